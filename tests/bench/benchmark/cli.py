@@ -1,0 +1,79 @@
+"""The command line."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from . import chart, machine, prepare, report, rows_changes, rows_files, rows_lookup, rows_start
+from .commands import BenchError
+from .fixtures import FULL, QUICK
+from .measure import measure
+from .model import Row
+from .workbench import Workbench
+
+ROWS = {row.name: row for module in (rows_files, rows_start, rows_lookup, rows_changes) for row in module.ROWS}
+DESCRIPTION = """Measure isoview beside a bind mount, bindfs and fuse-overlayfs. Needs root.
+
+It measures the isoctl in $ISOVIEW_BUILD, or else makes a release build.
+Exit status: 0 when every row was measured, whether or not it met its target;
+1 when a row failed or its sides saw different bytes; 2 when it could not start."""
+
+
+def chosen_rows(names: str) -> list[Row]:
+    unknown = [name for name in names.split(",") if name not in ROWS]
+    if unknown:
+        raise argparse.ArgumentTypeError(f"no row is named {unknown[0]!r}; the rows are {', '.join(ROWS)}")
+    return [ROWS[name] for name in names.split(",")]
+
+
+def output_file(name: str) -> Path:
+    """Checked at once, so that a mistyped name does not lose a long run."""
+    path = Path(name)
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{name} is not a file name in a directory that exists")
+    return path
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tests/bench/run",
+        description=DESCRIPTION,
+        epilog="rows:\n" + "\n".join(f"  {row.name:<19}{row.titled(vars(FULL)).title}" for row in ROWS.values()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--quick", action="store_true", help="under a minute: three rounds, at smaller sizes")
+    parser.add_argument("--only", type=chosen_rows, default=ROWS.values(), metavar="ROW,...", help="just these rows")
+    parser.add_argument("--json", type=output_file, metavar="FILE", help="also write the results, with every sample")
+    parser.add_argument("--chart", type=output_file, metavar="FILE", help="also draw the results as SVG")
+    parser.add_argument("--dir", type=Path, default=Path("/var/tmp"), help="where to work (default: %(default)s)")
+    parser.add_argument("--inside", type=Path, nargs=2, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def measure_all(options: argparse.Namespace) -> int:
+    root, isoctl = options.inside
+    bench = Workbench(root, isoctl, QUICK if options.quick else FULL)
+    description = machine.describe(root, isoctl)
+    print(report.heading(description, bench.scale), flush=True)
+    results = []
+    for row in options.only:
+        results.append(measure(row, bench))
+        print(report.table(results[-1]), flush=True)
+    print(f"\n{report.summary(results)}")
+    if options.json:
+        options.json.write_text(json.dumps(report.as_json(description, bench.scale, results), indent=2) + "\n")
+    if options.chart:
+        options.chart.write_text(chart.draw(description, results), encoding="utf-8")
+    return int(any(result.verdict == "failed" for result in results))
+
+
+def main() -> int:
+    options = parse_arguments()
+    try:
+        return measure_all(options) if options.inside else prepare.run_isolated(options.dir, sys.argv[1:])
+    except (BenchError, OSError) as error:
+        print(f"tests/bench/run: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,50 @@
+"""What every row works with: the programs under test, the timed loops, the fixtures and fresh directories."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from .commands import run
+from .fixtures import Fixtures, Scale
+from .model import Sample
+
+Policy = dict[str, object]
+
+
+class Workbench:
+    def __init__(self, root: Path, isoctl: Path, scale: Scale) -> None:
+        self.root = root
+        self.isoctl = isoctl
+        self.scale = scale
+        # Nothing of the caller's, such as a git configuration or a locale, may change the work.
+        self.env = {
+            "PATH": "/usr/bin:/bin:/usr/sbin:/sbin",
+            "HOME": str(self.new_directory()),
+            "LC_ALL": "C",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "ISOVIEW_STATE_DIR": str(root / "state"),
+            "ISOVIEW_RUNTIME_DIR": str(root / "run"),
+        }
+        if "ISOVIEW_PASSTHROUGH" in os.environ:
+            self.env["ISOVIEW_PASSTHROUGH"] = os.environ["ISOVIEW_PASSTHROUGH"]
+        self.fixtures = Fixtures(self.new_directory(), scale, self.env)
+
+    def new_directory(self) -> Path:
+        return Path(tempfile.mkdtemp(prefix="d", dir=self.root))
+
+    def copy_of(self, source: Path) -> Path:
+        copy = self.new_directory()
+        run("cp", "-aT", source, copy)
+        return copy
+
+    def policy_file(self, policy: Policy) -> Path:
+        """It is put beside the fixtures, so a rule may name them by a short relative path."""
+        with tempfile.NamedTemporaryFile("w", suffix=".json", dir=self.fixtures.root, delete=False) as file:
+            json.dump({"version": 1, **policy}, file, default=str)
+        return Path(file.name)
+
+    def loop(self, *arguments: object, cwd: Path | None = None) -> Sample:
+        """Run one mode of loops.c. Its output is sorted because filesystems list in different orders."""
+        *seen, seconds = run(self.root / "loops", *arguments, cwd=cwd, env=self.env).splitlines()
+        return Sample(float(seconds), "\n".join(sorted(seen)))
