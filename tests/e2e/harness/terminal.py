@@ -1,0 +1,39 @@
+"""isoctl on a terminal of its own."""
+
+import os
+import select
+import termios
+from contextlib import suppress
+
+from .wait import wait_until
+
+
+class Terminal:
+    def __init__(self, isoctl, *arguments, size=(24, 80), **options):
+        self.fd, follower = os.openpty()
+        isoctl.callback(os.close, self.fd)
+        self.resize(*size)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), follower)
+        self.process = isoctl.popen("setsid", "--ctty", isoctl.program, *arguments, **streams, **options)
+        os.close(follower)
+        self.screen = ""
+
+    def resize(self, rows, columns):
+        termios.tcsetwinsize(self.fd, (rows, columns))
+
+    def type(self, text):
+        os.write(self.fd, text.encode())
+
+    def expect(self, text):
+        """Wait until text has been printed."""
+
+        def printed():
+            # Reading gives EIO once the last process has let go of the terminal.
+            with suppress(OSError):
+                if select.select([self.fd], [], [], 0)[0]:
+                    self.screen += os.read(self.fd, 65536).decode(errors="replace")
+            return text in self.screen
+
+        with suppress(AssertionError):
+            wait_until(printed)
+        assert text in self.screen

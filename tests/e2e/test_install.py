@@ -1,0 +1,32 @@
+"""The installed programs, and the demonstration that packaging/quickstart ends with."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import ALPHA, SOURCE, settings
+
+
+@pytest.mark.timeout(400)
+def test_the_programs_work_from_any_prefix_without_the_build(isoctl, top, home):
+    build, prefix = top / "build", top / "odd prefix"
+    subprocess.run(["meson", "setup", "--buildtype=plain", f"--prefix={prefix}", build, SOURCE], check=True)
+    subprocess.run(["meson", "install", "-C", build], check=True)
+    shutil.rmtree(build)
+    isoctl.program = top / "linked-isoctl"
+    isoctl.program.symlink_to(prefix / "bin/isoctl")
+
+    assert isoctl.run("cat", home.manifest()).ok() == home.manifest().read_text()
+    assert isoctl.view().json(home.manifest())["session"] == ALPHA
+    server = isoctl.host("readlink", f"/proc/{isoctl.status()['server']['pid']}/exe").ok()
+    assert server.startswith(f"{prefix}/") and server.endswith("/isoviewd\n")
+
+
+@settings("run", "run-tmp-user")
+def test_the_demonstration_shows_the_contrast(isoctl, top):
+    example = shutil.copytree(SOURCE / "packaging/example", top / "example")
+    output = isoctl.host(example / "demo", isoctl.program, env={"TMPDIR": top}).ok()
+    with_isoview, with_bubblewrap = output.split("plain bubblewrap")
+    assert "# Release notes" in with_isoview and "oncall.json: Permission denied" in with_isoview
+    assert "billing" not in output
+    assert with_bubblewrap.count("No such file or directory") == 2
