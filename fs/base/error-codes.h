@@ -1,0 +1,36 @@
+/* Every error code, with its exit status and the hint that is given when the caller has no better one. */
+#pragma once
+
+/* clang-format off */
+#define ERROR_CODES(X) \
+	X(USAGE, 64, "see isoctl --help") \
+	X(SESSION_ID_INVALID, 64, "use 1 to 128 letters, digits, '.', '_' or '-', starting with a letter or digit") \
+	X(POLICY_INVALID, 65, "correct the policy; isoview-policy(5) describes every key") \
+	X(POLICY_UNENFORCEABLE, 65, "grant the path with \"read\" or \"write\" instead of \"bind\", or bind less") \
+	X(STATE_CORRUPT, 65, "restore state.db from a backup, or move it aside to start without its history") \
+	X(STATE_TOO_NEW, 65, "use the newer isoview that wrote it, or another ISOVIEW_STATE_DIR") \
+	X(POLICY_MISSING, 66, "check the path of the policy file") \
+	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \
+	X(PATH_MISSING, 66, "create it first, or correct the path") \
+	X(FUSE_UNAVAILABLE, 69, "install the fuse3 package, load the module (modprobe fuse), and let this user open /dev/fuse") \
+	X(USERNS_UNAVAILABLE, 69, "allow unprivileged user namespaces on this machine, or run as root") \
+	X(BWRAP_UNAVAILABLE, 69, "install the bubblewrap package, and make sure that bwrap is on PATH") \
+	X(SANDBOX_FAILED, 69, "isoctl doctor checks what a sandbox needs") \
+	X(INSTALL_INCOMPLETE, 69, "install isoview again") \
+	X(OUT_OF_RESOURCES, 69, "raise the limit on memory, processes or open files, and try again") \
+	X(INTERNAL, 70, "this is a bug in isoview; please report it with the output of isoctl bundle") \
+	X(SERVER_FAILED, 70, "isoctl doctor checks the machine; if it finds nothing, please report this") \
+	X(IO_FAILED, 74, "check the path, its permissions and the free space") \
+	X(STATE_IO, 74, "free space in the state directory or correct its permissions, or set ISOVIEW_STATE_DIR") \
+	X(RUNTIME_IO, 74, "free space in the runtime directory or correct its permissions, or set ISOVIEW_RUNTIME_DIR") \
+	X(STATE_BUSY, 75, "another program holds a lock on state.db; try again when it is done") \
+	X(SESSION_POLICY_DIFFERS, 75, "change the policy with isoctl update, close the session first, or use another id") \
+	X(SESSION_BUSY, 75, "wait for it to end, use another id, or make a view that can be shared with isoctl open") \
+	X(SESSION_ALIVE, 75, "wait for its processes to end, or end them with isoctl close --force") \
+	X(SESSION_NOT_OPEN, 75, "open it with isoctl open") \
+	X(SERVER_UNRESPONSIVE, 75, "try again; if the server was stopped by a signal, continue it") \
+	X(POLICY_NEEDS_RESTART, 75, "close the session, and open it with the new policy") \
+	X(ROOT_REQUIRED, 77, "run isoctl as root, or remove \"owner\" from the policy") \
+	X(COMMAND_REFUSED, 126, "grant the program and its interpreter; isoctl log shows what was refused") \
+	X(COMMAND_NOT_FOUND, 127, "check its spelling, and that its directory is granted and on PATH")
+/* clang-format on */

@@ -1,0 +1,110 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+
+int file_read(int fd, size_t limit, struct buffer *out)
+{
+	size_t start = out->length, chunk = 4096;
+	struct stat st;
+
+	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode)) {
+		if ((uint64_t)st.st_size > limit)
+			return -EFBIG;
+		buffer_reserve(out, (size_t)st.st_size + chunk);
+	}
+	for (;;) {
+		char *end = buffer_reserve(out, chunk);
+		int got = negative_errno(read(fd, end, out->capacity - out->length - 1));
+
+		buffer_truncate(out, out->length + (got > 0 ? (size_t)got : 0));
+		if (got <= 0 && got != -EINTR)
+			return got;
+		if (out->length - start > limit)
+			return -EFBIG;
+	}
+}
+
+int file_read_path(const char *path, size_t limit, struct buffer *out)
+{
+	_cleanup_close_ int fd = negative_errno(open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC));
+
+	return fd < 0 ? fd : file_read(fd, limit, out);
+}
+
+int file_write(int fd, const void *data, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		int written = negative_errno(write(fd, (const char *)data + done, length - done));
+
+		if (written < 0 && written != -EINTR)
+			return written;
+		done += written > 0 ? (size_t)written : 0;
+	}
+	return 0;
+}
+
+int file_from_memory(const char *name, const void *data, size_t length)
+{
+	_cleanup_close_ int fd = negative_errno(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	int r = fd < 0 ? fd : file_write(fd, data, length);
+
+	if (r < 0)
+		return r;
+	if (lseek(fd, 0, SEEK_SET) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+		return negative_errno(-1);
+	return take_fd(&fd);
+}
+
+int file_open_exact(int dir_fd, const char *path, int flags, mode_t mode, uint64_t resolve)
+{
+	struct open_how how = {
+		.flags = (unsigned)(flags | O_CLOEXEC),
+		.mode = flags & O_CREAT ? mode & 07777 : 0,
+		.resolve = resolve | RESOLVE_NO_SYMLINKS,
+	};
+
+	return negative_errno(syscall(SYS_openat2, dir_fd, path, &how, sizeof(how)));
+}
+
+int file_make_directories(const char *path, mode_t mode)
+{
+	int r = negative_errno(mkdir(path, mode));
+
+	if (r == -ENOENT) {
+		_cleanup_free_ char *parent = path_parent(path);
+
+		if (!strcmp(parent, path))
+			return r;
+		r = file_make_directories(parent, mode);
+		if (r == 0)
+			r = negative_errno(mkdir(path, mode));
+	}
+	return r == -EEXIST ? 0 : r;
+}
+
+char *file_read_link(int dir_fd, const char *name)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(dir_fd, name, target, sizeof(target));
+
+	return length < 0 ? NULL : xstrndup(target, (size_t)length);
+}
+
+struct fd_path file_fd_path(int fd)
+{
+	struct fd_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}

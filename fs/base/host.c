@@ -1,0 +1,194 @@
+#include "base/host.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define STATX_UNIQUE_MOUNT_ID 0x4000U /* Linux 6.8 */
+
+/* By the mount table, not statfs(): on a view that would be a request, which its own server could never answer. */
+static bool device_is_reserved(unsigned minor)
+{
+	static const char reserved[] =
+		" fuse.isoview proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs bpf "
+		"efivarfs pstore fusectl binfmt_misc selinuxfs ";
+	_cleanup_buffer_ struct buffer table = {0};
+	char word[80], *line;
+
+	if (file_read_path("/proc/self/mountinfo", SIZE_MAX, &table) < 0)
+		return true;
+	snprintf(word, sizeof(word), " 0:%u ", minor);
+	for (char *rest = table.data; (line = strsep(&rest, "\n"));) {
+		const char *type = strstr(line, " - ");
+
+		if (type && strstr(line, word)) {
+			snprintf(word, sizeof(word), " %.*s ", (int)strcspn(type + 3, " "), type + 3);
+			return strstr(reserved, word) != NULL;
+		}
+	}
+	/* A btrfs subvolume, or a file of an overlay's lower layer. */
+	return false;
+}
+
+static bool mount_is_reserved(const struct statx *root)
+{
+	static _Thread_local uint64_t harmless[16];
+	/* Older kernels reuse mount ids, so the root's own identity goes into the key. */
+	uint64_t key = text_hash(text_hash(root->stx_mnt_id ^ (uint64_t)root->stx_dev_minor << 40, "") ^ root->stx_ino ^
+					 (uint64_t)root->stx_btime.tv_nsec << 32,
+				 "");
+
+	/* Only a filesystem without a block device can be one of them. */
+	if (root->stx_dev_major || harmless[key % COUNT_OF(harmless)] == key)
+		return false;
+	if (device_is_reserved(root->stx_dev_minor))
+		return true;
+	harmless[key % COUNT_OF(harmless)] = key;
+	return false;
+}
+
+static struct timespec to_timespec(struct statx_timestamp time)
+{
+	return (struct timespec){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
+}
+
+static int stat_safely(int dir_fd, const char *name, struct statx *ret)
+{
+	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
+	const unsigned mask = STATX_BASIC_STATS | STATX_BTIME;
+
+	/* The first call finds out whether asking the filesystem is safe. For one on a disk it is the answer too. */
+	if (statx(dir_fd, name, flags | AT_STATX_DONT_SYNC, mask | STATX_UNIQUE_MOUNT_ID, ret) < 0)
+		return negative_errno(-1);
+	if (ret->stx_dev_major)
+		return 0;
+	if ((ret->stx_attributes & STATX_ATTR_MOUNT_ROOT) && mount_is_reserved(ret))
+		return -EDEADLK;
+	return negative_errno(statx(dir_fd, name, flags, mask, ret));
+}
+
+int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
+{
+	struct statx x;
+	int r = stat_safely(dir_fd, name, &x);
+
+	if (r < 0)
+		return r;
+	ret_stat->st = (struct stat){
+		.st_dev = makedev(x.stx_dev_major, x.stx_dev_minor),
+		.st_ino = x.stx_ino,
+		.st_mode = x.stx_mode,
+		.st_nlink = x.stx_nlink,
+		.st_uid = x.stx_uid,
+		.st_gid = x.stx_gid,
+		.st_rdev = makedev(x.stx_rdev_major, x.stx_rdev_minor),
+		.st_size = (off_t)x.stx_size,
+		.st_blksize = (blksize_t)x.stx_blksize,
+		.st_blocks = (blkcnt_t)x.stx_blocks,
+		.st_atim = to_timespec(x.stx_atime),
+		.st_mtim = to_timespec(x.stx_mtime),
+		.st_ctim = to_timespec(x.stx_ctime),
+	};
+	/* An overlay gives a file a new birth time when it copies it up, so only a block device's is trusted. */
+	ret_stat->birth = x.stx_dev_major && (x.stx_mask & STATX_BTIME)
+				  ? (int64_t)((uint64_t)x.stx_btime.tv_sec * SECOND + x.stx_btime.tv_nsec)
+				  : 0;
+	ret_stat->mount_root = x.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	return 0;
+}
+
+static int open_component(int dir_fd, const char *name, int flags)
+{
+	_cleanup_close_ int fd = file_open_exact(dir_fd, name, O_PATH | O_NOFOLLOW, 0, RESOLVE_BENEATH);
+	struct statx x;
+	int r = fd < 0 ? fd : stat_safely(fd, "", &x);
+
+	if (r < 0)
+		return r;
+	if (S_ISLNK(x.stx_mode) && !((flags & O_PATH) && (flags & O_NOFOLLOW)))
+		return -ELOOP;
+	if ((flags & O_DIRECTORY) && !S_ISDIR(x.stx_mode))
+		return -ENOTDIR;
+	if (flags & O_PATH)
+		return take_fd(&fd);
+	return negative_errno(open(file_fd_path(fd).text, (flags & ~O_NOFOLLOW) | O_CLOEXEC));
+}
+
+int host_open(int dir_fd, const char *path, int flags)
+{
+	_cleanup_close_ int held = -1;
+
+	for (;;) {
+		int r = file_open_exact(dir_fd, *path ? path : ".", flags, 0, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
+		size_t length = strcspn(path, "/");
+		char name[NAME_MAX + 1];
+
+		if ((r != -EXDEV && r != -ENAMETOOLONG) || length > NAME_MAX)
+			return r;
+		/* A mount lies on the way, or the path is long: take one checked step, and try the rest again. */
+		snprintf(name, sizeof(name), "%.*s", (int)length, path);
+		r = open_component(dir_fd, name, path[length] ? O_PATH | O_DIRECTORY : flags);
+		if (r < 0 || !path[length])
+			return r;
+		close_fd(&held);
+		dir_fd = held = r;
+		path += length + 1;
+	}
+}
+
+bool host_is_silent(int fd)
+{
+	/* After the kernel's own: Lustre, GPFS, GFS2 and BeeGFS. */
+	static const uint32_t remote[] = {FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,   CIFS_SUPER_MAGIC,   SMB2_SUPER_MAGIC,
+					  V9FS_MAGIC,       CEPH_SUPER_MAGIC,  AFS_FS_MAGIC,       AFS_SUPER_MAGIC,
+					  CODA_SUPER_MAGIC, OCFS2_SUPER_MAGIC, AUTOFS_SUPER_MAGIC, 0x0bd00bd0,
+					  0x47504653,       0x01161970,        0x19830326};
+	struct statfs fs;
+
+	if (fstatfs(fd, &fs) < 0)
+		return true;
+	for (size_t i = 0; i < COUNT_OF(remote); i++)
+		if ((uint32_t)fs.f_type == remote[i])
+			return true;
+	return false;
+}
+
+bool host_same_file(const struct host_stat *a, const struct host_stat *b)
+{
+	return a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino && a->birth == b->birth;
+}
+
+uint64_t host_signature(const struct host_stat *stat)
+{
+	const struct stat *st = &stat->st;
+	const uint64_t parts[] = {st->st_dev,
+				  st->st_ino,
+				  st->st_mode,
+				  st->st_nlink,
+				  (uint64_t)st->st_size,
+				  (uint64_t)st->st_mtim.tv_sec,
+				  (uint64_t)st->st_mtim.tv_nsec,
+				  (uint64_t)st->st_ctim.tv_sec,
+				  (uint64_t)st->st_ctim.tv_nsec};
+	uint64_t signature = 0;
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		signature = text_hash(signature ^ parts[i], "");
+	return signature;
+}
+
+bool host_is_fresh(const struct host_stat *stat)
+{
+	int64_t age = clock_wall() - clock_nanoseconds(stat->st.st_ctim);
+
+	/* File times advance with the scheduler's tick, which is at most 10 ms. */
+	return age < 12 * MILLISECOND && age > -SECOND;
+}

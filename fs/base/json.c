@@ -1,0 +1,183 @@
+#include "base/json.h"
+
+#include <ctype.h>
+#include <iconv.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* JSON starts with an ASCII character, so the zero bytes around it give the encoding away even without a mark. */
+static const char *wide_encoding(const struct buffer *bytes)
+{
+	const unsigned char *b = (const unsigned char *)bytes->data;
+
+	if (bytes->length < 4)
+		return NULL;
+	if (!b[0] && !b[1])
+		return "UTF-32BE";
+	if (!b[2] && !b[3])
+		return "UTF-32LE";
+	if (!b[0] || (b[0] == 0xfe && b[1] == 0xff))
+		return "UTF-16BE";
+	return !b[1] || (b[0] == 0xff && b[1] == 0xfe) ? "UTF-16LE" : NULL;
+}
+
+static bool convert_to_utf8(struct buffer *bytes, const char *encoding)
+{
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	size_t in_left = bytes->length, out_left = 2 * bytes->length;
+	struct buffer converted = {0};
+	char *in = bytes->data, *out;
+	bool whole;
+
+	if ((intptr_t)converter == -1)
+		return false;
+	out = buffer_reserve(&converted, out_left);
+	whole = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
+	iconv_close(converter);
+	buffer_truncate(&converted, (size_t)(out - converted.data));
+	buffer_free(bytes);
+	*bytes = converted;
+	return whole;
+}
+
+/* The second digit of a \uDxxx escape at `p`, or 0. */
+static int surrogate_digit(const char *p)
+{
+	bool escape = p[0] == '\\' && p[1] == 'u' && (p[2] == 'd' || p[2] == 'D') && isxdigit((unsigned char)p[3]) &&
+		      isxdigit((unsigned char)p[4]) && isxdigit((unsigned char)p[5]);
+
+	return escape && p[3] >= '8' ? tolower((unsigned char)p[3]) : 0;
+}
+
+/* JavaScript writes half a surrogate pair when it cuts a title short. jansson refuses that, so it becomes U+FFFD. */
+static char *skip_string(char *p)
+{
+	for (p++; *p && *p != '"'; p++) {
+		int digit = surrogate_digit(p);
+
+		if (digit && digit < 'c' && surrogate_digit(p + 6) >= 'c')
+			p += 11;
+		else if (digit)
+			memcpy(++p, (char[]){'u', 'f', 'f', 'f', 'd'}, 5);
+		else if (*p == '\\' && p[1])
+			p++;
+	}
+	return *p ? p + 1 : p;
+}
+
+static char *comment_end(char *p)
+{
+	char *end;
+
+	if (*p == '#' || text_after(p, "//"))
+		return p + strcspn(p, "\r\n");
+	end = text_after(p, "/*") ? strstr(p + 2, "*/") : NULL;
+	return end ? end + 2 : NULL;
+}
+
+/* Blanks comments and trailing commas, so line numbers stay right. Returns where nesting gets too deep, or NULL. */
+static const char *blank_extensions(char *p)
+{
+	char *comma = NULL, previous = '[';
+	int depth = 0;
+
+	while (*p) {
+		char *end = comment_end(p);
+
+		if (end || isspace((unsigned char)*p)) {
+			for (end = end ? end : p + 1; p < end; p++)
+				*p = *p == '\n' || (*p == '\r' && p[1] != '\n') ? '\n' : ' ';
+			continue;
+		}
+		if ((*p == '[' || *p == '{') && ++depth > JSON_DEPTH_LIMIT)
+			return p;
+		if (*p == ']' || *p == '}') {
+			depth--;
+			if (comma)
+				*comma = ' ';
+		}
+		comma = *p == ',' && !strchr("[{,", previous) ? p : NULL;
+		previous = *p;
+		p = *p == '"' ? skip_string(p) : p + 1;
+	}
+	return NULL;
+}
+
+static json_t *fault_at(const char *start, const char *at, const char *text, struct json_fault *fault)
+{
+	for (fault->line = 1; start < at; start++)
+		fault->line += *start == '\n';
+	snprintf(fault->text, sizeof(fault->text), "%s", text);
+	return NULL;
+}
+
+json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_fault *ret_fault)
+{
+	const char *encoding = wide_encoding(bytes), *too_deep;
+	json_error_t error;
+	json_t *value;
+	char *start;
+
+	if (encoding && !convert_to_utf8(bytes, encoding))
+		return fault_at(bytes->data, bytes->data + bytes->length,
+				"the file looks like UTF-16 or UTF-32 but is not; save it as UTF-8", ret_fault);
+	buffer_append(bytes, "", 0);
+	for (start = bytes->data; text_after(start, "\xef\xbb\xbf");)
+		start += 3;
+	too_deep = blank_extensions(start);
+	if (too_deep)
+		return fault_at(start, too_deep, "JSON is nested deeper than the limit of 64 levels", ret_fault);
+	value = json_loadb(start, bytes->length - (size_t)(start - bytes->data), flags, &error);
+	if (value)
+		return value;
+	ret_fault->line = error.line;
+	snprintf(ret_fault->text, sizeof(ret_fault->text), "%s%s", error.text,
+		 json_error_code(&error) == json_error_invalid_utf8 ? "; save the file as UTF-8" : "");
+	return NULL;
+}
+
+json_t *json_text(const char *text)
+{
+	_cleanup_free_ char *valid = text ? text_to_utf8(text) : NULL;
+
+	return valid ? json_string_nocheck(valid) : json_null();
+}
+
+const char *json_get_string(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+json_int_t json_get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+bool json_get_bool(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_true(value);
+}
+
+json_t *json_from_strings(const struct strings *list)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_array_append_new(array, json_text(list->items[i]));
+	return array;
+}
+
+static int append_chunk(const char *data, size_t length, void *out)
+{
+	buffer_append(out, data, length);
+	return 0;
+}
+
+void json_print(struct buffer *out, const json_t *value, size_t flags)
+{
+	json_dump_callback(value, append_chunk, out, flags | JSON_ENCODE_ANY);
+}

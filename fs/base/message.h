@@ -1,0 +1,25 @@
+/*
+ * Messages between isoview's own processes, on SOCK_SEQPACKET sockets. A message is one JSON object of any size: it
+ * travels in a file in memory, so that neither side ever blocks on half of one. Failures are negative errnos.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+int message_pair(int ret_fds[2]);
+int message_send(int socket_fd, const json_t *message);
+/* Sends {"error": ...}. */
+int message_send_error(int socket_fd, const struct error *err);
+/* -ECONNRESET when the peer has gone. */
+int message_receive(int socket_fd, json_t **ret_message);
+/* -1, with `err` filled, if the message is an error. */
+int message_check(const json_t *message, struct error *err);
+
+/* The files that messages travel in. */
+int message_to_file(const json_t *message);
+int message_from_file(int fd, json_t **ret_message);
+
+int message_send_fd(int socket_fd, int fd);
+int message_receive_fd(int socket_fd);

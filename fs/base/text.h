@@ -1,0 +1,36 @@
+/* Text that may come from a session: comparing it, and making it safe to print. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* NULL equals only NULL. */
+static inline bool text_equal(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+/* What follows `prefix` in `text`, or NULL. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) != 0 ? NULL : text + length;
+}
+
+/* The length of the well-formed UTF-8 character at `text`, or 0. */
+size_t text_decode(const char *text, uint32_t *ret_character);
+bool text_is_utf8(const char *text);
+/* Bytes that are not UTF-8 become \xNN. */
+char *text_to_utf8(const char *text);
+/* So do control characters and the characters that reorder or break a line on a terminal. */
+char *text_printable(const char *text);
+/* One word for a POSIX shell. */
+char *text_shell_quote(const char *text);
+/* The member of the NULL-terminated `known` that is fewest edits away from `word`. */
+const char *text_nearest(const char *word, const char *const *known);
+uint64_t text_hash(uint64_t seed, const char *text);
+/* A whole decimal number of at most `max`, or -EINVAL. */
+int text_to_number(const char *text, uint64_t max, uint64_t *ret_number);
