@@ -1,0 +1,28 @@
+/* Reading the members of a policy's objects from a table. Each reader gives a member's canonical value. */
+#pragma once
+
+#include "policy/policy.h"
+
+struct reading {
+	const struct pattern_origin *origin;
+	size_t rules;
+	struct error *err;
+};
+
+struct field;
+/* Returns a new reference: null to leave the member out, NULL after an error. */
+typedef json_t *field_reader(struct reading *reading, const struct field *field, json_t *value);
+
+struct field {
+	const char *key;
+	field_reader *read;
+	bool required;
+	enum pattern_kind pattern;   /* for field_path */
+	field_reader *element;       /* for field_list */
+	const char *const *choices;  /* for field_choice; the first is the default of a field that is not required */
+	const struct field *members; /* for field_object; ends with an empty entry */
+};
+
+field_reader field_object, field_list, field_path, field_choice, field_flag, field_string, field_count;
+
+#define field_invalid(reading, ...) (error_set((reading)->err, ERR_POLICY_INVALID, __VA_ARGS__), (json_t *)NULL)

@@ -1,0 +1,45 @@
+/*
+ * Path patterns. The canonical form is absolute and clean, has `~` and `$HOME` expanded, keeps `${session}`, and
+ * escapes each literal `*`, `?`, `$`, `\` and blank at an end with `\`. Reading a canonical pattern gives it back.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+#define PATTERN_SESSION "${session}"
+#define SESSION_ID_LIMIT 128
+
+/* Stand-ins for ${session}, for rules that speak of other sessions. A policy cannot contain them. */
+#define PATTERN_OTHER_ID "\001"
+#define PATTERN_ANY_ID "\002"
+
+enum pattern_kind {
+	PATTERN_LITERAL,   /* no wildcard */
+	PATTERN_GRANT,     /* `*` and `?` */
+	PATTERN_CARVE_OUT, /* also `**` */
+};
+
+struct pattern_origin {
+	const char *home;      /* NULL if unknown */
+	const char *directory; /* what a relative path is relative to */
+};
+
+int pattern_parse(const char *text, enum pattern_kind kind, const struct pattern_origin *origin, char **ret_pattern,
+		  struct error *err);
+
+/* The pattern that matches exactly this path, and the reverse for a pattern without wildcards. */
+char *pattern_escape(const char *literal);
+char *pattern_unescape(const char *pattern);
+/* Replaces each ${session}: those in the first component that has one with `first`, the others with `later`. */
+char *pattern_substitute(const char *pattern, const char *first, const char *later);
+/* The path that a pattern without wildcards names for a session. */
+char *pattern_path(const char *pattern, const char *session);
+bool pattern_has_session(const char *pattern);
+bool pattern_has_wildcard(const char *pattern);
+
+/* Matches one component. */
+bool pattern_match(const char *pattern, const char *name, const char *session);
+
+int session_id_check(const char *id, struct error *err);

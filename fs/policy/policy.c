@@ -1,0 +1,245 @@
+#include "policy/policy.h"
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fields.h"
+#include "policy/pointer.h"
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static json_t *read_version(struct reading *reading, _unused_ const struct field *field, json_t *value)
+{
+	if (!json_is_number(value) || json_number_value(value) != 1)
+		return field_invalid(reading, "must be the number 1, the only version that this isoview reads");
+	return json_integer(1);
+}
+
+static json_t *read_pointer(struct reading *reading, _unused_ const struct field *field, json_t *value)
+{
+	if (!json_is_string(value) || !pointer_is_valid(json_string_value(value)))
+		return field_invalid(reading, "must be a JSON Pointer, such as \"/skills/*/rootDir\"");
+	return json_incref(value);
+}
+
+/* An object of free keys whose values are strings. */
+static json_t *read_string_map(struct reading *reading, _unused_ const struct field *field, json_t *value)
+{
+	const char *key;
+	json_t *member;
+
+	if (!json_is_object(value))
+		return field_invalid(reading, "must be an object whose values are strings");
+	json_object_foreach (value, key, member)
+		if (!json_is_string(member))
+			return field_invalid(reading, "the value of \"%.100s\" must be a string", key);
+	return json_object_size(value) ? json_incref(value) : json_null();
+}
+
+static bool check_variable(struct reading *reading, const char *name)
+{
+	if (name && *name && !strpbrk(name, "= "))
+		return true;
+	return field_invalid(reading, "\"%.100s\" is not the name of an environment variable", name ? name : "");
+}
+
+static json_t *read_variable(struct reading *reading, _unused_ const struct field *field, json_t *value)
+{
+	return check_variable(reading, json_string_value(value)) ? json_incref(value) : NULL;
+}
+
+static json_t *read_variables(struct reading *reading, const struct field *field, json_t *value)
+{
+	const char *key;
+	json_t *member;
+
+	json_object_foreach (value, key, member)
+		if (!check_variable(reading, key))
+			return NULL;
+	return read_string_map(reading, field, value);
+}
+
+static bool parse_owner(const char *text, uid_t *ret_uid, gid_t *ret_gid)
+{
+	_cleanup_free_ char *copy = xstrdup(text ? text : "");
+	char *group = copy, *user = strsep(&group, ":");
+	uint64_t uid, gid;
+
+	if (text_to_number(user, UINT32_MAX - 1, &uid) < 0 ||
+	    text_to_number(group ? group : user, UINT32_MAX - 1, &gid) < 0)
+		return false;
+	*ret_uid = (uid_t)uid;
+	*ret_gid = (gid_t)gid;
+	return true;
+}
+
+static json_t *read_owner(struct reading *reading, _unused_ const struct field *field, json_t *value)
+{
+	uid_t uid;
+	gid_t gid;
+
+	if (!parse_owner(json_string_value(value), &uid, &gid))
+		return field_invalid(reading, "must be \"UID\" or \"UID:GID\", in numbers and in quotes");
+	return json_sprintf("%u:%u", uid, gid);
+}
+
+static json_t *read_bind(struct reading *reading, const struct field *field, json_t *value)
+{
+	_cleanup_json_ json_t *object = json_is_object(value) ? json_incref(value) : json_pack("{s:O}", "path", value);
+
+	return field_object(reading, field, object);
+}
+
+static json_t *read_session_db(struct reading *reading, const struct field *field, json_t *value)
+{
+	_cleanup_json_ json_t *db = field_object(reading, field, value);
+	bool rows = text_equal(json_get_string(db, "mode"), "rows");
+
+	if (db && rows && !json_object_get(value, "tables"))
+		return field_invalid(reading, "mode \"rows\" needs \"tables\", as in {\"sessions\": \"session_id\"}");
+	if (db && !rows && json_object_get(db, "tables"))
+		return field_invalid(reading, "\"tables\" belongs to mode \"rows\" only");
+	if (db && rows && !json_object_get(db, "tables"))
+		json_object_set_new(db, "tables", json_object());
+	return TAKE(db);
+}
+
+static json_t *read_unsupported(struct reading *reading, _unused_ const struct field *field, _unused_ json_t *value)
+{
+	return field_invalid(reading, "this key is not yet supported");
+}
+
+static const struct field skills_fields[] = {
+	{"from", read_pointer, .required = true},
+	{"within", field_list, .required = true, .element = field_path},
+	{0},
+};
+
+static const struct field session_db_fields[] = {
+	{"path", field_path, .required = true},
+	{"mode", field_choice, .required = true, .choices = CHOICES("private", "rows", "member")},
+	{"tables", read_string_map},
+	{0},
+};
+
+static const struct field bind_fields[] = {
+	{"path", field_path, .required = true},
+	{"write", field_flag},
+	{"unfiltered", field_flag},
+	{0},
+};
+
+static const struct field env_fields[] = {
+	{"keep", field_list, .element = read_variable},
+	{"set", read_variables},
+	{0},
+};
+
+static const struct field policy_fields[] = {
+	{"version", read_version, .required = true},
+	{"manifest", field_path},
+	{"skills", field_object, .members = skills_fields},
+	{"session_db", read_session_db, .members = session_db_fields},
+	{"read", field_list, .element = field_path, .pattern = PATTERN_GRANT},
+	{"write", field_list, .element = field_path, .pattern = PATTERN_GRANT},
+	{"deny", field_list, .element = field_path, .pattern = PATTERN_CARVE_OUT},
+	{"absent", field_list, .element = field_path, .pattern = PATTERN_CARVE_OUT},
+	{"bind", field_list, .element = read_bind, .members = bind_fields},
+	{"scratch", field_list, .element = field_path},
+	{"base", field_choice, .choices = CHOICES("system", "none")},
+	{"env", field_object, .members = env_fields},
+	{"network", field_choice, .choices = CHOICES("none", "host")},
+	{"owner", read_owner},
+	{"handoff", read_unsupported},
+	{0},
+};
+
+int policy_canonical(json_t *document, const struct pattern_origin *origin, json_t **ret_policy, struct error *err)
+{
+	struct reading reading = {.origin = origin, .err = err};
+	_cleanup_json_ json_t *policy = field_object(&reading, &(struct field){.members = policy_fields}, document);
+
+	if (!policy)
+		return -1;
+	if (json_object_get(policy, "skills") && !json_object_get(policy, "manifest"))
+		return error_set(err, ERR_POLICY_INVALID,
+				 "\"skills\" are read from the manifest, so it needs \"manifest\"");
+	*ret_policy = TAKE(policy);
+	return 0;
+}
+
+int policy_read(struct buffer *bytes, const char *name, const struct pattern_origin *origin, json_t **ret_policy,
+		struct error *err)
+{
+	struct json_fault fault;
+	_cleanup_json_ json_t *document = json_read_forgiving(bytes, JSON_REJECT_DUPLICATES, &fault);
+
+	if (!document) {
+		error_set(err, ERR_POLICY_INVALID, "%s: line %d: %s", name, fault.line, fault.text);
+		error_detail(err, "line", json_integer(fault.line));
+	} else if (policy_canonical(document, origin, ret_policy, err) < 0) {
+		error_prefix(err, "%s", name);
+	} else {
+		return 0;
+	}
+	error_detail(err, "file", json_text(name));
+	return -1;
+}
+
+int policy_read_file(const char *path, const char *home, json_t **ret_policy, struct error *err)
+{
+	_cleanup_buffer_ struct buffer bytes = {0};
+	_cleanup_free_ char *parent = path_parent(path);
+	_cleanup_free_ char *directory = realpath(parent, NULL);
+	int r = file_read_path(path, POLICY_SIZE_LIMIT, &bytes);
+
+	if (r == -EFBIG) {
+		error_set(err, ERR_POLICY_INVALID, "%s is over the limit of 4 MiB for a policy", path);
+		return error_hint(err, "grant a directory or a pattern in place of many files");
+	}
+	if (r < 0)
+		return error_set_errno(
+			err, r == -ENOENT || r == -ENOTDIR || r == -EISDIR ? ERR_POLICY_MISSING : ERR_IO_FAILED, r,
+			"cannot read the policy %s", path);
+	return policy_read(&bytes, path, &(struct pattern_origin){home, directory}, ret_policy, err);
+}
+
+struct digest policy_digest(const json_t *policy, const char *session)
+{
+	_cleanup_buffer_ struct buffer text = {0};
+
+	/* Running sessions are matched by this value after an upgrade, so these bytes must never change. */
+	json_print(&text, policy, JSON_COMPACT | JSON_SORT_KEYS);
+	if (strstr(buffer_text(&text), PATTERN_SESSION))
+		buffer_printf(&text, "\n%s", session);
+	return digest_of(text.data, text.length);
+}
+
+bool policy_has_db_mode(const json_t *policy, const char *mode)
+{
+	return text_equal(json_get_string(json_object_get(policy, "session_db"), "mode"), mode);
+}
+
+void policy_write_patterns(const json_t *policy, struct strings *out)
+{
+	const char *handoff = json_get_string(json_object_get(policy, "handoff"), "dir");
+	json_t *pattern;
+	size_t i;
+
+	json_array_foreach (json_object_get(policy, "write"), i, pattern)
+		strings_add(out, json_string_value(pattern));
+	if (handoff)
+		strings_add(out, handoff);
+}
+
+bool policy_is_writable(const json_t *policy)
+{
+	return json_object_get(policy, "write") || json_object_get(policy, "handoff") ||
+	       policy_has_db_mode(policy, "private");
+}
+
+bool policy_owner(const json_t *policy, uid_t *ret_uid, gid_t *ret_gid)
+{
+	return parse_owner(json_get_string(policy, "owner"), ret_uid, ret_gid);
+}

@@ -1,0 +1,32 @@
+/*
+ * The policy file, read into its canonical form: a JSON object that is itself a valid policy, in which every path is a
+ * canonical pattern, every list is sorted and free of repeats, and every key that has its default value is left out.
+ * Policies that mean the same therefore compare equal.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/digest.h"
+#include "base/json.h"
+#include "policy/pattern.h"
+
+#define POLICY_SIZE_LIMIT ((size_t)4 << 20)
+#define POLICY_RULE_LIMIT 50000
+
+int policy_read_file(const char *path, const char *home, json_t **ret_policy, struct error *err);
+/* Uses up `bytes`. `name` is for messages. */
+int policy_read(struct buffer *bytes, const char *name, const struct pattern_origin *origin, json_t **ret_policy,
+		struct error *err);
+/* Checks a parsed document. Applied to a canonical policy with additions, it makes that canonical again. */
+int policy_canonical(json_t *document, const struct pattern_origin *origin, json_t **ret_policy, struct error *err);
+
+struct digest policy_digest(const json_t *policy, const char *session);
+
+/* Whether the view has to take writes. */
+bool policy_is_writable(const json_t *policy);
+bool policy_has_db_mode(const json_t *policy, const char *mode);
+/* The patterns that the session can write beneath through the view. */
+void policy_write_patterns(const json_t *policy, struct strings *out);
+bool policy_owner(const json_t *policy, uid_t *ret_uid, gid_t *ret_gid);

@@ -1,0 +1,55 @@
+#include "policy/spec.h"
+
+int spec_from_json(json_t *json, struct spec *ret_spec)
+{
+	struct spec spec = {
+		.policy = json_object_get(json, "policy"),
+		.session = json_get_string(json, "session"),
+		.digest = json_get_string(json, "policy_digest"),
+		.policy_file = json_get_string(json, "policy_file"),
+		.home = json_get_string(json, "home"),
+		.search_path = json_get_string(json, "search_path"),
+		.state_dir = json_get_string(json, "state_dir"),
+		.runtime_dir = json_get_string(json, "runtime_dir"),
+		.shared = json_get_bool(json, "shared"),
+		.learn = json_get_bool(json, "learn"),
+	};
+
+	if (!json_is_object(spec.policy) || !spec.session || !spec.digest || !spec.state_dir || !spec.runtime_dir)
+		return -EBADMSG;
+	spec.json = json_incref(json);
+	*ret_spec = spec;
+	return 0;
+}
+
+void spec_with_policy(const struct spec *spec, json_t *policy, const char *digest, const char *policy_file,
+		      struct spec *ret_spec)
+{
+	_cleanup_json_ json_t *json = json_copy(spec->json);
+
+	json_object_set(json, "policy", policy);
+	json_object_set_new(json, "policy_digest", json_string(digest));
+	json_object_set_new(json, "policy_file", json_text(policy_file));
+	/* The mount stays as it is when the last write grant goes. */
+	json_object_set_new(json, "writable", json_boolean(spec_mounts_writable(spec)));
+	spec_from_json(json, ret_spec);
+}
+
+bool spec_mounts_writable(const struct spec *spec)
+{
+	return spec->learn || json_get_bool(spec->json, "writable") || policy_is_writable(spec->policy);
+}
+
+bool spec_kernel_checks_modes(const struct spec *spec)
+{
+	/* Root's view may be used by other users. Another user's has no OPEN, when read-only, to refuse a file in. */
+	if (geteuid() == 0)
+		return spec->shared || json_object_get(spec->policy, "owner");
+	return !spec_mounts_writable(spec);
+}
+
+void spec_clear(struct spec *spec)
+{
+	json_decref(spec->json);
+	*spec = (struct spec){0};
+}

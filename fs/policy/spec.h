@@ -1,0 +1,30 @@
+/*
+ * Everything that a view is made from: a canonical policy, and the facts of the moment it was opened. It is one JSON
+ * object, which is stored with the session and handed to its server; the other members point into it.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+struct spec {
+	json_t *json;
+	json_t *policy;
+	const char *session, *digest;
+	const char *policy_file;             /* NULL for a policy made of flags alone */
+	const char *home, *search_path;      /* HOME and PATH as the session gets them; either may be NULL */
+	const char *state_dir, *runtime_dir; /* without links */
+	bool shared;                         /* made by `open`: mounted on the host, and others can join it */
+	bool learn;                          /* mounted writable, so that refused writes reach the log */
+};
+
+#define _cleanup_spec_ _cleanup_(spec_clear)
+
+/* Takes a reference of its own. -EBADMSG if a member is missing. */
+int spec_from_json(json_t *json, struct spec *ret_spec);
+/* The same session under another policy. */
+void spec_with_policy(const struct spec *spec, json_t *policy, const char *digest, const char *policy_file,
+		      struct spec *ret_spec);
+bool spec_mounts_writable(const struct spec *spec);
+/* Whether the kernel checks mode bits. Otherwise the session has the server's own identity, and the host checks. */
+bool spec_kernel_checks_modes(const struct spec *spec);
+void spec_clear(struct spec *spec);
