@@ -1,0 +1,98 @@
+#include "store/sessions.h"
+
+#include "store/query.h"
+
+#define SELECT_SESSIONS                                                                                                \
+	"SELECT id AS session, state, instance, spec, " SQL_TIME("opened_ms") " AS opened_at, " SQL_TIME(              \
+		"closed_ms") " AS closed_at, restarts, requests, dropped, "                                            \
+			     "dropped + (SELECT coalesce(sum(count), 0) FROM refusals WHERE session = id) AS denials " \
+			     "FROM sessions "
+
+#define OLDEST_REFUSALS                                                                                                \
+	"session = ?1 AND time_ms <= (SELECT time_ms FROM refusals WHERE session = ?1 ORDER BY time_ms DESC LIMIT 1 "  \
+	"OFFSET ?2)"
+
+int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err)
+{
+	_cleanup_json_ json_t *record = NULL;
+
+	if (store_query_row(store, SELECT_SESSIONS "WHERE id = ?", json_pack("[s]", id), &record, err) < 0 ||
+	    store_decode(store, record, "spec", err) < 0)
+		return -1;
+	*ret_record = TAKE(record);
+	return 0;
+}
+
+int store_list_sessions(struct store *store, json_t **ret_records, struct error *err)
+{
+	_cleanup_json_ json_t *records = NULL;
+	json_t *record;
+	size_t i;
+
+	if (store_query(store, SELECT_SESSIONS "ORDER BY id", NULL, &records, err) < 0)
+		return -1;
+	json_array_foreach (records, i, record)
+		if (store_decode(store, record, "spec", err) < 0)
+			return -1;
+	*ret_records = TAKE(records);
+	return 0;
+}
+
+int store_open_session(struct store *store, const char *id, const char *instance, json_t *spec, struct error *err)
+{
+	if (store_query(
+		    store,
+		    "INSERT INTO sessions (id, state, instance, spec, opened_ms) VALUES (?1, 'open', ?3, ?4, " SQL_NOW
+		    ") "
+		    "ON CONFLICT DO UPDATE SET state = 'open', instance = ?3, spec = ?4, opened_ms = "
+		    "excluded.opened_ms, "
+		    "closed_ms = NULL, restarts = 0, requests = 0, "
+		    "dropped = dropped + (SELECT coalesce(sum(count), 0) FROM refusals WHERE " OLDEST_REFUSALS ")",
+		    json_pack("[s,i,s,O]", id, REFUSAL_LIMIT / 2, instance, spec), NULL, err) < 0)
+		return -1;
+	return store_query(store, "DELETE FROM refusals WHERE " OLDEST_REFUSALS,
+			   json_pack("[s,i]", id, REFUSAL_LIMIT / 2), NULL, err);
+}
+
+int store_update_spec(struct store *store, const char *id, json_t *spec, struct error *err)
+{
+	return store_query(store, "UPDATE sessions SET spec = ? WHERE id = ?", json_pack("[O,s]", spec, id), NULL, err);
+}
+
+int store_close_session(struct store *store, const char *id, const char *instance, struct error *err)
+{
+	return store_query(store,
+			   "UPDATE sessions SET state = 'closed', closed_ms = " SQL_NOW " "
+			   "WHERE id = ? AND state = 'open' AND instance = coalesce(?, instance)",
+			   json_pack("[s,s?]", id, instance), NULL, err);
+}
+
+int store_save_report(struct store *store, json_t *report, struct error *err)
+{
+	json_t *id = json_object_get(report, "session"), *refusals = json_object_get(report, "refusals");
+	int changed = store_query(
+		store, "UPDATE sessions SET restarts = ?, requests = ?, dropped = ? WHERE id = ? AND instance = ?",
+		json_pack("[O,O,O,O,O]", json_object_get(report, "restarts"), json_object_get(report, "requests"),
+			  json_object_get(report, "dropped"), id, json_object_get(report, "instance")),
+		NULL, err);
+
+	if (changed <= 0 || !json_array_size(refusals))
+		return changed;
+	return store_query(
+		store,
+		"INSERT OR REPLACE INTO refusals SELECT ?, json_extract(value, '$.op'), json_extract(value, '$.path'), "
+		"json_extract(value, '$.errno'), json_extract(value, '$.reason'), coalesce(json_extract(value, "
+		"'$.rule'), ''), "
+		"json_extract(value, '$.count'), json_extract(value, '$.time_ms') FROM json_each(?)",
+		json_pack("[O,O]", id, refusals), NULL, err);
+}
+
+int store_list_refusals(struct store *store, const char *id, int64_t since_ms, json_t **ret_refusals, struct error *err)
+{
+	return store_query(
+		store,
+		"SELECT " SQL_TIME(
+			"time_ms") " AS time, op, path, errno, reason, nullif(rule, '') AS rule, count, time_ms "
+				   "FROM refusals WHERE session = ? AND time_ms >= ? ORDER BY time_ms, path, op",
+		json_pack("[s,I]", id, (json_int_t)since_ms), ret_refusals, err);
+}

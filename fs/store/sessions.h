@@ -1,0 +1,27 @@
+/*
+ * Sessions and their refusals in state.db. A session's record is {"session","state","instance","spec","opened_at",
+ * "closed_at","restarts","requests","denials","dropped"}; a refusal is a line of `isoctl log --json`.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "store/store.h"
+
+#define REFUSAL_LIMIT 10000
+
+/* NULL if there is none. */
+int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err);
+int store_list_sessions(struct store *store, json_t **ret_records, struct error *err);
+
+/* Within a transaction. The refusals of earlier openings stay, but make room for new ones. */
+int store_open_session(struct store *store, const char *id, const char *instance, json_t *spec, struct error *err);
+int store_update_spec(struct store *store, const char *id, json_t *spec, struct error *err);
+/* A NULL `instance` matches any. */
+int store_close_session(struct store *store, const char *id, const char *instance, struct error *err);
+
+/* `report` is a server's {"session","instance","restarts","requests","dropped","refusals"}. */
+int store_save_report(struct store *store, json_t *report, struct error *err);
+/* Oldest first. */
+int store_list_refusals(struct store *store, const char *id, int64_t since_ms, json_t **ret_refusals,
+			struct error *err);

@@ -1,0 +1,29 @@
+/* state.db. A file that is corrupt, or newer than this program, is refused and left as it is. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct store;
+
+#define _cleanup_store_ _cleanup_(store_closep)
+
+/* Makes the file, or brings it up to date, in a directory that exists. */
+int store_open(const char *state_dir, struct store **ret_store, struct error *err);
+void store_close(struct store *store);
+
+static inline void store_closep(struct store **store)
+{
+	store_close(*store);
+	*store = NULL;
+}
+
+/* Takes the write lock. A `durable` transaction is on disk when it has ended; others survive all but a power cut. */
+int store_begin(struct store *store, bool durable, struct error *err);
+/* Commits if `result` is not negative, else rolls back. Returns `result`, or the failure to commit. */
+int store_end(struct store *store, int result, struct error *err);
+
+/* Reads every page. */
+int store_verify(struct store *store, struct error *err);
+int store_version(void);
