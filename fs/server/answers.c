@@ -1,0 +1,101 @@
+/* What the worker says to each control request. A request may come twice, if a worker died before it had replied. */
+#include <stdio.h>
+
+#include "base/message.h"
+#include "base/text.h"
+#include "config.h"
+#include "server/control.h"
+#include "view/refresh.h"
+#include "view/snapshots.h"
+#include "view/watch.h"
+
+static json_t *failure(enum error_code code, const char *message)
+{
+	_cleanup_error_ struct error err = {0};
+
+	error_set(&err, code, "%s", message);
+	return json_pack("{s:o}", "error", error_to_json(&err));
+}
+
+static const char *cache_mode(const struct view *view)
+{
+	if (view->shared->inotify_fd < 0 || !view->watch_count)
+		return "timeouts";
+	return view->rules->all_watched && !view->unwatched ? "inotify" : "mixed";
+}
+
+static json_t *describe_server(const struct view *view)
+{
+	const struct shared *shared = view->shared;
+
+	return json_pack("{s:i, s:i, s:s, s:I, s:I, s:I, s:i, s:I, s:I, s:s, s:b}", "pid", shared->worker_pid,
+			 "keeper_pid", shared->keeper_pid, "version", ISOVIEW_VERSION, "restarts",
+			 (json_int_t)shared->restarts, "upgrades", (json_int_t)shared->upgrades, "requests",
+			 (json_int_t)shared->requests, "open_handles", view->descriptors_held, "nodes",
+			 (json_int_t)view->nodes.live, "watches", (json_int_t)view->watch_count, "cache",
+			 cache_mode(view), "passthrough", shared->passthrough);
+}
+
+static json_t *describe_db(const struct view *view)
+{
+	const struct projection *projection = &view->projection;
+	const char *mode = json_get_string(json_object_get(view->rules->spec.policy, "session_db"), "mode");
+	_cleanup_free_ char *path = mode ? position_path(view->rules->db_position) : NULL;
+	int error = projection->error;
+
+	if (!mode)
+		return json_null();
+	if (text_equal(mode, "private"))
+		error = view->rules->db_position->host <= HOST_MISSING ? -ENOENT : 0;
+	return json_pack("{s:s, s:o, s:s, s:o}", "mode", mode, "path", json_text(path), "state",
+			 !error             ? "ok"
+			 : error == -ENOENT ? "missing"
+			 : error == -EACCES ? "unreadable"
+					    : "corrupt",
+			 "cause", json_text(text_equal(mode, "private") ? NULL : projection->cause));
+}
+
+/* Enough to know that the view lives, and under which policy. It never waits. */
+static json_t *answer_ping(struct view *view, _unused_ struct client *client)
+{
+	return json_pack("{s:O, s:o}", "spec", view->rules->spec.json, "server", describe_server(view));
+}
+
+static json_t *answer_status(struct view *view, struct client *client)
+{
+	view->rules_dirty = view->rules_dirty || rules_stale(view->rules, false);
+	refresh_catch_up(view);
+	if (!snapshot_projection_ready(view, client->arrived))
+		return NULL;
+	return json_pack("{s:o, s:o, s:o, s:I}", "manifest", rules_manifest_to_json(view->rules), "skills",
+			 rules_skills_to_json(view->rules), "session_db", describe_db(view), "denials",
+			 (json_int_t)view->shared->log_total);
+}
+
+static json_t *answer_log(struct view *view, struct client *client)
+{
+	return refusals_report(view->shared, view->rules->spec.session, json_get_integer(client->request, "since_ms"));
+}
+
+static json_t *answer_sync(struct view *view, struct client *client)
+{
+	client->barrier = refresh_sync(view);
+	return json_object();
+}
+
+void control_answer(struct view *view, struct client *client)
+{
+	static const struct {
+		const char *command;
+		json_t *(*answer)(struct view *view, struct client *client);
+	} answers[] = {{"ping", answer_ping}, {"status", answer_status}, {"log", answer_log}, {"sync", answer_sync}};
+
+	for (size_t i = 0; i < COUNT_OF(answers); i++) {
+		if (text_equal(json_get_string(client->request, "command"), answers[i].command)) {
+			client->reply = answers[i].answer(view, client);
+			return;
+		}
+	}
+	client->reply = failure(ERR_SERVER_FAILED,
+				"the view's server does not know this request; it may be of an older version");
+}

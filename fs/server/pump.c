@@ -1,0 +1,160 @@
+#include "server/pump.h"
+
+#include <linux/fuse.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/uio.h>
+
+#include "view/channel.h"
+#include "view/notices.h"
+
+#define ECHO_LIMIT 256
+#define ECHO_TICK (5 * MILLISECOND)
+#define ECHO_TICKS 128
+#define REVOKE_LIMIT (5 * SECOND)
+
+/*
+ * A notice can overtake the answer that it is about: the kernel then finds nothing to drop, and caches the old answer
+ * when the process that asked next runs. So a notice that found nothing is tried again at growing intervals.
+ */
+struct echoes {
+	struct echo {
+		struct notice notice;
+		unsigned age;
+	} waiting[ECHO_LIMIT];
+	unsigned count;
+	int64_t due;
+};
+
+static int notify(int fuse_fd, int code, void *body, size_t size, char *name)
+{
+	struct fuse_out_header header = {.error = code};
+	struct iovec parts[] = {{&header, sizeof(header)}, {body, size}, {name, name ? strlen(name) + 1 : 0}};
+
+	header.len = (uint32_t)(sizeof(header) + size + parts[2].iov_len);
+	return negative_errno(writev(fuse_fd, parts, COUNT_OF(parts)));
+}
+
+/* Merely expired, an entry keeps what is mounted on it, and its place in getcwd(). */
+static int drop_entry(int fuse_fd, struct notice *notice, bool expire_only)
+{
+	struct {
+		uint64_t parent;
+		uint32_t length, flags;
+	} body = {notice->parent, (uint32_t)strlen(notice->name), expire_only};
+
+	return notify(fuse_fd, FUSE_NOTIFY_INVAL_ENTRY, &body, sizeof(body), notice->name);
+}
+
+static int drop_inode(int fuse_fd, uint64_t node, bool content)
+{
+	struct fuse_notify_inval_inode_out body = {.ino = node, .off = content ? 0 : -1};
+
+	return notify(fuse_fd, FUSE_NOTIFY_INVAL_INODE, &body, sizeof(body), NULL);
+}
+
+/* Clears the parts of the notice that found their target. */
+static void deliver(int fuse_fd, struct notice *notice, bool echo)
+{
+	const uint32_t inode = NOTICE_ATTRIBUTES | NOTICE_CONTENT;
+	bool entry_dropped = (notice->what & NOTICE_ENTRY) && drop_entry(fuse_fd, notice, echo) != -ENOENT;
+
+	if (entry_dropped)
+		notice->what &= inode;
+	/* An inode usually goes with its entry. */
+	if ((notice->what & inode) &&
+	    (drop_inode(fuse_fd, notice->node, notice->what & NOTICE_CONTENT) != -ENOENT || entry_dropped))
+		notice->what &= ~inode;
+}
+
+static void repeat(int fuse_fd, struct echoes *echoes, bool all)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < echoes->count; i++) {
+		struct echo *echo = &echoes->waiting[i];
+
+		echo->age += !all;
+		if (all || !(echo->age & (echo->age - 1)))
+			deliver(fuse_fd, &echo->notice, true);
+		/* When there are too many, the older half has had its last try. */
+		if (echo->notice.what && echo->age < ECHO_TICKS && (echoes->count < ECHO_LIMIT || i >= ECHO_LIMIT / 2))
+			echoes->waiting[kept++] = *echo;
+	}
+	echoes->count = kept;
+	if (!all)
+		echoes->due = clock_now() + ECHO_TICK;
+}
+
+static void take(struct shared *shared, struct echoes *echoes, struct notice *notice)
+{
+	if (notice->barrier) {
+		repeat(shared->fuse_fd, echoes, true);
+		shared->acknowledged = notice->barrier;
+		eventfd_write(shared->acknowledge_fd, 1);
+		return;
+	}
+	deliver(shared->fuse_fd, notice, false);
+	if (!notice->what)
+		return;
+	if (echoes->count == ECHO_LIMIT)
+		repeat(shared->fuse_fd, echoes, true);
+	if (!echoes->count)
+		echoes->due = clock_now() + ECHO_TICK;
+	echoes->waiting[echoes->count++] = (struct echo){*notice, 0};
+}
+
+static void *pump(void *data)
+{
+	static struct echoes echoes;
+	struct shared *shared = data;
+	struct notice batch[PIPE_BUF / sizeof(struct notice)];
+
+	for (;;) {
+		ssize_t got;
+
+		if (echoes.count &&
+		    (clock_now() >= echoes.due || clock_wait_readable(shared->notice_fds[0], echoes.due) < 0)) {
+			repeat(shared->fuse_fd, &echoes, false);
+			continue;
+		}
+		got = read(shared->notice_fds[0], batch, sizeof(batch));
+		if (got == 0 || (got < 0 && errno != EINTR))
+			return NULL;
+		for (ssize_t i = 0; i < got / (ssize_t)sizeof(*batch); i++)
+			take(shared, &echoes, &batch[i]);
+	}
+}
+
+bool pump_start(struct shared *shared)
+{
+	return thread_start(pump, shared);
+}
+
+static atomic_bool revoked;
+
+static void *revoke_nodes(void *data)
+{
+	const struct shared *shared = data;
+
+	for (uint32_t i = ROOT_NODE; i < shared->node_count; i++) {
+		const struct node *node = &shared->nodes[i];
+
+		if (node->live && node->type &&
+		    drop_inode(shared->fuse_fd, (uint64_t)node->generation << 32 | i, true) == -ENODEV)
+			break;
+	}
+	revoked = true;
+	return NULL;
+}
+
+void pump_revoke_all(struct shared *shared)
+{
+	int64_t deadline = clock_now() + REVOKE_LIMIT;
+
+	if (!channel_refuse_all(shared) || !thread_start(revoke_nodes, shared))
+		return;
+	while (!revoked && clock_now() < deadline && channel_refuse_all(shared))
+		clock_wait_readable(shared->fuse_fd, clock_now() + 200 * MICROSECOND);
+}

@@ -1,0 +1,16 @@
+/*
+ * The thread that delivers a worker's notices (view/notices.h) to the kernel. It lives in the keeper: a delivery can
+ * wait, unkillably, for a request to be answered, and a dead worker with such a thread could not be replaced.
+ * It allocates nothing, so that the keeper may copy itself into a new worker at any moment.
+ */
+#pragma once
+
+#include "view/shared.h"
+
+bool pump_start(struct shared *shared);
+
+/*
+ * Ends a view's service. The kernel would go on answering from its cache with no server at all, so this empties the
+ * cache while it fails every request. No worker may be serving.
+ */
+void pump_revoke_all(struct shared *shared);

@@ -1,0 +1,173 @@
+#include "server/worker.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "server/control.h"
+#include "server/pump.h"
+#include "server/report.h"
+#include "view/channel.h"
+#include "view/watch.h"
+
+/* A program that has just had an answer usually asks again within this time, and waking up costs more than that. */
+#define SPIN (40 * MICROSECOND)
+/* The longest that a stream of requests keeps events and the operator waiting. */
+#define BURST MILLISECOND
+#define REST_AFTER (3 * SECOND)
+
+enum {
+	POLL_FUSE,
+	POLL_INOTIFY,
+	POLL_JOBS,
+	POLL_ACKNOWLEDGE,
+	POLL_NOTICES,
+	POLL_SIGNALS,
+	POLL_CONTROL
+};
+
+struct worker {
+	struct view *view;
+	struct control control;
+	struct reporter reporter;
+	int signal_fd;
+	int64_t spin, rest_at;
+	bool orphaned;
+};
+
+int worker_load_spec(const struct shared *shared, struct spec *ret_spec)
+{
+	_cleanup_json_ json_t *json = NULL;
+	int r = message_from_file(shared->spec_fd, &json);
+
+	return r < 0 ? r : spec_from_json(json, ret_spec);
+}
+
+static int serve_burst(struct worker *worker)
+{
+	int64_t start = clock_now(), last = start;
+
+	for (int64_t now = start; now - start < BURST; now = clock_now()) {
+		int r = channel_serve(worker->view);
+
+		if (r == 0)
+			last = clock_now();
+		else if (r != -EAGAIN || now - last >= worker->spin)
+			return r;
+	}
+	return 0;
+}
+
+static int64_t earliest(int64_t a, int64_t b)
+{
+	return !a || (b && b < a) ? b : a;
+}
+
+static void wait_for_work(struct worker *worker, struct pollfd *fds, bool busy)
+{
+	struct view *view = worker->view;
+	const struct shared *shared = view->shared;
+	int64_t due = earliest(earliest(view_housekeep(view), reporter_step(&worker->reporter)), worker->rest_at);
+	int64_t left = busy ? 0 : due - clock_now();
+	struct timespec timeout = clock_timespec(left > 0 ? left : 0);
+
+	fds[POLL_FUSE] = (struct pollfd){shared->fuse_fd, POLLIN};
+	fds[POLL_INOTIFY] = (struct pollfd){shared->inotify_fd, POLLIN};
+	fds[POLL_JOBS] = (struct pollfd){jobs_fd(view->jobs), POLLIN};
+	fds[POLL_ACKNOWLEDGE] = (struct pollfd){shared->acknowledge_fd, POLLIN};
+	fds[POLL_NOTICES] = (struct pollfd){queue_length(&view->notices) ? shared->notice_fds[1] : -1, POLLOUT};
+	fds[POLL_SIGNALS] = (struct pollfd){worker->signal_fd, POLLIN};
+	ppoll(fds, POLL_CONTROL + control_poll_fds(&worker->control, fds + POLL_CONTROL), due || busy ? &timeout : NULL,
+	      NULL);
+}
+
+static void attend(struct worker *worker, const struct pollfd *fds)
+{
+	struct view *view = worker->view;
+	eventfd_t count;
+
+	if (fds[POLL_INOTIFY].revents)
+		watch_drain(view);
+	if (fds[POLL_JOBS].revents)
+		jobs_collect(view->jobs);
+	if (fds[POLL_ACKNOWLEDGE].revents)
+		eventfd_read(view->shared->acknowledge_fd, &count);
+	control_serve(&worker->control, fds + POLL_CONTROL);
+	if (fds[POLL_FUSE].revents || fds[POLL_JOBS].revents || fds[POLL_CONTROL].revents) {
+		worker->rest_at = clock_now() + REST_AFTER;
+	} else if (worker->rest_at && clock_now() >= worker->rest_at) {
+		view_rest(view);
+		worker->rest_at = 0;
+	}
+}
+
+static int take_signal(struct worker *worker)
+{
+	struct signalfd_siginfo signal_info = {0};
+
+	/* The keeper never sends SIGTERM: in its name, that is the kernel reporting its death. */
+	worker->orphaned = read(worker->signal_fd, &signal_info, sizeof(signal_info)) > 0 &&
+			   (pid_t)signal_info.ssi_pid == worker->view->shared->keeper_pid;
+	return WORKER_FAILED;
+}
+
+static int serve(struct worker *worker)
+{
+	struct pollfd fds[POLL_CONTROL + CONTROL_CLIENT_LIMIT + 1];
+
+	for (int r = -EAGAIN; r != -ENODEV; r = fds[POLL_FUSE].revents || r == 0 ? serve_burst(worker) : -EAGAIN) {
+		wait_for_work(worker, fds, r == 0);
+		if (fds[POLL_SIGNALS].revents)
+			return take_signal(worker);
+		attend(worker, fds);
+	}
+	return WORKER_UNMOUNTED;
+}
+
+static _Noreturn void out_of_memory(void)
+{
+	_exit(WORKER_FAILED);
+}
+
+static int64_t spin_time(void)
+{
+	cpu_set_t processors;
+
+	/* With one processor, spinning only keeps the client from running. */
+	return sched_getaffinity(0, sizeof(processors), &processors) == 0 && CPU_COUNT(&processors) == 1 ? 0 : SPIN;
+}
+
+int worker_main(struct shared *shared)
+{
+	_cleanup_spec_ struct spec spec = {0};
+	struct worker worker = {.spin = spin_time()};
+	sigset_t signals;
+	int status;
+
+	alloc_init(out_of_memory);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	worker.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid || worker_load_spec(shared, &spec) < 0)
+		return WORKER_FAILED;
+	shared->worker_pid = getpid();
+	worker.view = worker.control.view = worker.reporter.view = view_new(shared, &spec);
+	worker.reporter.saved_total = shared->restarts || shared->upgrades ? 0 : shared->log_total;
+	worker.rest_at = clock_now() + REST_AFTER;
+	status = serve(&worker);
+	/* Without its keeper nothing would keep the kernel's cache true, so the view ends here. */
+	if (worker.orphaned) {
+		_cleanup_error_ struct error err = {0};
+
+		pump_revoke_all(shared);
+		report_final(shared, &spec, false, &err);
+	}
+	control_clear(&worker.control);
+	view_free(worker.view);
+	return status;
+}

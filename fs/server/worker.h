@@ -1,0 +1,17 @@
+/* The process that answers a view's requests. It holds nothing that its successor cannot find in shared memory. */
+#pragma once
+
+#include "policy/spec.h"
+#include "view/shared.h"
+
+/* Exit statuses. Any other end is a crash. */
+enum {
+	WORKER_UNMOUNTED = 20,
+	WORKER_HANDED_OVER = 21,
+	WORKER_FAILED = 22
+};
+
+int worker_main(struct shared *shared);
+
+/* The spec in force. */
+int worker_load_spec(const struct shared *shared, struct spec *ret_spec);

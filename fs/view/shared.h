@@ -1,0 +1,150 @@
+/*
+ * What outlives a worker. The keeper and its worker share this memory and one descriptor table, so a worker that is
+ * killed takes no node, open file or lock with it.
+ *
+ * A worker can die between any two instructions. So each record is filled in before the one store that makes it count,
+ * and whatever links records together is marked "derived": a new worker builds that again from the records alone.
+ * Only the worker's request thread writes here while a worker lives, apart from the members marked atomic.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "store/sessions.h"
+
+/* Raise it with any change to this file. A running view can only be handed to a server of the same layout. */
+#define SHARED_LAYOUT 1
+
+#define NODE_LIMIT (1U << 19)
+#define LONG_NAME_LIMIT (1U << 16)
+#define SHORT_NAME_SIZE 48
+#define DESCRIPTOR_LIMIT 65536
+#define PARKED_LIMIT 1024
+#define WRITE_LIMIT (128U << 10)
+#define READ_LIMIT (1U << 20)
+#define LOG_TEXT_LIMIT (16U << 20)
+
+/* Keeps the compiler from moving stores across it. The processor's order does not matter to a successor. */
+#define shared_barrier() atomic_signal_fence(memory_order_seq_cst)
+
+enum {
+	NOTICE_ATTRIBUTES = 1,
+	NOTICE_CONTENT = 2,
+	NOTICE_ENTRY = 4
+};
+
+/* What the kernel knows as one inode, or as one name that is missing. See nodes.h. */
+struct node {
+	uint64_t place;   /* the parent's index and the name's slot, in one word so that a rename is one store */
+	uint64_t lookups; /* the kernel's references */
+	uint64_t device, inode;
+	int64_t birth;
+	uint64_t signature; /* of the file when it was last examined; for a directory, a count of its changes */
+	uint32_t generation;
+	int32_t backing_id; /* for passthrough, or 0 */
+	uint16_t type;      /* S_IFMT bits; 0 for a missing name */
+	uint8_t made, access;
+	uint8_t notices; /* still to be sent to the kernel */
+	bool live, attached;
+
+	/* Derived. */
+	uint8_t suspicion;
+	bool watches_content, readable;
+	int32_t watch; /* an inotify descriptor; 0 before the first try, -1 when there is none to be had */
+	int32_t first_descriptor;
+	uint32_t hash_next, first_child, next_sibling, previous_sibling;
+	uint32_t own_events;
+};
+
+enum descriptor_kind {
+	DESCRIPTOR_FREE,
+	DESCRIPTOR_SERVER,   /* one of the server's own */
+	DESCRIPTOR_CACHE,    /* for reading a node; may be closed at any time */
+	DESCRIPTOR_SNAPSHOT, /* the content of a file that the view made */
+	DESCRIPTOR_HANDLE,   /* a file that the session opened under a write grant */
+	DESCRIPTOR_LOCK,     /* holds one owner's locks */
+	DESCRIPTOR_GUARD,    /* keeps the host out of the private database */
+};
+
+/* Indexed by descriptor number. A descriptor without a record was a dead worker's, and is closed. */
+struct descriptor {
+	uint64_t owner;  /* of locks */
+	uint32_t serial; /* of the request that opened the file */
+	uint32_t node;
+	int32_t flags;
+	uint8_t kind;
+
+	/* Derived. */
+	bool used;
+	int32_t next;
+};
+
+/* The request being served. The kernel copies it straight here, so there is no moment at which only a worker has it. */
+struct journal {
+	enum {
+		REQUEST_RECEIVED,
+		REQUEST_BEGUN,
+		REQUEST_ANSWERED
+	} stage;
+	uint32_t attempts;
+	uint64_t intent[2]; /* what a begun change needs in order to tell whether it took effect */
+	uint32_t reply_length;
+	_Alignas(8) char reply[256];
+	_Alignas(8) char request[WRITE_LIMIT + 4096];
+};
+
+/* A request that waits for a lock, a disk or a snapshot. It is free while its first word, the length, is 0. */
+struct parked {
+	_Alignas(8) char request[64 + NAME_MAX + 1];
+};
+
+struct log_entry {
+	uint64_t count;
+	int64_t time_ms;
+	uint32_t text; /* op, path, errno, reason and rule, each with its terminator */
+	uint32_t length;
+};
+
+struct shared {
+	uint32_t layout;
+	int32_t shared_fd, fuse_fd, control_fd, lifeline_fd, spec_fd, inotify_fd, lock_shadow_fd;
+	int32_t notice_fds[2], acknowledge_fd;
+	int32_t worker_pid, keeper_pid;
+	char instance[65];
+	uint32_t restarts, upgrades;
+	int64_t opened;
+	uint64_t requests;
+	uint64_t barriers;
+	_Atomic uint64_t acknowledged; /* the last barrier that the keeper has passed */
+	bool passthrough;
+
+	uint32_t init_length;
+	_Alignas(8) char init[256];
+
+	uint32_t node_count, short_name_count, long_name_count, parked_count; /* high-water marks */
+	int32_t descriptor_count;
+	uint32_t log_count;
+	uint64_t log_total, log_dropped;
+
+	struct journal journal;
+	struct parked parked[PARKED_LIMIT];
+	struct descriptor descriptors[DESCRIPTOR_LIMIT];
+	struct log_entry log[REFUSAL_LIMIT];
+	char log_text[LOG_TEXT_LIMIT];
+	struct node nodes[NODE_LIMIT];
+	char short_names[NODE_LIMIT][SHORT_NAME_SIZE];
+	char long_names[LONG_NAME_LIMIT][NAME_MAX + 1];
+};
+
+/* Only the pages that are used take memory. Both return NULL, with errno, on failure. */
+struct shared *shared_new(void);
+struct shared *shared_attach(int fd);
+
+/* Records `fd` as the server's own, and returns it. A negative one passes through. */
+int shared_keep(struct shared *shared, int fd);
+void shared_close(struct shared *shared, int32_t *fd);
+/* Closes every descriptor that has no record. No worker may be running. */
+void shared_sweep(struct shared *shared);
