@@ -1,0 +1,20 @@
+/* The table of commands, in the order of the help. */
+#include "command.h"
+
+/* clang-format off */
+#define COMMANDS(X) \
+	X(run) \
+	X(open) \
+	X(close) \
+	X(list) \
+	X(status) \
+	X(sync) \
+	X(log)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct command command_##name;
+#define ENTRY(name) &command_##name,
+
+COMMANDS(DECLARE)
+
+const struct command *const commands[] = {COMMANDS(ENTRY) NULL};

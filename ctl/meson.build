@@ -1,0 +1,21 @@
+# What isoctl and its helpers share. Each command is a file of this library; only those that a program names are linked.
+cli_library = static_library(
+  'cli',
+  [
+    'close.c',
+    'command.c',
+    'help.c',
+    'list.c',
+    'log.c',
+    'open.c',
+    'output.c',
+    'policy-flags.c',
+    'run.c',
+    'status.c',
+    'sync.c',
+  ],
+  dependencies: core,
+)
+cli = declare_dependency(link_with: cli_library, include_directories: include_directories('.'), dependencies: core)
+
+isoctl_sources = files('commands.c', 'main.c')

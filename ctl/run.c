@@ -1,0 +1,74 @@
+#include "base/alloc.h"
+#include "command.h"
+#include "output.h"
+#include "policy-flags.h"
+#include "session/sandbox.h"
+
+static void say_moved(const char *from)
+{
+	if (isatty(2))
+		output_line(stderr, "isoctl: %s is outside every grant, so the command starts in /tmp", from);
+}
+
+/* Without a policy of its own, a run that joins a view has that view's. */
+static void choose_spec(struct call *call, const struct session *session, json_t *given, struct spec *ret)
+{
+	_cleanup_json_ json_t *policy = given ? json_incref(given) : json_pack("{s:i}", "version", 1);
+
+	if (!given && session->state == SESSION_OPEN)
+		spec_from_json(session->spec.json, ret);
+	else
+		session_make_spec(&session->registry->places, session->id, policy, call_option(call, "policy"), ret);
+}
+
+static int run_command(struct call *call)
+{
+	_cleanup_free_ char *made_up = xasprintf("run-%.12s", digest_random().hex);
+	const char *id = call_option(call, "session") ? call_option(call, "session") : made_up;
+	struct sandbox_command command = {call->program, call_option(call, "chdir"), .launcher_fd = -1,
+					  .on_moved = say_moved};
+	_cleanup_registry_ struct registry registry = {0};
+	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_json_ json_t *policy = NULL;
+	struct error *err = &call->err;
+
+	if (!call->program[0])
+		return call_usage(call, "run needs a command");
+	if (session_id_check(id, err) < 0 || policy_from_flags(call, &policy) < 0 ||
+	    registry_open(&registry, err) < 0 || session_lock(&registry, id, &session, err) < 0)
+		return -1;
+	choose_spec(call, &session, policy, &spec);
+	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
+		return -1;
+	/* A view that is joined was made for its opener's HOME and PATH, and has its mount points where those put them.
+	 */
+	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
+		return -1;
+	return sandbox_run(sandbox, &session, &spec, err);
+}
+
+const struct command command_run = {
+	.name = "run",
+	.usage = "[-s ID] [-p POLICY] [OPTION...] -- CMD...",
+	.summary = "Run a command in a sandbox that has a view as its root",
+	.details = "When CMD ends, so does every process that it started. With the id of a session made by isoctl "
+		   "open, it\n"
+		   "joins that view and leaves it open. The exit status is CMD's; or 125 when isoview fails, 126 when "
+		   "CMD\n"
+		   "cannot be executed, and 127 when it does not exist.",
+	.flags = (const struct flag[]){{"session", 's', "ID", "the session's id; without it, one is made up"},
+				       {"policy", 'p', "FILE", "the session's policy; the next five options add to it"},
+				       {"read", 0, "PATH", "grant a path for reading", .repeats = true},
+				       {"write", 0, "PATH", "grant a path for writing", .repeats = true},
+				       {"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true},
+				       {"env", 0, "NAME[=VALUE]", "keep or set an environment variable",
+					.repeats = true},
+				       {"net", 0, NULL, "share the host's network"},
+				       {"chdir", 0, "DIR", "start in this directory"},
+				       {0}},
+	.takes_program = true,
+	.passes_status = true,
+	.run = run_command,
+};

@@ -1,0 +1,34 @@
+/*
+ * Between `isoctl run` and isoview-init, the first process of a sandbox. It is started as
+ *
+ *     isoview-init OWNER DIRECTORY FLAGS COMMAND...
+ *
+ * with OWNER as "UID:GID" or "-", and with these descriptors. Each message on the socket is one struct init_message.
+ */
+#pragma once
+
+enum {
+	INIT_FD_SOCKET = 3,
+	INIT_FD_PROGRAM,     /* isoview-init itself, which is not in the view */
+	INIT_FD_ENVIRONMENT, /* NAME=VALUE, each with a terminator */
+	INIT_FD_STDERR,      /* the real one; 2 catches what bubblewrap says */
+	INIT_FD_FILTER,      /* for bubblewrap */
+	INIT_FD_LAUNCHER,    /* only with INIT_FLAG_LAUNCHER */
+};
+
+#define INIT_FLAG_FALL_BACK 'f' /* start in /tmp if DIRECTORY cannot be entered */
+#define INIT_FLAG_DETACH 'd'    /* leave the caller's session and process group */
+#define INIT_FLAG_LAUNCHER 'l'  /* run the descriptor, with COMMAND as its arguments */
+
+struct init_message {
+	enum {
+		INIT_READY,        /* the sandbox stands */
+		INIT_NO_DIRECTORY, /* with an errno, like the next two */
+		INIT_NO_START,
+		INIT_NO_EXEC,
+		INIT_EXITED, /* with the command's status */
+		INIT_GO,     /* from isoctl: start the command */
+		INIT_SIGNAL, /* from isoctl: pass this one on */
+	} kind;
+	int value;
+};

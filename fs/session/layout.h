@@ -1,0 +1,30 @@
+/* What a sandbox mounts on top of a view that is its root, in order. */
+#pragma once
+
+#include "policy/rules.h"
+
+enum step_kind {
+	STEP_TMPFS,
+	STEP_HOST, /* a `bind` */
+	STEP_VIEW, /* a part of the view again, where a tmpfs has hidden it */
+	STEP_LINK, /* for such a part that cannot be mounted: a link, or a name that may be replaced or is missing */
+};
+
+struct layout {
+	struct step {
+		enum step_kind kind;
+		char *path;
+		char *source; /* on the host; for a link, its target */
+		bool writable;
+	} * steps;
+	size_t count;
+};
+
+#define _cleanup_layout_ _cleanup_(layout_clear)
+
+/* /proc and /dev are left to the caller, which mounts them first. */
+int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err);
+void layout_clear(struct layout *layout);
+
+/* The view as the root, /proc, /dev and the steps, as bubblewrap's arguments. */
+void layout_to_bwrap(const struct layout *layout, const char *view, struct strings *out);

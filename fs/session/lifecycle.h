@@ -1,0 +1,38 @@
+/* Opening and closing a session's view. */
+#pragma once
+
+#include "session/session.h"
+
+/* The spec for a session that is about to open under `policy`, with this process's environment. */
+void session_make_spec(const struct places *places, const char *id, json_t *policy, const char *policy_file,
+		       struct spec *ret);
+/* Finds what can be found wrong with a spec before anything starts. `ret_rules` may be NULL. */
+int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err);
+
+/* A server that has been started, and waits for its mount. */
+struct launch {
+	int socket_fd; /* the view of a `run` ends when this is closed */
+	pid_t pid;     /* 0 if it is not our child */
+	char *view;
+	char instance[33];
+};
+
+#define LAUNCH_INIT                                                                                                    \
+	{                                                                                                              \
+		.socket_fd = -1                                                                                        \
+	}
+
+/*
+ * With the lock held and the session not open: clears what a dead view left, records the session, and starts its
+ * server. The connection then goes to launch->socket_fd with message_send_fd(). Always end with session_launch_end().
+ */
+int session_launch(struct session *session, struct spec *spec, struct launch *launch, struct error *err);
+int session_launch_wait(struct launch *launch, struct error *err);
+/* Unless `keep`, ends the view and leaves nothing of it. Drops the lock. */
+void session_launch_end(struct session *session, struct launch *launch, bool keep);
+
+/* Opens a view on the host, unless it is open already under the same policy. */
+int session_open(struct session *session, struct spec *spec, struct error *err);
+/* For a session that is open: fails unless a process with this digest may use its view. */
+int session_check_joinable(const struct session *session, const char *digest, struct error *err);
+int session_close(struct registry *registry, const char *id, bool force, struct error *err);

@@ -1,0 +1,17 @@
+/* Mounting a view: directly where that is allowed, and through fusermount3 where it is not. */
+#pragma once
+
+#include "policy/spec.h"
+
+/* Fails, with the reason, if this user cannot open /dev/fuse. */
+int mount_check_device(struct error *err);
+
+/* Both return the connection. This one mounts where the whole host sees it. */
+int mount_on_host(const struct spec *spec, const char *path, struct error *err);
+/*
+ * For a child process, which it moves into a mount namespace of its own. Every mount in the host's namespace slows the
+ * start of every sandbox on the machine; this one is not there, and ends with its last process.
+ */
+int mount_privately(const struct spec *spec, const char *path, struct error *err);
+
+int mount_remove(const char *path, struct error *err);

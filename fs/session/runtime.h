@@ -1,0 +1,28 @@
+/*
+ * A session's directory in the runtime directory: its mount point `view` and its socket `control`. The directory is
+ * also the session's lock. Whoever opens, changes or cleans up after the session holds flock() on it, and each process
+ * that uses the view holds a read lock. Take it before any transaction on state.db.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Makes the directory `name` if it is missing. Returns a descriptor that holds its lock. */
+int runtime_lock(const char *runtime_dir, const char *name, struct error *err);
+/* Drops the lock and keeps the descriptor. The directory goes if it is empty. */
+void runtime_unlock(int lock_fd, const char *runtime_dir, const char *name);
+
+/* Marks the view as in use for as long as the descriptor is open. */
+int runtime_use(int lock_fd, struct error *err);
+bool runtime_is_used(int lock_fd);
+
+char *runtime_view_path(const char *runtime_dir, const char *id);
+int runtime_listen(const char *runtime_dir, const char *id, struct error *err);
+/* A negative errno; -ESRCH when it is certain that no server is there. */
+int runtime_connect(const char *runtime_dir, const char *id);
+bool runtime_is_served(const char *runtime_dir, const char *id);
+
+/* With the lock held and no server: removes the mount and everything else but the directory. */
+int runtime_clean(const char *runtime_dir, const char *id, struct error *err);

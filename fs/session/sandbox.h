@@ -1,0 +1,31 @@
+/* Running one command in bubblewrap, with a view as its root. */
+#pragma once
+
+#include "session/lifecycle.h"
+
+struct sandbox_command {
+	char *const *argv;
+	const char *directory; /* NULL keeps the working directory if it is granted */
+	int launcher_fd;       /* if not negative, this is what runs, and argv[0] is only its name */
+	const char *launcher_path;
+	/* Called once the sandbox stands. If it fails, the command never starts. May be NULL. */
+	int (*before_start)(void *data, struct error *err);
+	/* Called if the working directory is not kept. May be NULL. */
+	void (*on_moved)(const char *from);
+	void *data;
+};
+
+struct sandbox;
+
+#define _cleanup_sandbox_ _cleanup_(sandbox_freep)
+
+/* Finds the programs and checks the policy against the host. Nothing is started, and nothing is recorded. */
+int sandbox_new(const struct spec *spec, const struct sandbox_command *command, struct sandbox **ret,
+		struct error *err);
+void sandbox_freep(struct sandbox **sandbox);
+
+/*
+ * With the session's lock held, which it drops. It joins the session's view if that is open, and else makes one that
+ * lasts as long as the command. Returns the command's status once every process in the sandbox has ended.
+ */
+int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *spec, struct error *err);

@@ -1,0 +1,98 @@
+/* What `status` and `log` say of a session. */
+#include "base/alloc.h"
+#include "session/runtime.h"
+#include "session/session.h"
+
+/* For a session without a server: the manifest and skills as it would find them now. */
+static json_t *look_at_host(const struct session *session)
+{
+	_cleanup_rules_ struct rules *rules = rules_new(&session->spec, NULL, NULL);
+
+	return json_pack("{s:o, s:o, s:n, s:O}", "manifest", rules_manifest_to_json(rules), "skills",
+			 rules_skills_to_json(rules), "session_db", "denials",
+			 json_object_get(session->record, "denials"));
+}
+
+int session_status(const struct session *session, json_t **ret_status, struct error *err)
+{
+	const json_t *record = session->record;
+	_cleanup_json_ json_t *details = NULL;
+	_cleanup_free_ char *view = NULL;
+	enum session_state state = session->state;
+	json_t *server;
+
+	if (state == SESSION_OPEN && session_ask(session, json_pack("{s:s}", "command", "status"), &details, err) < 0) {
+		if (err->code != ERR_SESSION_NOT_OPEN)
+			return -1;
+		error_clear(err);
+		state = SESSION_CLOSED;
+	}
+	if (state == SESSION_OPEN && session->spec.shared)
+		view = runtime_view_path(session->runtime_dir, session->id);
+	if (state == SESSION_OPEN) {
+		server = json_incref(session->server);
+	} else {
+		details = look_at_host(session);
+		server = json_pack("{s:n, s:O, s:O}", "pid", "restarts", json_object_get(record, "restarts"),
+				   "requests", json_object_get(record, "requests"));
+	}
+	*ret_status = json_pack("{s:s, s:s, s:o, s:s, s:s?, s:i, s:O, s:O, s:o}", "session", session->id, "state",
+				session_state_name(state), "view", json_text(view), "policy_digest",
+				session->spec.digest, "policy_file", session->spec.policy_file, "generation", 0,
+				"opened_at", json_object_get(record, "opened_at"), "closed_at",
+				json_object_get(record, "closed_at"), "server", server);
+	json_object_update(*ret_status, details);
+	return 0;
+}
+
+int session_refusals(const struct session *session, int64_t since_ms, json_t **ret_log, struct error *err)
+{
+	_cleanup_json_ json_t *refusals = NULL;
+	_cleanup_json_ json_t *record = NULL;
+
+	if (session->state == SESSION_OPEN) {
+		if (session_ask(session, json_pack("{s:s, s:I}", "command", "log", "since_ms", (json_int_t)since_ms),
+				ret_log, err) == 0)
+			return 0;
+		if (err->code != ERR_SESSION_NOT_OPEN)
+			return -1;
+		error_clear(err);
+	}
+	if (store_find_session(session->registry->store, session->id, &record, err) < 0 ||
+	    store_list_refusals(session->registry->store, session->id, since_ms, &refusals, err) < 0)
+		return -1;
+	*ret_log = json_pack("{s:O, s:I}", "refusals", refusals, "dropped", json_get_integer(record, "dropped"));
+	return 0;
+}
+
+int registry_statuses(struct registry *registry, json_t **ret_statuses, struct error *err)
+{
+	_cleanup_json_ json_t *statuses = json_array();
+	_cleanup_json_ json_t *records = NULL;
+	const json_t *record;
+	size_t i;
+
+	if (store_list_sessions(registry->store, &records, err) < 0)
+		return -1;
+	json_array_foreach (records, i, record) {
+		_cleanup_session_ struct session session = SESSION_INIT;
+		json_t *status = NULL;
+
+		if (session_get(registry, json_get_string(record, "session"), &session, err) < 0 ||
+		    session_status(&session, &status, err) < 0) {
+			/* One server that is stuck must not hide the other sessions. It still holds its view open. */
+			if (err->code == ERR_SERVER_UNRESPONSIVE) {
+				session.state = SESSION_DEAD;
+				session_status(&session, &status, err);
+				json_object_set_new(status, "state", json_string("open"));
+				json_object_set_new(json_object_get(status, "server"), "responding", json_false());
+			} else if (err->code != ERR_SESSION_NOT_FOUND) {
+				return -1;
+			}
+			error_clear(err);
+		}
+		json_array_append_new(statuses, status);
+	}
+	*ret_statuses = TAKE(statuses);
+	return 0;
+}

@@ -1,0 +1,80 @@
+project(
+  'isoview',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DFUSE_USE_VERSION=312',
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    # Members that an initializer leaves out are zero, and the tables rely on it.
+    '-Wno-missing-field-initializers',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+pkglibexecdir = get_option('libexecdir') / 'isoview'
+
+# The programs find each other by relative paths, so an installed tree works wherever it is put.
+relative_path = [find_program('realpath'), '-ms', '--relative-to']
+full_bindir = get_option('prefix') / get_option('bindir')
+full_libexecdir = get_option('prefix') / pkglibexecdir
+config = configuration_data()
+config.set_quoted('ISOVIEW_VERSION', meson.project_version())
+config.set_quoted(
+  'BINDIR_TO_LIBEXECDIR',
+  run_command(relative_path, full_bindir, full_libexecdir, check: true).stdout().strip(),
+)
+config.set_quoted(
+  'LIBEXECDIR_TO_BINDIR',
+  run_command(relative_path, full_libexecdir, full_bindir, check: true).stdout().strip(),
+)
+configure_file(output: 'config.h', configuration: config)
+
+# As system headers, so that our warnings are not asked of them.
+crypto = dependency('libcrypto', include_type: 'system')
+fuse = dependency('fuse3', version: '>= 3.14', include_type: 'system')
+jansson = dependency('jansson', version: '>= 2.14', include_type: 'system')
+seccomp = dependency('libseccomp', include_type: 'system')
+sqlite = dependency('sqlite3', version: '>= 3.38', include_type: 'system')
+threads = dependency('threads')
+
+subdir('schema')
+subdir('fs')
+subdir('ctl')
+
+# All programs are defined here, so that they are built side by side and work from the build directory too.
+executable('isoctl', isoctl_sources, dependencies: cli, install: true)
+executable('isoviewd', 'fs/server/main.c', dependencies: server, install: true)
+executable(
+  'isoview-init',
+  'fs/session/init.c',
+  include_directories: includes,
+  link_args: '-static',
+  pie: false,
+  override_options: ['b_sanitize=none', 'b_pie=false'],
+  install: true,
+  install_dir: pkglibexecdir,
+)
+
+if get_option('tests')
+  subdir('tests/unit')
+endif
