@@ -36,9 +36,13 @@ def test_a_wrong_command_line_is_a_usage_error(isoctl, arguments):
     isoctl(*arguments.split()).error("USAGE", 64)
 
 
-@pytest.mark.parametrize("arguments", ["run", "run --", "run --bogus -- true", "run --env =x -- true"])
+@pytest.mark.parametrize("arguments", ["run", "run --", "run --bogus -- true"])
 def test_a_wrong_command_line_of_run_exits_125(isoctl, arguments):
     isoctl(*arguments.split()).error("USAGE", 125)
+
+
+def test_a_flag_that_makes_the_policy_invalid(isoctl):
+    assert "command line" in run_refused(isoctl, "POLICY_INVALID", flags=["--env", "=x"])
 
 
 @pytest.mark.parametrize("session", ["", ".", "../up", "a/b", "_a", "a b", "a*", "é", "a\nb", "x" * 129], ids=ascii)

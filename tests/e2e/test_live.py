@@ -24,7 +24,7 @@ def test_a_newly_named_skill_opens_at_once(isoctl, home):
 
 def test_a_newly_named_skill_opens_at_once_by_its_short_name(isoctl, home):
     view = isoctl.view()
-    assert view.refusal("/.isoview/skills/deploy") == "ENOENT"
+    assert view.refusal("/.isoview/skills/deploy") == "EACCES"
     home.name_skills("deploy")
     assert view.text("/.isoview/skills/deploy/SKILL.md") == "deploy: first edition"
 

@@ -62,11 +62,11 @@ def test_routine_probes_show_only_with_all(isoctl, home):
 
 @pytest.mark.parametrize("name", ["line\nbreak", "\x1b[2Jclear", "bad\udcffbyte", 'quo"te\\'], ids=ascii)
 def test_names_that_a_session_chose_are_escaped(isoctl, home, name):
-    note = isoctl.sh('test -e "$1"', home / name).err
+    printed = isoctl.sh('test -e "$1"', home / name).err
     assert len([entry for entry in isoctl.log() if entry["path"].startswith(f"{home.path}/")]) == 1
-    for text in (note, isoctl("log", ALPHA).ok()):
-        assert name[-3:].strip('"\\') in text
-        assert text.replace("\n", "").isprintable() and "\nbreak" not in text
+    printed += isoctl("log", ALPHA).ok()
+    assert name[-3:].strip('"\\') in printed
+    assert printed.replace("\n", "").isprintable() and "\nbreak" not in printed
 
 
 def test_follow_prints_refusals_as_they_happen(isoctl, home):

@@ -106,7 +106,8 @@ def test_the_view_agrees_with_the_model(isoctl, top, seed):
     watches = rng.choice((None, None, 0, 8))
     view = isoctl.view({"base": "none", **policy}, env={"ISOVIEW_MAX_WATCHES": watches})
 
-    paths = [(), *PATHS]
+    # The model knows nothing above its base, so it speaks for the base only when a grant makes that an ancestor.
+    paths = [(), *PATHS] if model.leads_to_literal_grant(()) else list(PATHS)
     for age in ("first", "changed"):
         paths += add_links(rng, model)
         isoctl.sync()

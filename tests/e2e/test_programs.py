@@ -32,7 +32,7 @@ def test_git_status_works_in_a_granted_repository(isoctl, home):
 
 def test_git_finds_no_repository_above_a_grant(isoctl, home):
     isoctl.host("git", "init", "-q", home.path).ok()
-    result = isoctl.run("git", "status", flags=["--quiet"], cwd=home.skills / "review")
+    result = isoctl.run("git", "status", cwd=home.skills / "review")
     assert result.status == 128
     assert result.err.startswith("fatal: not a git repository") and "Permission denied" not in result.err
 

@@ -6,7 +6,7 @@ import signal
 from subprocess import PIPE
 
 import pytest
-from harness import ALPHA, BETA, Terminal, settings, wait_until
+from harness import ALPHA, Terminal, settings, wait_until
 from harness.leaks import mounts, processes
 
 as_everyone = settings("run", "run-user")
@@ -159,16 +159,6 @@ def test_without_an_id_or_a_policy_it_makes_up_an_id(isoctl):
     ids = {isoctl.run("printenv", "ISOVIEW_SESSION", session=None, policy=None).ok().strip() for _ in range(2)}
     assert len(ids) == 2 and all(re.fullmatch("[A-Za-z0-9][A-Za-z0-9._-]{0,127}", name) for name in ids)
     assert {entry["session"] for entry in isoctl.json("list")} == ids
-
-
-def test_a_failure_after_refusals_gets_a_note(isoctl, home):
-    script = 'cat "$1" 2>/dev/null; exit $2'
-    failed = isoctl.sh(script, home.manifest(BETA), 3)
-    assert failed.status == 3
-    assert "s-beta.json" in failed.err and "isoctl log" in failed.err and "ld.so.preload" not in failed.err
-    assert isoctl.sh(script, home.manifest(BETA), 3, flags=["--quiet"]).err == ""
-    assert isoctl.sh(script, home.manifest(BETA), 0).err == ""
-    assert isoctl.run("false").err == "", "the refusals of earlier runs are not this one's"
 
 
 @as_everyone

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import stat
 
 import pytest
 from harness import AGENT_POLICY, ALPHA, BETA, USER, fails, settings
@@ -118,11 +119,13 @@ def test_scratch_starts_empty_is_private_and_is_discarded(isoctl, home):
     assert not any(directory.exists() for directory in directories[1:])
 
 
-def test_scratch_and_bind_are_empty_mount_points_in_an_open_view(isoctl, home):
+def test_scratch_and_bind_are_only_mount_points_in_an_open_view(isoctl, home):
     home.write("build/file")
     home.write("native/file")
     view = isoctl.view({"scratch": "~/build", "bind": "~/native"})
-    assert view.list(home / "build") == view.list(home / "native") == []
+    for directory in (home / "build", home / "native"):
+        assert stat.S_ISDIR(view.stat(directory).st_mode)
+        assert view.refusal(directory / "file") == "EACCES"
 
 
 @anywhere
@@ -197,4 +200,4 @@ def test_the_owner_is_the_owner_on_the_host_too(isoctl, home):
 
 @settings("run-user")
 def test_owner_is_for_root_alone(isoctl):
-    assert "owner" in isoctl.run("true", policy={"owner": "1:1"}).error("POLICY_INVALID", 125)
+    assert "owner" in isoctl.run("true", policy={"owner": "1:1"}).error("ROOT_REQUIRED", 125)

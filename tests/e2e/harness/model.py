@@ -70,8 +70,12 @@ class Model:
     def grants_beneath(self, path):
         return [rule for rule in self.rules if rule.kind in GRANTS and rule.lies_beneath(path)]
 
+    def can_win(self, rule):
+        """False for a literal rule that a stricter one ties with."""
+        return not is_literal(rule.pattern) or self.kind(rule.pattern) == rule.kind
+
     def leads_to_literal_grant(self, path):
-        return any(is_literal(rule.pattern) and self.kind(rule.pattern) in GRANTS for rule in self.grants_beneath(path))
+        return any(is_literal(rule.pattern) and self.can_win(rule) for rule in self.grants_beneath(path))
 
     def _standing(self, path):
         """One of granted, ancestor (made up), passage (made up, cannot be listed), absent and refused."""
@@ -84,7 +88,7 @@ class Model:
             return "ancestor"
         if kind == "absent":
             return "absent"
-        if any(rule.kind == "absent" and rule.lies_beneath(path) for rule in self.rules):
+        if any(rule.kind == "absent" and rule.lies_beneath(path) and self.can_win(rule) for rule in self.rules):
             return "passage"
         return "refused"
 
@@ -142,4 +146,5 @@ class Model:
             return os.path.lexists(self.host(path))
         if self.standing(path) != "ancestor":
             return False
-        return self.leads_to_literal_grant(path) or any(self.is_listed(path + (n,)) for n in self.host_names(path))
+        spelled_out = any(is_literal(rule.pattern[: len(path)]) for rule in self.grants_beneath(path))
+        return spelled_out or any(self.is_listed(path + (name,)) for name in self.host_names(path))
