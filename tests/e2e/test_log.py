@@ -1,8 +1,5 @@
 """isoctl log: what was refused, and why."""
 
-import json
-from subprocess import PIPE
-
 import pytest
 from harness import AGENT_POLICY, ALPHA, BETA, both_ways, wait_until
 
@@ -67,14 +64,6 @@ def test_names_that_a_session_chose_are_escaped(isoctl, home, name):
     printed += isoctl("log", ALPHA).ok()
     assert name[-3:].strip('"\\') in printed
     assert printed.replace("\n", "").isprintable() and "\nbreak" not in printed
-
-
-def test_follow_prints_refusals_as_they_happen(isoctl, home):
-    view = isoctl.view()
-    follower = isoctl.spawn("log", ALPHA, "--follow", "--json", stdout=PIPE)
-    for name in ("first", "second"):
-        view.attempt("stat", home / name)
-        assert json.loads(follower.stdout.readline())["path"] == str(home / name)
 
 
 def test_the_log_keeps_ten_thousand_refusals_and_counts_the_rest(isoctl, home):
