@@ -8,6 +8,7 @@
 	X(close) \
 	X(list) \
 	X(status) \
+	X(update) \
 	X(sync) \
 	X(log)
 /* clang-format on */

@@ -13,6 +13,7 @@ cli_library = static_library(
     'run.c',
     'status.c',
     'sync.c',
+    'update.c',
   ],
   dependencies: core,
 )

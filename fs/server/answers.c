@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "config.h"
 #include "server/control.h"
+#include "view/locate.h"
 #include "view/refresh.h"
 #include "view/snapshots.h"
 #include "view/watch.h"
@@ -83,12 +84,50 @@ static json_t *answer_sync(struct view *view, struct client *client)
 	return json_object();
 }
 
+static json_t *list_unrevoked(struct view *view)
+{
+	json_t *paths = json_array();
+
+	node_foreach (node, &view->nodes)
+		if (node->backing_id && node->access != ACCESS_WRITE)
+			json_array_append_new(paths, json_pack("{s:o, s:s}", "path",
+							       json_text(locate_path(view, node, NULL)), "why",
+							       "it is open with passthrough, which the kernel cannot "
+							       "take back before the file is closed"));
+	return paths;
+}
+
+static json_t *answer_update(struct view *view, struct client *client)
+{
+	_cleanup_spec_ struct spec spec = {0};
+	struct shared *shared = view->shared;
+	int32_t old_fd = shared->spec_fd, fd;
+
+	if (spec_from_json(json_object_get(client->request, "spec"), &spec) < 0 ||
+	    !text_equal(spec.session, view->rules->spec.session))
+		return failure(ERR_SERVER_FAILED, "the view's server was sent a policy that makes no sense");
+	fd = shared_keep(shared, message_to_file(spec.json));
+	if (fd < 0)
+		return failure(ERR_OUT_OF_RESOURCES, "the view's server has no room for the new policy");
+	/* This one store is the update: a worker that takes over reads whichever policy it finds here. */
+	shared_barrier();
+	shared->spec_fd = fd;
+	shared_close(shared, &old_fd);
+	refresh_rules(view, &spec);
+	client->barrier = refresh_finish(view);
+	return json_pack("{s:o}", "not_revoked", list_unrevoked(view));
+}
+
 void control_answer(struct view *view, struct client *client)
 {
 	static const struct {
 		const char *command;
 		json_t *(*answer)(struct view *view, struct client *client);
-	} answers[] = {{"ping", answer_ping}, {"status", answer_status}, {"log", answer_log}, {"sync", answer_sync}};
+	} answers[] = {{"ping", answer_ping},
+		       {"status", answer_status},
+		       {"log", answer_log},
+		       {"sync", answer_sync},
+		       {"update", answer_update}};
 
 	for (size_t i = 0; i < COUNT_OF(answers); i++) {
 		if (text_equal(json_get_string(client->request, "command"), answers[i].command)) {

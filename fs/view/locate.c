@@ -76,23 +76,33 @@ void locate_remember(struct node *node, const struct host_stat *stat)
 	node->birth = stat->birth;
 }
 
+/* O_NONBLOCK: a FIFO swapped in, or a lease on the file, must not hang the server. */
+static int careful(int flags)
+{
+	return flags & O_PATH ? flags : flags | O_NONBLOCK | O_NOCTTY;
+}
+
+int locate_at_path(struct view *view, const struct node *node, int flags, struct host_stat *ret_stat)
+{
+	_cleanup_close_ int fd =
+		locate_open(view, node, careful(flags) | (S_ISDIR(node->type) ? O_DIRECTORY : O_NOFOLLOW));
+	int r = fd < 0 ? fd : host_stat(fd, "", ret_stat);
+
+	if (r == 0 && (S_ISDIR(node->type) || locate_is_same(node, ret_stat)))
+		return take_fd(&fd);
+	return r == 0 || r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -ENXIO || r == -EISDIR || r == -EDEADLK
+		       ? -ESTALE
+		       : r;
+}
+
 int locate_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat)
 {
-	/* O_NONBLOCK: a FIFO swapped in, or a lease on the file, must not hang the server. */
-	int careful = flags & O_PATH ? flags : flags | O_NONBLOCK | O_NOCTTY;
-	_cleanup_close_ int fd =
-		locate_open(view, node, S_ISDIR(node->type) ? careful | O_DIRECTORY : careful | O_NOFOLLOW);
-	int r = fd < 0 ? fd : host_stat(fd, "", ret_stat), held;
+	_cleanup_close_ int fd = locate_at_path(view, node, flags, ret_stat);
+	int held = fd == -ESTALE ? descriptor_any(view, node) : -1, r;
 
-	if (S_ISDIR(node->type) || (r == 0 && locate_is_same(node, ret_stat)))
-		return r < 0 ? r : take_fd(&fd);
-	if (r < 0 && r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -ENXIO && r != -EISDIR)
-		return r;
-	close_fd(&fd);
-	held = descriptor_any(view, node);
 	if (held < 0)
-		return -ESTALE;
-	fd = negative_errno(open(file_fd_path(held).text, careful | O_CLOEXEC));
+		return take_fd(&fd);
+	fd = negative_errno(open(file_fd_path(held).text, careful(flags) | O_CLOEXEC));
 	r = fd < 0 ? fd : host_stat(fd, "", ret_stat);
 	return r < 0 ? r : take_fd(&fd);
 }

@@ -15,6 +15,8 @@ const char *locate_path(struct view *view, const struct node *node, const char *
 /* These return a descriptor or a negative errno. This one opens whatever is at the node's path. */
 int locate_open(struct view *view, const struct node *node, int flags);
 int locate_directory(struct view *view, const struct node *node);
+/* The node's own file; -ESTALE if something else is at its path. */
+int locate_at_path(struct view *view, const struct node *node, int flags, struct host_stat *ret_stat);
 /* The node's own file, even if it has lost its name; -ESTALE if that cannot be had. */
 int locate_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat);
 

@@ -1,5 +1,6 @@
 #include "view/notices.h"
 
+#include <linux/fuse.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,6 +22,18 @@ void notice_post(struct view *view, struct node *node, unsigned what)
 	/* The kernel also drops a listing when the directory's time moves, even one that is on its way to it now. */
 	if (S_ISDIR(node->type) && (what & NOTICE_CONTENT))
 		node->signature++;
+}
+
+void notice_attributes_now(const struct view *view, const struct node *node)
+{
+	struct {
+		struct fuse_out_header header;
+		struct fuse_notify_inval_inode_out body;
+	} message = {{sizeof(message), FUSE_NOTIFY_INVAL_INODE}, {node_id(&view->nodes, node), .off = -1}};
+
+	/* It fails only if the kernel has no such inode, and so no attributes of it. */
+	if (write(view->shared->fuse_fd, &message, sizeof(message)) < 0)
+		return;
 }
 
 uint64_t notices_barrier(struct view *view)

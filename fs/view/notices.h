@@ -17,6 +17,8 @@ struct notice {
 
 void notices_attach(struct view *view);
 void notice_post(struct view *view, struct node *node, unsigned what);
+/* Dropping attributes alone takes no lock, so that much can be done before a reply. */
+void notice_attributes_now(const struct view *view, const struct node *node);
 /* Passes on as many as the pipe takes. */
 void notices_send(struct view *view);
 /* Returns a number that shared->acknowledged reaches once the kernel has had every notice posted so far. */

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "view/changes.h"
 #include "view/channel.h"
 #include "view/locate.h"
 #include "view/ops.h"
@@ -26,7 +27,7 @@ static int open_target(fuse_req_t req, fuse_ino_t id, const char *op, enum acces
 		return r;
 	if (target.node->made || target.decision.access < ACCESS_READ || S_ISLNK(target.node->type))
 		return -ENODATA;
-	return locate_file(target.view, target.node, O_PATH, &stat);
+	return (needed == ACCESS_WRITE ? change_open_file : locate_file)(target.view, target.node, O_PATH, &stat);
 }
 
 static void reply_value(fuse_req_t req, const char *value, int length, size_t size)

@@ -2,7 +2,7 @@
 
 #include "view/locate.h"
 
-struct fuse_lowlevel_ops ops_table(_unused_ const struct view *view)
+struct fuse_lowlevel_ops ops_table(const struct view *view)
 {
 	struct fuse_lowlevel_ops ops = {0};
 
@@ -10,6 +10,13 @@ struct fuse_lowlevel_ops ops_table(_unused_ const struct view *view)
 	ops_add_read(&ops);
 	ops_add_list(&ops);
 	ops_add_xattr(&ops);
+	if (view->writable) {
+		ops_add_open(&ops);
+		ops_add_write(&ops);
+		ops_add_names(&ops);
+		ops_add_rename(&ops);
+		ops_add_lock(&ops);
+	}
 	return ops;
 }
 

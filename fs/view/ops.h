@@ -15,6 +15,7 @@ void ops_add_xattr(struct fuse_lowlevel_ops *ops);
 void ops_add_open(struct fuse_lowlevel_ops *ops);
 void ops_add_write(struct fuse_lowlevel_ops *ops);
 void ops_add_names(struct fuse_lowlevel_ops *ops);
+void ops_add_rename(struct fuse_lowlevel_ops *ops);
 void ops_add_lock(struct fuse_lowlevel_ops *ops);
 
 /* A node that a request names, with the decision on it under the rules of this moment. */

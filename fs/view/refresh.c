@@ -6,6 +6,7 @@
 #include "view/listing.h"
 #include "view/locate.h"
 #include "view/notices.h"
+#include "view/snapshots.h"
 #include "view/watch.h"
 
 #define SLICE 256
@@ -157,7 +158,7 @@ void refresh_rules(struct view *view, const struct spec *spec)
 	if (!old)
 		return;
 	if (!json_equal(json_object_get(old->spec.policy, "session_db"), json_object_get(spec->policy, "session_db")))
-		view->projection.source = 0, view->projection.started = 0, view->projection.obsolete = true;
+		snapshot_reset_projection(view);
 	rules_free(old);
 	node_foreach (node, &view->nodes) {
 		/* Where a rule names the path, the view may make up something else although the access is the same. */
@@ -165,6 +166,8 @@ void refresh_rules(struct view *view, const struct spec *spec)
 			refresh_suspect(view, node, SUSPECT_ITSELF);
 		if (S_ISDIR(node->type))
 			refresh_listing(view, node);
+		else if (decision.rule && decision.rule->kind == RULE_PROJECTION)
+			refresh_content(view, node, false);
 	}
 }
 

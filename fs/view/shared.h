@@ -49,6 +49,8 @@ struct node {
 	uint8_t made, access;
 	uint8_t notices; /* still to be sent to the kernel */
 	bool live, attached;
+	bool removed;       /* by the session, not by the host */
+	bool opened_cached; /* without passthrough, which rules that out for good */
 
 	/* Derived. */
 	uint8_t suspicion;
@@ -71,7 +73,7 @@ enum descriptor_kind {
 
 /* Indexed by descriptor number. A descriptor without a record was a dead worker's, and is closed. */
 struct descriptor {
-	uint64_t owner;  /* of locks */
+	uint64_t owner;  /* of locks; for a handle, whether it is the private database's -shm */
 	uint32_t serial; /* of the request that opened the file */
 	uint32_t node;
 	int32_t flags;

@@ -9,6 +9,7 @@
 #include "view/channel.h"
 #include "view/descriptors.h"
 #include "view/locate.h"
+#include "view/notices.h"
 #include "view/projection.h"
 #include "view/refresh.h"
 
@@ -78,6 +79,19 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 	projection->obsolete = false;
 	jobs_submit(view->jobs, &build->job);
 	return false;
+}
+
+void snapshot_reset_projection(struct view *view)
+{
+	view->projection.source = 0;
+	view->projection.started = 0;
+	view->projection.obsolete = true;
+	node_foreach (node, &view->nodes) {
+		if (node->made == MADE_PROJECTION) {
+			descriptors_close_all(view, node);
+			notice_post(view, node, NOTICE_CONTENT);
+		}
+	}
 }
 
 static int render(struct view *view, enum made made)

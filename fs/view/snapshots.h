@@ -14,3 +14,5 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 
 /* Whether the projection is up to date as of `moment`. If not, its making is under way. */
 bool snapshot_projection_ready(struct view *view, int64_t moment);
+/* The policy has changed what the projection may hold: no snapshot made so far can be read any more. */
+void snapshot_reset_projection(struct view *view);

@@ -1,0 +1,11 @@
+/* Changing the policy of a view that is open. */
+#pragma once
+
+#include "session/session.h"
+
+/*
+ * With the session's lock held. It changes the whole policy or nothing, and returns once the kernel has dropped what is
+ * revoked. The report is the output of `isoctl update --json`.
+ */
+int session_update(struct session *session, json_t *policy, const char *policy_file, json_t **ret_report,
+		   struct error *err);
