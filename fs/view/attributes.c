@@ -114,9 +114,19 @@ static double attribute_timeout(const struct view *view, const struct node *node
 	return timeout;
 }
 
+/* With no event to go by, the kernel compares only size and mtime, and cp -p can leave both as they were. */
+static void notice_if_changed(struct view *view, struct node *node, const struct host_stat *stat)
+{
+	if (node->signature != host_signature(stat))
+		refresh_content(view, node, false);
+	node->signature = host_is_fresh(stat) ? 0 : host_signature(stat);
+}
+
 double attributes_present(struct view *view, struct node *node, const struct decision *decision,
 			  const struct host_stat *stat, struct stat *ret)
 {
+	double timeout = attribute_timeout(view, node, decision, stat);
+
 	if (node->made) {
 		make_up(view, node, decision, stat, ret);
 	} else {
@@ -124,7 +134,10 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 		ret->st_ino = attributes_inode(view, stat);
 		map_owner(view, decision, ret);
 	}
-	return attribute_timeout(view, node, decision, stat);
+	if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
+	    !(decision->rule && decision->rule->uncached))
+		notice_if_changed(view, node, stat);
+	return timeout;
 }
 
 static struct node *reuse(struct view *view, struct node *node, const struct decision *decision,
