@@ -7,3 +7,5 @@ migrations = custom_target(
   command: [find_program('embed-migrations'), '@INPUT@'],
   capture: true,
 )
+
+install_subdir('json', install_dir: get_option('datadir') / 'isoview' / 'schema', strip_directory: true)

@@ -11,6 +11,7 @@ from subprocess import PIPE
 
 from .client import AGENT, Client
 from .home import AGENT_POLICY, ALPHA
+from .schemas import validate_output
 from .wait import DEADLINE
 
 
@@ -80,7 +81,9 @@ class Isoctl(ExitStack):
         return self.popen(self.program, *arguments, **options)
 
     def __call__(self, *arguments, **options):
-        return self.host(self.program, *arguments, **options)
+        result = self.host(self.program, *arguments, **options)
+        validate_output(arguments, result.out)
+        return result
 
     def json(self, *arguments, **options):
         # Strict encoding: bytes that are not UTF-8 are not JSON.
