@@ -38,6 +38,19 @@ static void find_defeated(const struct position *position, const struct native *
 			find_defeated(child, bind, true, found);
 }
 
+/* Naming another session's manifest or store is enough for a grant, but never for a bind. */
+static const struct rule *find_outnamed(const struct rules *rules, const struct decision *decision)
+{
+	/* With no suffix after ${session}, the session's own file matches too, as a shorter id with a suffix. */
+	if (decision->literal == rules->manifest_position || decision->literal == rules->db_position)
+		return NULL;
+	for (unsigned i = 0; i < decision->count; i++)
+		for (size_t k = 0; k < decision->active[i]->rule_count; k++)
+			if (is_never_exposed(decision->active[i]->rules[k]))
+				return decision->active[i]->rules[k];
+	return NULL;
+}
+
 static int check_bind(const struct rules *rules, const struct native *bind, struct error *err)
 {
 	_cleanup_free_ char *description = NULL;
@@ -50,6 +63,8 @@ static int check_bind(const struct rules *rules, const struct native *bind, stru
 	for (size_t i = 0; i < bind->position->rule_count; i++)
 		if (!rule_is_carve_out(bind->position->rules[i]) && is_defeated(bind->position->rules[i], bind))
 			found = bind->position->rules[i];
+	if (find_outnamed(rules, &decision))
+		found = find_outnamed(rules, &decision);
 	/* Nothing can match inside a socket or a file. */
 	for (unsigned i = 0; bind->position->host != HOST_OTHER && i < decision.count; i++)
 		find_defeated(decision.active[i], bind, false, &found);

@@ -3,11 +3,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* Sets a flag on `position` and its ancestors. */
-#define MARK_UPWARDS(start, flag)                                                                                      \
-	for (struct position *marked = (start); marked && !marked->flag; marked = marked->parent)                      \
-	marked->flag = true
-
 static void mark_guard(const struct rule *rule, struct position *end)
 {
 	if (!rule->base && rule->kind != RULE_WRITE)
@@ -50,7 +45,7 @@ static void place_spellings(struct rules *rules, const struct rule *rule, const 
 	}
 }
 
-struct placed *place_resolved(struct rules *rules, const struct rule *rule, struct resolution *resolution)
+struct placed *place_resolved(struct rules *rules, struct rule *rule, struct resolution *resolution)
 {
 	struct position *end = position_at_pattern(resolution->position, resolution->rest, rule_is_carve_out(rule));
 
@@ -183,7 +178,10 @@ void place_marks(struct rules *rules)
 	for (size_t i = 0; i < rules->placed_count; i++) {
 		const struct placed *placed = &rules->placed[i];
 
-		if (placed->rule->kind == RULE_RESERVED || placed->rule->kind == RULE_DENY || !can_win(rules, placed))
+		if (placed->rule->kind == RULE_RESERVED || placed->rule->kind == RULE_DENY)
+			continue;
+		placed->rule->overruled = !can_win(rules, placed);
+		if (placed->rule->overruled)
 			continue;
 		if (placed->rule->kind == RULE_ABSENT)
 			mark_passage(placed->rule, placed->end);

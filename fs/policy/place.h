@@ -3,8 +3,13 @@
 
 #include "policy/resolve.h"
 
+/* Sets a flag on `position` and its ancestors. */
+#define MARK_UPWARDS(start, flag)                                                                                      \
+	for (struct position *marked = (start); marked && !marked->flag; marked = marked->parent)                      \
+	marked->flag = true
+
 struct placed {
-	const struct rule *rule;
+	struct rule *rule;
 	struct resolution resolution;
 	struct position *end;
 };
@@ -12,7 +17,7 @@ struct placed {
 /* Resolves `pattern`, which has no ${session} left in it, and places a copy of `model`. Valid until the next call. */
 struct placed *place_pattern(struct rules *rules, const struct rule *model, const char *spelling, const char *pattern);
 /* Takes over `resolution`. */
-struct placed *place_resolved(struct rules *rules, const struct rule *rule, struct resolution *resolution);
+struct placed *place_resolved(struct rules *rules, struct rule *rule, struct resolution *resolution);
 /* Places a rule at exactly `path`, without looking at the host. */
 struct rule *place_verbatim(struct rules *rules, const struct rule *model, const char *path);
 void place_native(struct rules *rules, const struct placed *placed, bool writable, bool unfiltered);

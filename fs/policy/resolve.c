@@ -23,6 +23,8 @@ static void look_at(const struct position *position, struct sighting *ret)
 	r = host_stat(AT_FDCWD, path, &ret->stat);
 	if (r == -ENOENT || r == -ENOTDIR)
 		ret->kind = HOST_MISSING;
+	else if (r < 0)
+		ret->kind = HOST_BARRED;
 	else if (r == 0 && S_ISDIR(ret->stat.st.st_mode))
 		ret->kind = HOST_DIRECTORY;
 	else if (r == 0 && S_ISLNK(ret->stat.st.st_mode) && (ret->link_target = file_read_link(AT_FDCWD, path)))

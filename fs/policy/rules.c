@@ -68,13 +68,10 @@ static void place_manifest(struct rules *rules, const char *pattern)
 			xstrdup("its path goes through a link that a session could have written, or a loop");
 	} else if (placed->end->host == HOST_UNKNOWN) {
 		/* Its directory is missing, or is one that the server must not enter. */
-		struct position *known = placed->end;
+		bool missing = position_on_host(placed->end) == HOST_MISSING;
 
-		while (known->host == HOST_UNKNOWN && !known->reserved)
-			known = known->parent;
-		rules->manifest.state = known->host == HOST_MISSING ? MANIFEST_MISSING : MANIFEST_UNREADABLE;
-		rules->manifest.cause = xasprintf("its directory %s",
-						  known->host == HOST_MISSING ? "does not exist" : "cannot be entered");
+		rules->manifest.state = missing ? MANIFEST_MISSING : MANIFEST_UNREADABLE;
+		rules->manifest.cause = xasprintf("its directory %s", missing ? "does not exist" : "cannot be entered");
 	} else {
 		manifest_load(path, json_get_string(json_object_get(rules->spec.policy, "skills"), "from"),
 			      &rules->manifest);
@@ -244,7 +241,7 @@ json_t *rules_grants_to_json(const struct rules *rules)
 	json_t *grants = json_array();
 
 	for (const struct rule *rule = rules->tree.rules; rule; rule = rule->next)
-		if (accesses[rule->kind])
+		if (accesses[rule->kind] && !rule->overruled)
 			json_array_append_new(newest_first,
 					      json_pack("{s:o, s:s, s:s}", "path", json_text(rule->pattern), "access",
 							accesses[rule->kind], "source", rule->key));

@@ -78,5 +78,5 @@ bool rules_stale(const struct rules *rules, bool unwatched);
 /* The "manifest" and "skills" members of a status. */
 json_t *rules_manifest_to_json(const struct rules *rules);
 json_t *rules_skills_to_json(const struct rules *rules);
-/* [{"path","access","source"}] for each grant. */
+/* [{"path","access","source"}] for each grant in force. */
 json_t *rules_grants_to_json(const struct rules *rules);

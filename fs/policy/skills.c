@@ -23,6 +23,9 @@ static void resolve_roots(struct rules *rules, struct roots *roots)
 
 		resolve_path(rules, path, FOLLOW_TRUSTED, &resolution);
 		roots->positions[roots->count++] = resolution.position;
+		MARK_UPWARDS(resolution.position, may_hold_skill);
+		for (size_t k = 0; k < resolution.link_count; k++)
+			MARK_UPWARDS(resolution.links[k].position, may_hold_skill);
 	}
 }
 
@@ -100,6 +103,8 @@ void judge_skills(struct rules *rules)
 			policy_decide_position(&rules->tree, skill->position, &decision);
 			if (rule_is_carve_out(decision.rule))
 				skill->cause = "a carve-out covers its root";
+			else if (position_on_host(skill->position) == HOST_BARRED)
+				skill->cause = "the host does not let isoview reach its root";
 		}
 		if (skill->cause)
 			skill->state = SKILL_REFUSED;

@@ -158,6 +158,17 @@ bool position_is_beneath(const struct position *position, const struct position 
 	return false;
 }
 
+enum host_kind position_on_host(const struct position *position)
+{
+	const struct position *known = position;
+
+	while (known->host == HOST_UNKNOWN && !known->reserved)
+		known = known->parent;
+	if (known->reserved || (known != position && known->host == HOST_BARRED))
+		return HOST_BARRED;
+	return known == position ? known->host : HOST_MISSING;
+}
+
 char *rule_describe(const struct rule *rule)
 {
 	return rule ? xasprintf("%s: %s", rule->key, rule->pattern + (text_after(rule->pattern, "/**/") ? 1 : 0))

@@ -44,6 +44,7 @@ struct rule {
 	bool quiet;    /* its refusals are not logged */
 	bool uncached; /* the kernel must ask about this path every time */
 	bool skill;
+	bool overruled;        /* a stricter rule leaves nothing of it */
 	unsigned within_depth; /* of a skill's `within` root */
 	struct rule *next;     /* in the tree's list of all rules */
 };
@@ -53,7 +54,8 @@ enum host_kind {
 	HOST_MISSING,
 	HOST_DIRECTORY,
 	HOST_LINK,
-	HOST_OTHER
+	HOST_OTHER,
+	HOST_BARRED /* the host does not say what is there */
 };
 
 struct position {
@@ -75,9 +77,10 @@ struct position {
 	bool leads;    /* to a grant that can win, or is a link on the way to one */
 	bool may_lead; /* through a pattern */
 	bool leads_to_write;
-	bool passage;     /* to an absent rule */
-	bool guards;      /* something beneath is less than writable */
-	bool holds_mount; /* is or leads to a mount point of the sandbox */
+	bool passage;        /* to an absent rule */
+	bool guards;         /* something beneath is less than writable */
+	bool may_hold_skill; /* is or leads to a `within` root, where a grant can appear at any time */
+	bool holds_mount;    /* is or leads to a mount point of the sandbox */
 	bool shown_link, pinned_link, reserved;
 
 	enum host_kind host;
@@ -106,6 +109,8 @@ struct position *position_at_pattern(struct position *start, const char *pattern
 struct position *position_find(const struct position *parent, const char *name);
 void position_add_rule(struct position *position, const struct rule *rule);
 char *position_path(const struct position *position);
+/* What the host has there; for a position that was not looked at, why not: HOST_MISSING or HOST_BARRED. */
+enum host_kind position_on_host(const struct position *position);
 bool position_is_beneath(const struct position *position, const struct position *ancestor);
 
 static inline bool rule_is_carve_out(const struct rule *rule)
