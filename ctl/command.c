@@ -57,19 +57,26 @@ int call_usage(struct call *call, const char *format, ...)
 	buffer_vprintf(&message, format, arguments);
 	va_end(arguments);
 	error_set(&call->err, ERR_USAGE, "%s", message.data);
-	return error_hint(&call->err, "usage: isoctl %s %s; see isoctl %s --help", call->command->name,
-			  call->command->usage, call->command->name);
+	return error_hint(&call->err, "usage: isoctl %s%s%s; see isoctl %s --help", call->command->name,
+			  *call->command->usage ? " " : "", call->command->usage, call->command->name);
 }
 
 static int unknown_option(struct call *call, const struct option *options, const char *word)
 {
-	const char *known[OPTION_LIMIT + 3] = {0};
+	_cleanup_free_ char *name = xstrndup(word, strcspn(word, "="));
+	const char *known[OPTION_LIMIT + 3] = {0}, *near;
 
+	if (call->command->passes_status && text_equal(name, "--json"))
+		return call_usage(call, "%s has no --json, because its output is the command's own",
+				  call->command->name);
 	for (size_t i = 0; options[i].name; i++)
 		known[i] = options[i].name;
-	if (!text_after(word, "--"))
+	near = text_after(name, "--") ? text_near(name + 2, known) : NULL;
+	if (!near)
 		return call_usage(call, "unknown option %s", word);
-	return call_usage(call, "unknown option %s; did you mean --%s?", word, text_nearest(word + 2, known));
+	if (text_equal(near, name + 2))
+		return call_usage(call, "%s takes no value", name);
+	return call_usage(call, "unknown option %s; did you mean --%s?", word, near);
 }
 
 static void describe_options(const struct command *command, struct option *options, struct buffer *letters)
@@ -103,12 +110,24 @@ static int take_option(struct call *call, const struct option *options, int code
 	return 0;
 }
 
+/* A usage starts with the names of the arguments that are required. */
+static int missing_argument(struct call *call)
+{
+	const char *name = call->command->usage;
+
+	for (int i = 0; i < call->argument_count && strchr(name, ' '); i++)
+		name = strchr(name, ' ') + 1;
+	if (text_after(name, "ID"))
+		return call_usage(call, "%s needs a session's ID; isoctl list shows them", call->command->name);
+	return call_usage(call, "%s needs %.*s", call->command->name, (int)strcspn(name, " "), name);
+}
+
 static int check_complete(struct call *call)
 {
 	const struct command *command = call->command;
 
 	if (call->argument_count < command->least)
-		return call_usage(call, "%s needs more arguments", command->name);
+		return missing_argument(call);
 	if (command->most != ANY_NUMBER && call->argument_count > command->most)
 		return call_usage(call, "unexpected argument %s", call->arguments[command->most]);
 	for (size_t i = 0; i < flag_count(command); i++)
@@ -160,6 +179,12 @@ int command_fail(const struct command *command, bool json, const struct error *e
 {
 	bool passes_status = command && command->passes_status;
 
+	if (json && command && command->prints_lines) {
+		_cleanup_json_ json_t *line = json_pack("{s:o}", "error", error_to_json(err));
+
+		output_json_line(line);
+		json = false;
+	}
 	output_error(err, json && !passes_status);
 	return passes_status && error_status(err->code) < OWN_FAILURE ? OWN_FAILURE : error_status(err->code);
 }

@@ -34,6 +34,7 @@ struct command {
 	int least, most;          /* arguments */
 	bool takes_program;       /* the arguments end in "-- CMD..." */
 	bool passes_status; /* it exits with a program's status; so it has no --json, and its own failures are 125 */
+	bool prints_lines;  /* with --json, one value on each line; an error is one too */
 	/* Returns the exit status, or a negative value with call->err set. */
 	int (*run)(struct call *call);
 	/* In the place of `run`: the program in libexec that has it, to keep its libraries out of isoctl's start. */

@@ -10,7 +10,8 @@ void help_command(const struct command *command)
 {
 	_cleanup_table_ struct table table = {.columns = 2, .indent = 2};
 
-	printf("Usage: isoctl %s %s\n\n%s.\n", command->name, command->usage, command->summary);
+	printf("Usage: isoctl %s%s%s\n\n%s.\n", command->name, *command->usage ? " " : "", command->usage,
+	       command->summary);
 	if (command->details)
 		printf("\n%s\n", command->details);
 	for (const struct flag *flag = command->flags; flag && flag->name; flag++) {

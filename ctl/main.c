@@ -57,17 +57,19 @@ static int unknown(int argc, char **argv)
 	_cleanup_free_ char *words = argc > 1 && is_group(argv[0]) ? xasprintf("%s %s", argv[0], argv[1]) : NULL;
 	_cleanup_strings_ struct strings names = {0};
 	_cleanup_error_ struct error err = {0};
-	const char *given = words ? words : argv[0];
+	const char *given = words ? words : argv[0], *near;
 
 	for (const struct command *const *command = commands; *command; command++)
 		strings_add(&names, (*command)->name);
+	near = given ? text_near(given, (const char *const *)names.items) : NULL;
 	if (!given)
 		error_set(&err, ERR_USAGE, "no command was given");
 	else if (is_group(given))
 		error_set(&err, ERR_USAGE, "%s needs a subcommand", given);
+	else if (near)
+		error_set(&err, ERR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", given, near);
 	else
-		error_set(&err, ERR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", given,
-			  text_nearest(given, (const char *const *)names.items));
+		error_set(&err, ERR_USAGE, "unknown command \"%s\"", given);
 	error_hint(&err, "isoctl --help lists the commands");
 	return command_fail(NULL, command_wants_json(argc, argv), &err);
 }

@@ -137,6 +137,8 @@ void table_print(const struct table *table)
 	const size_t widest = 72;
 	_cleanup_free_ size_t *widths = xcalloc(table->columns, sizeof(*widths));
 
+	if (table->least)
+		memcpy(widths, table->least, table->columns * sizeof(*widths));
 	setlocale(LC_CTYPE, "C.UTF-8");
 	for (size_t i = 0; i < table->cells.count; i++) {
 		size_t width = width_of(table->cells.items[i]);

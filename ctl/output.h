@@ -32,8 +32,9 @@ void output_error(const struct error *err, bool json);
 /* Aligned columns, on stdout. Cells are added row by row. */
 struct table {
 	size_t columns, indent;
-	bool heading;   /* the first row is one */
-	unsigned toned; /* a bit for each column of states, which are coloured */
+	bool heading;        /* the first row is one */
+	unsigned toned;      /* a bit for each column of states, which are coloured */
+	const size_t *least; /* the least width of each column; may be NULL */
 	struct strings cells;
 };
 

@@ -1,14 +1,9 @@
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "command.h"
-#include "output.h"
 #include "policy-flags.h"
+#include "run-notes.h"
 #include "session/sandbox.h"
-
-static void say_moved(const char *from)
-{
-	if (isatty(2))
-		output_line(stderr, "isoctl: %s is outside every grant, so the command starts in /tmp", from);
-}
 
 /* Without a policy of its own, a run that joins a view has that view's. */
 static void choose_spec(struct call *call, const struct session *session, json_t *given, struct spec *ret)
@@ -21,12 +16,36 @@ static void choose_spec(struct call *call, const struct session *session, json_t
 		session_make_spec(&session->registry->places, session->id, policy, call_option(call, "policy"), ret);
 }
 
+static int start_learning(struct call *call, const struct session *session, struct spec *spec)
+{
+	if (session->state == SESSION_OPEN && !spec_mounts_writable(&session->spec))
+		return call_usage(call, "--learn needs a view of its own, and %s is already open read-only",
+				  session->id);
+	json_object_set_new(spec->json, "learn", json_true());
+	spec->learn = true;
+	return 0;
+}
+
+static int run_with_notes(struct call *call, struct sandbox *sandbox, struct session *session, struct spec *spec)
+{
+	int64_t start_ms = clock_wall() / MILLISECOND;
+	bool quiet = call_option(call, "quiet");
+	int status;
+
+	if (!quiet)
+		note_missing_grants(call, session->id);
+	status = sandbox_run(sandbox, session, spec, &call->err);
+	if (status > 0 && !quiet)
+		note_refusals(session, start_ms);
+	return status;
+}
+
 static int run_command(struct call *call)
 {
 	_cleanup_free_ char *made_up = xasprintf("run-%.12s", digest_random().hex);
 	const char *id = call_option(call, "session") ? call_option(call, "session") : made_up;
 	struct sandbox_command command = {call->program, call_option(call, "chdir"), .launcher_fd = -1,
-					  .on_moved = say_moved};
+					  .on_moved = call_option(call, "quiet") ? NULL : note_moved};
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
@@ -42,11 +61,13 @@ static int run_command(struct call *call)
 	choose_spec(call, &session, policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
 		return -1;
+	if (call_option(call, "learn") && start_learning(call, &session, &spec) < 0)
+		return -1;
 	/* A view that is joined was made for its opener's HOME and PATH, and has its mount points where those put them.
 	 */
 	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
 		return -1;
-	return sandbox_run(sandbox, &session, &spec, err);
+	return run_with_notes(call, sandbox, &session, &spec);
 }
 
 const struct command command_run = {
@@ -67,6 +88,8 @@ const struct command command_run = {
 					.repeats = true},
 				       {"net", 0, NULL, "share the host's network"},
 				       {"chdir", 0, "DIR", "start in this directory"},
+				       {"learn", 0, NULL, "log refused writes too, where the policy grants none"},
+				       {"quiet", 'q', NULL, "add no notes to the command's stderr"},
 				       {0}},
 	.takes_program = true,
 	.passes_status = true,

@@ -44,6 +44,7 @@ core_library = static_library(
     'policy/spec.c',
     'policy/tree.c',
     'session/environment.c',
+    'session/follow.c',
     'session/layout.c',
     'session/lifecycle.c',
     'session/mount.c',

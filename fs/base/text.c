@@ -126,6 +126,18 @@ const char *text_nearest(const char *word, const char *const *known)
 	return nearest;
 }
 
+const char *text_near(const char *word, const char *const *known)
+{
+	const char *nearest = text_nearest(word, known);
+	size_t length = strlen(word);
+
+	if (nearest && distance(word, nearest) <= (length < 6 ? 1 : 2))
+		return nearest;
+	while (*known && (length < 3 || !text_after(*known, word)))
+		known++;
+	return *known;
+}
+
 uint64_t text_hash(uint64_t seed, const char *text)
 {
 	uint64_t hash = (seed + 1) * 0x9e3779b97f4a7c15U;

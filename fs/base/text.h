@@ -31,6 +31,8 @@ char *text_printable(const char *text);
 char *text_shell_quote(const char *text);
 /* The member of the NULL-terminated `known` that is fewest edits away from `word`. */
 const char *text_nearest(const char *word, const char *const *known);
+/* The same, but NULL unless `word` could be a slip for it, or its beginning. */
+const char *text_near(const char *word, const char *const *known);
 uint64_t text_hash(uint64_t seed, const char *text);
 /* A whole decimal number of at most `max`, or -EINVAL. */
 int text_to_number(const char *text, uint64_t max, uint64_t *ret_number);

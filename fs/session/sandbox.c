@@ -40,9 +40,11 @@ static int report(const struct sandbox *sandbox, struct init_message message, st
 	const struct sandbox_command *command = sandbox->command;
 
 	if (message.kind == INIT_NO_DIRECTORY) {
-		error_set_errno(err, ERR_PATH_MISSING, message.value, "cannot start in %s",
+		bool refused = message.value == EACCES || message.value == EPERM;
+
+		error_set_errno(err, refused ? ERR_PATH_REFUSED : ERR_PATH_MISSING, message.value, "cannot start in %s",
 				command->directory ? command->directory : "/tmp");
-		return error_hint(err, "--chdir needs a directory that exists inside a grant");
+		return refused ? -1 : error_hint(err, "--chdir needs a directory that exists inside a grant");
 	}
 	if (message.kind != INIT_NO_EXEC)
 		return error_set_errno(err, ERR_SANDBOX_FAILED, message.value, "cannot start a process in the sandbox");

@@ -29,7 +29,7 @@ def validate_output(arguments, output):
     if "--json" not in words or {"--help", "-h", "help"} & set(words) or not output:
         return
     words.remove("--json")
-    if output.startswith('{\n  "error"'):
+    if output.startswith(('{\n  "error"', '{"error"')):
         validator("error").validate(json.loads(output))
         return
     # test_schemas.py is what fails when a command has no schema.
