@@ -69,6 +69,12 @@ def home(top, setting):
 
 
 @pytest.fixture
+def work(home):
+    """~/work, empty: what the policy WORK of harness.workspace grants for writing."""
+    return home.directory("work")
+
+
+@pytest.fixture
 def machine(top, cleanup):
     """A private mount namespace. In a test that asks for it, isoctl runs there."""
     return cleanup.enter_context(Machine(top))

@@ -6,19 +6,18 @@ from pathlib import Path
 import pytest
 
 from .client import Client, fails
-from .home import AGENT_POLICY, ALPHA, BETA, GAMMA, Home
+from .home import AGENT_POLICY, ALPHA, BETA, GAMMA, USER, Home
 from .isoctl import Isoctl
 from .machine import Machine
 from .terminal import Terminal
 from .wait import wait_until
 
 __all__ = ["AGENT_POLICY", "ALPHA", "BETA", "GAMMA", "Client", "Home", "Isoctl", "Machine", "Terminal"]
-__all__ += ["fails", "wait_until"]
+__all__ += ["USER", "fails", "wait_until"]
 
 SOURCE = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("ISOVIEW_BUILD", SOURCE / "build")).resolve()
-USER = 61234
-SETTING_WORDS = {"open", "run", "tmp", "link", "user", "nowatch"}
+SETTING_WORDS = {"open", "run", "tmp", "link", "user", "nowatch", "nopass", "owner"}
 
 
 def settings(*names):

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 
 ALPHA, BETA, GAMMA = "s-alpha", "s-beta", "s-gamma"
+USER = 61234
 SKILLS = {ALPHA: ["changelog", "review"], BETA: ["deploy", "review"], GAMMA: ["triage"]}
 AGENT_POLICY = {
     "manifest": "~/.agent/manifests/${session}.json",
@@ -36,12 +37,21 @@ class Home:
     def __truediv__(self, name):
         return self.path / name
 
+    def directory(self, name):
+        """Make a directory and its parents, owned like the home."""
+        path = self / name
+        if not path.exists():
+            self.directory(path.parent)
+            path.mkdir()
+            os.chown(path, self.uid, self.uid)
+        return path
+
     def write(self, name, content="text\n", mode=0o644):
         """Put a file in place by rename, making its directories. Content is bytes, text, or a value for JSON."""
         if not isinstance(content, (bytes, str)):
             content = json.dumps(content)
         path = self / name
-        path.parent.mkdir(parents=True, exist_ok=True)
+        self.directory(path.parent)
         draft = path.with_name(path.name[:200] + ".tmp")
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         os.chown(draft, self.uid, self.uid)

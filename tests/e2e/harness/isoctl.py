@@ -10,7 +10,7 @@ from pathlib import Path
 from subprocess import PIPE
 
 from .client import AGENT, Client
-from .home import AGENT_POLICY, ALPHA
+from .home import AGENT_POLICY, ALPHA, USER
 from .schemas import validate_output
 from .wait import DEADLINE
 
@@ -60,6 +60,8 @@ class Isoctl(ExitStack):
         self.env.update(ISOVIEW_STATE_DIR=self.state_dir, ISOVIEW_RUNTIME_DIR=self.runtime_dir)
         if "nowatch" in setting:
             self.env["ISOVIEW_MAX_WATCHES"] = "0"
+        if "nopass" in setting:
+            self.env["ISOVIEW_PASSTHROUGH"] = "off"
         self._policies = 0
 
     def popen(self, *command, env=None, cwd=None, **options):
@@ -94,7 +96,8 @@ class Isoctl(ExitStack):
         if isinstance(policy, Path):
             return policy
         if isinstance(policy, dict):
-            policy = json.dumps({"version": 1, **policy}, default=str)
+            owner = {"owner": str(USER)} if "owner" in self.setting else {}
+            policy = json.dumps({"version": 1, **owner, **policy}, default=str)
         self._policies += 1
         path = self.top / f"policy-{self._policies}.json"
         path.write_bytes(policy.encode() if isinstance(policy, str) else policy)
