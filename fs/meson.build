@@ -74,6 +74,7 @@ server_library = static_library(
     'server/keeper.c',
     'server/pump.c',
     'server/report.c',
+    'server/spin.c',
     'server/worker.c',
     'view/attributes.c',
     'view/changes.c',

@@ -1,6 +1,5 @@
 #include "server/worker.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
@@ -11,11 +10,10 @@
 #include "server/control.h"
 #include "server/pump.h"
 #include "server/report.h"
+#include "server/spin.h"
 #include "view/channel.h"
 #include "view/watch.h"
 
-/* A program that has just had an answer usually asks again within this time, and waking up costs more than that. */
-#define SPIN (40 * MICROSECOND)
 /* The longest that a stream of requests keeps events and the operator waiting. */
 #define BURST MILLISECOND
 #define REST_AFTER (3 * SECOND)
@@ -35,7 +33,8 @@ struct worker {
 	struct control control;
 	struct reporter reporter;
 	int signal_fd;
-	int64_t spin, rest_at;
+	struct spin spin;
+	int64_t rest_at;
 	bool orphaned;
 };
 
@@ -47,19 +46,20 @@ int worker_load_spec(const struct shared *shared, struct spec *ret_spec)
 	return r < 0 ? r : spec_from_json(json, ret_spec);
 }
 
+static int serve_one(void *view)
+{
+	return channel_serve(view);
+}
+
 static int serve_burst(struct worker *worker)
 {
-	int64_t start = clock_now(), last = start;
+	int64_t start = clock_now();
+	int r;
 
-	for (int64_t now = start; now - start < BURST; now = clock_now()) {
-		int r = channel_serve(worker->view);
-
-		if (r == 0)
-			last = clock_now();
-		else if (r != -EAGAIN || now - last >= worker->spin)
-			return r;
-	}
-	return 0;
+	do
+		r = spin_for(&worker->spin, serve_one, worker->view);
+	while (r == 0 && clock_now() - start < BURST);
+	return r;
 }
 
 static int64_t earliest(int64_t a, int64_t b)
@@ -133,18 +133,10 @@ static _Noreturn void out_of_memory(void)
 	_exit(WORKER_FAILED);
 }
 
-static int64_t spin_time(void)
-{
-	cpu_set_t processors;
-
-	/* With one processor, spinning only keeps the client from running. */
-	return sched_getaffinity(0, sizeof(processors), &processors) == 0 && CPU_COUNT(&processors) == 1 ? 0 : SPIN;
-}
-
 int worker_main(struct shared *shared)
 {
 	_cleanup_spec_ struct spec spec = {0};
-	struct worker worker = {.spin = spin_time()};
+	struct worker worker = {0};
 	sigset_t signals;
 	int status;
 
