@@ -173,6 +173,8 @@ uint64_t host_signature(const struct host_stat *stat)
 				  st->st_ino,
 				  st->st_mode,
 				  st->st_nlink,
+				  st->st_uid,
+				  st->st_gid,
 				  (uint64_t)st->st_size,
 				  (uint64_t)st->st_mtim.tv_sec,
 				  (uint64_t)st->st_mtim.tv_nsec,

@@ -72,17 +72,19 @@ static void wait_for_work(struct worker *worker, struct pollfd *fds, bool busy)
 	struct view *view = worker->view;
 	const struct shared *shared = view->shared;
 	int64_t due = earliest(earliest(view_housekeep(view), reporter_step(&worker->reporter)), worker->rest_at);
-	int64_t left = busy ? 0 : due - clock_now();
-	struct timespec timeout = clock_timespec(left > 0 ? left : 0);
+	int64_t now = clock_now(), events_due = watch_due(view) > now ? watch_due(view) : 0;
+	struct timespec timeout;
+
+	due = busy ? now : earliest(due, events_due);
+	timeout = clock_timespec(due > now ? due - now : 0);
 
 	fds[POLL_FUSE] = (struct pollfd){shared->fuse_fd, POLLIN};
-	fds[POLL_INOTIFY] = (struct pollfd){shared->inotify_fd, POLLIN};
+	fds[POLL_INOTIFY] = (struct pollfd){events_due ? -1 : shared->inotify_fd, POLLIN};
 	fds[POLL_JOBS] = (struct pollfd){jobs_fd(view->jobs), POLLIN};
 	fds[POLL_ACKNOWLEDGE] = (struct pollfd){shared->acknowledge_fd, POLLIN};
 	fds[POLL_NOTICES] = (struct pollfd){queue_length(&view->notices) ? shared->notice_fds[1] : -1, POLLOUT};
 	fds[POLL_SIGNALS] = (struct pollfd){worker->signal_fd, POLLIN};
-	ppoll(fds, POLL_CONTROL + control_poll_fds(&worker->control, fds + POLL_CONTROL), due || busy ? &timeout : NULL,
-	      NULL);
+	ppoll(fds, POLL_CONTROL + control_poll_fds(&worker->control, fds + POLL_CONTROL), due ? &timeout : NULL, NULL);
 }
 
 static void attend(struct worker *worker, const struct pollfd *fds)

@@ -26,6 +26,7 @@ struct init_message {
 		INIT_NO_DIRECTORY, /* with an errno, like the next two */
 		INIT_NO_START,
 		INIT_NO_EXEC,
+		INIT_NO_INTERPRETER,
 		INIT_EXITED, /* with the command's status */
 		INIT_GO,     /* from isoctl: start the command */
 		INIT_SIGNAL, /* from isoctl: pass this one on */

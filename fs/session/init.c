@@ -87,6 +87,8 @@ static _Noreturn void run_command(char **command, bool launcher)
 			fexecve(INIT_FD_LAUNCHER, command, environ);
 	} else {
 		execvp(command[0], command);
+		if (errno == ENOENT && strchr(command[0], '/') && access(command[0], F_OK) == 0)
+			fail(INIT_NO_INTERPRETER);
 	}
 	fail(INIT_NO_EXEC);
 }

@@ -46,6 +46,9 @@ static int report(const struct sandbox *sandbox, struct init_message message, st
 				command->directory ? command->directory : "/tmp");
 		return refused ? -1 : error_hint(err, "--chdir needs a directory that exists inside a grant");
 	}
+	if (message.kind == INIT_NO_INTERPRETER)
+		return error_set(err, ERR_COMMAND_REFUSED, "cannot execute %s: its interpreter does not exist",
+				 command->argv[0]);
 	if (message.kind != INIT_NO_EXEC)
 		return error_set_errno(err, ERR_SANDBOX_FAILED, message.value, "cannot start a process in the sandbox");
 	if (message.value == ENOENT || message.value == ENOTDIR)

@@ -114,6 +114,11 @@ static double attribute_timeout(const struct view *view, const struct node *node
 	return timeout;
 }
 
+bool attributes_are_all(const struct view *view, const struct node *node)
+{
+	return view->writable && S_ISREG(node->type) && node->access == ACCESS_WRITE && !node->opened_cached;
+}
+
 /* With no event to go by, the kernel compares only size and mtime, and cp -p can leave both as they were. */
 static void notice_if_changed(struct view *view, struct node *node, const struct host_stat *stat)
 {
@@ -134,8 +139,10 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 		ret->st_ino = attributes_inode(view, stat);
 		map_owner(view, decision, ret);
 	}
-	if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
-	    !(decision->rule && decision->rule->uncached))
+	if (attributes_are_all(view, node))
+		node->signature = host_signature(stat);
+	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
+		 !(decision->rule && decision->rule->uncached))
 		notice_if_changed(view, node, stat);
 	return timeout;
 }

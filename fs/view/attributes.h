@@ -14,6 +14,8 @@ mode_t attributes_type(const struct view_entry *entry);
 /* Whether the node, which is not a directory, still stands for this entry. */
 bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry);
 
+/* Whether the kernel has no page of the file, because it has only ever been opened with passthrough. */
+bool attributes_are_all(const struct view *view, const struct node *node);
 /* Fills `ret`, and returns its timeout. `stat` is the host's, or a snapshot's. */
 double attributes_present(struct view *view, struct node *node, const struct decision *decision,
 			  const struct host_stat *stat, struct stat *ret);

@@ -35,9 +35,11 @@ static int judge_name(fuse_req_t req, fuse_ino_t parent, const char *name, const
 		return -ENAMETOOLONG;
 	policy_decide(&ret->parent.view->rules->tree, &ret->parent.decision, name, &ret->decision);
 	r = change_judge(ret, decide(&ret->decision));
-	if (r == 0)
-		watch_directory(ret->parent.view, ret->parent.node, true);
-	return r;
+	if (r < 0)
+		return r;
+	watch_directory(ret->parent.view, ret->parent.node, true);
+	ret->parent.view->changed_at = clock_now();
+	return 0;
 }
 
 static int keep_directory(struct change *change, int fd)

@@ -32,6 +32,15 @@ void refresh_content(struct view *view, struct node *node, bool attributes_only)
 		notice_post(view, node, attributes_only ? NOTICE_ATTRIBUTES : NOTICE_CONTENT);
 }
 
+void refresh_event(struct view *view, struct node *node, bool attributes_only)
+{
+	/* Most such events are the session's own doing, and the kernel has had the attributes since. */
+	if (attributes_are_all(view, node))
+		refresh_suspect(view, node, SUSPECT_ITSELF);
+	else
+		refresh_content(view, node, attributes_only);
+}
+
 void refresh_listing(struct view *view, struct node *directory)
 {
 	listing_drop(view, directory);

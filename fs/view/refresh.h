@@ -13,6 +13,8 @@ enum suspicion {
 void refresh_suspect(struct view *view, struct node *node, enum suspicion suspicion);
 void refresh_everything(struct view *view, enum suspicion suspicion);
 void refresh_content(struct view *view, struct node *node, bool attributes_only);
+/* inotify says that the file has been written to, or that its attributes have changed. */
+void refresh_event(struct view *view, struct node *node, bool attributes_only);
 void refresh_listing(struct view *view, struct node *directory);
 /* The name no longer leads to this node. */
 void refresh_retire(struct view *view, struct node *node);

@@ -16,6 +16,7 @@
 #define CONTENT_EVENTS (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
 /* Watches come out of one allowance for each user, and one view must not take its neighbours' share. */
 #define DEFAULT_WATCH_LIMIT 16384
+#define EVENT_BATCH (10 * MILLISECOND)
 
 /* A bind mount on the host can give one directory several paths. */
 struct watch {
@@ -172,6 +173,11 @@ void watch_expect(struct node *directory, unsigned count)
 		directory->own_events += count;
 }
 
+int64_t watch_due(const struct view *view)
+{
+	return view->drained_at - view->changed_at < EVENT_BATCH ? view->drained_at + EVENT_BATCH : 0;
+}
+
 static struct watch *watch_position(struct view *view, const struct position *directory, bool content)
 {
 	_cleanup_free_ char *path = view->shared->inotify_fd < 0 ? NULL : position_path(directory);
@@ -249,7 +255,7 @@ static void tell_node(struct view *view, struct node *directory, const struct in
 		refresh_suspect(view, directory, SUSPECT_MOVED);
 	} else if (!(event->mask & NAME_EVENTS)) {
 		if (child || !event->len)
-			refresh_content(view, child ? child : directory, event->mask & IN_ATTRIB);
+			refresh_event(view, child ? child : directory, event->mask & IN_ATTRIB);
 	} else {
 		/* If this is the host's event and not the session's, the session's comes next and stands in for it. */
 		if (directory->own_events)
@@ -288,8 +294,9 @@ void watch_drain(struct view *view)
 	int waiting = 0;
 
 	/* Only what has arrived by now: a busy host must not keep this thread from its requests. */
-	if (view->shared->inotify_fd < 0 || ioctl(view->shared->inotify_fd, FIONREAD, &waiting) < 0)
+	if (view->shared->inotify_fd < 0 || ioctl(view->shared->inotify_fd, FIONREAD, &waiting) < 0 || !waiting)
 		return;
+	view->drained_at = clock_now();
 	for (ssize_t got; waiting > 0 && (got = read(view->shared->inotify_fd, events, sizeof(events))) > 0;
 	     waiting -= (int)got) {
 		for (const char *at = events; at < events + got;) {

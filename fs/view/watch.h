@@ -17,6 +17,11 @@ bool watch_directory(struct view *view, struct node *directory, bool content);
 void watch_drop(struct view *view, struct node *directory);
 /* The session has made `count` changes to names in the directory, of which the kernel knows already. */
 void watch_expect(struct node *directory, unsigned count);
+/*
+ * When events should be read next. A session that is writing raises several for each file, and they cost least when
+ * they are read together, after it has finished with the file.
+ */
+int64_t watch_due(const struct view *view);
 
 /* Makes rules whose directories are watched, in the place of those of view->rules. */
 struct rules *watch_new_rules(struct view *view, const struct spec *spec);
