@@ -10,6 +10,7 @@
 	X(status) \
 	X(update) \
 	X(sync) \
+	X(restart) \
 	X(log)
 /* clang-format on */
 

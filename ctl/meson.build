@@ -10,6 +10,7 @@ cli_library = static_library(
     'open.c',
     'output.c',
     'policy-flags.c',
+    'restart.c',
     'run-notes.c',
     'run.c',
     'status.c',

@@ -1,15 +1,8 @@
 includes = include_directories('.', '..', '../schema')
 
-sandbox_filter = custom_target(
-  output: 'sandbox-filter.inc',
-  command: executable(
-    'sandbox-filter',
-    'session/sandbox-filter.c',
-    dependencies: seccomp,
-    override_options: ['b_sanitize=none'],
-  ),
-  capture: true,
-)
+make_filter = executable('make-filter', 'base/make-filter.c', dependencies: seccomp, override_options: ['b_sanitize=none'])
+sandbox_filter = custom_target(output: 'sandbox-filter.inc', command: [make_filter, 'sandbox'], capture: true)
+worker_filter = custom_target(output: 'worker-filter.inc', command: [make_filter, 'worker'], capture: true)
 
 core_dependencies = [crypto, jansson, sqlite]
 core_library = static_library(
@@ -49,6 +42,7 @@ core_library = static_library(
     'session/lifecycle.c',
     'session/mount.c',
     'session/places.c',
+    'session/restart.c',
     'session/runtime.c',
     'session/sandbox-setup.c',
     'session/sandbox.c',
@@ -70,10 +64,12 @@ server_library = static_library(
   'server',
   [
     'server/answers.c',
+    'server/confine.c',
     'server/control.c',
     'server/keeper.c',
     'server/pump.c',
     'server/report.c',
+    'server/setup.c',
     'server/spin.c',
     'server/worker.c',
     'view/attributes.c',
@@ -106,6 +102,7 @@ server_library = static_library(
     'view/view.c',
     'view/watch.c',
   ],
+  worker_filter,
   dependencies: server_dependencies,
 )
 server = declare_dependency(link_with: server_library, dependencies: server_dependencies)

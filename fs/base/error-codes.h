@@ -31,6 +31,7 @@
 	X(SERVER_UNRESPONSIVE, 75, "try again; if the server was stopped by a signal, continue it") \
 	X(POLICY_NEEDS_RESTART, 75, "close the session, and open it with the new policy") \
 	X(PATH_REFUSED, 77, "grant the directory, or choose one inside a grant; isoctl explain says why it is refused") \
+	X(RESTART_INCOMPATIBLE, 75, "the view goes on with its old server; it gets the new one when it is next opened") \
 	X(ROOT_REQUIRED, 77, "run isoctl as root, or remove \"owner\" from the policy") \
 	X(COMMAND_REFUSED, 126, "grant the program and its interpreter; isoctl log shows what was refused") \
 	X(COMMAND_NOT_FOUND, 127, "check its spelling, and that its directory is granted and on PATH")

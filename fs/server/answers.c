@@ -29,9 +29,9 @@ static json_t *describe_server(const struct view *view)
 {
 	const struct shared *shared = view->shared;
 
-	return json_pack("{s:i, s:i, s:s, s:I, s:I, s:I, s:i, s:I, s:I, s:s, s:b}", "pid", shared->worker_pid,
-			 "keeper_pid", shared->keeper_pid, "version", ISOVIEW_VERSION, "restarts",
-			 (json_int_t)shared->restarts, "upgrades", (json_int_t)shared->upgrades, "requests",
+	return json_pack("{s:i, s:i, s:i, s:s, s:I, s:I, s:I, s:i, s:I, s:I, s:s, s:b}", "pid", shared->worker_pid,
+			 "layout", SHARED_LAYOUT, "keeper_pid", shared->keeper_pid, "version", ISOVIEW_VERSION,
+			 "restarts", (json_int_t)shared->restarts, "upgrades", (json_int_t)shared->upgrades, "requests",
 			 (json_int_t)shared->requests, "open_handles", view->descriptors_held, "nodes",
 			 (json_int_t)view->nodes.live, "watches", (json_int_t)view->watch_count, "cache",
 			 cache_mode(view), "passthrough", shared->passthrough);

@@ -1,15 +1,9 @@
 #include "server/keeper.h"
 
-#include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -17,6 +11,7 @@
 #include "base/process.h"
 #include "server/pump.h"
 #include "server/report.h"
+#include "server/setup.h"
 #include "server/worker.h"
 #include "session/runtime.h"
 
@@ -82,6 +77,32 @@ static enum outcome replace_worker(struct keeper *keeper)
 	return start_worker(keeper) < 0 ? DEAD : GOES_ON;
 }
 
+static void end_worker(struct keeper *keeper)
+{
+	if (keeper->worker <= 0)
+		return;
+	/* Nothing gentler is needed: a worker may die at any moment. */
+	kill(keeper->worker, SIGKILL);
+	process_wait(keeper->worker);
+	keeper->worker = 0;
+	shared_sweep(keeper->shared);
+}
+
+/* An exec waits for every other thread, and the pump may be waiting for the worker; so the pump stops first. */
+static enum outcome hand_over(struct keeper *keeper)
+{
+	struct shared *shared = keeper->shared;
+
+	if (!pump_stop(shared))
+		return GOES_ON;
+	end_worker(keeper);
+	shared->restarts++;
+	shared->descriptors[keeper->signal_fd].kind = DESCRIPTOR_FREE;
+	setup_hand_over(shared);
+	shared_keep(shared, keeper->signal_fd);
+	return start_worker(keeper) < 0 || !pump_start(shared) ? DEAD : GOES_ON;
+}
+
 static enum outcome keep(struct keeper *keeper)
 {
 	struct pollfd fds[] = {{keeper->signal_fd, POLLIN}, {keeper->shared->lifeline_fd, POLLRDHUP}};
@@ -94,7 +115,9 @@ static enum outcome keep(struct keeper *keeper)
 			continue;
 		if (fds[1].revents || read(keeper->signal_fd, &signal_info, sizeof(signal_info)) < 0)
 			return CLOSED;
-		outcome = signal_info.ssi_signo == SIGCHLD ? replace_worker(keeper) : CLOSED;
+		if (signal_info.ssi_signo == SIGTERM)
+			return CLOSED;
+		outcome = signal_info.ssi_signo == SIGCHLD ? replace_worker(keeper) : hand_over(keeper);
 	}
 	return outcome;
 }
@@ -108,11 +131,7 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	_cleanup_close_ int lock_fd = -1;
 	int r;
 
-	if (keeper->worker > 0) {
-		kill(keeper->worker, SIGKILL);
-		process_wait(keeper->worker);
-		shared_sweep(shared);
-	}
+	end_worker(keeper);
 	pump_revoke_all(shared);
 	if (worker_load_spec(shared, &spec) < 0)
 		return EXIT_FAILURE;
@@ -127,20 +146,6 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	return r < 0 || outcome == DEAD ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static void prepare_process(void)
-{
-	struct rlimit files;
-
-	umask(0);
-	/* Each further arena would reserve 64 MiB of address space for threads that hardly allocate. */
-	mallopt(M_ARENA_MAX, 1);
-	/* Descriptor numbers index a table of this size. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max < DESCRIPTOR_LIMIT ? files.rlim_max : DESCRIPTOR_LIMIT;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 static int begin_keeping(struct keeper *keeper, struct error *err)
 {
 	sigset_t signals;
@@ -148,6 +153,7 @@ static int begin_keeping(struct keeper *keeper, struct error *err)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -158,52 +164,13 @@ static int begin_keeping(struct keeper *keeper, struct error *err)
 	return 0;
 }
 
-static int open_pipes(struct shared *shared)
-{
-	if (pipe2(shared->notice_fds, O_CLOEXEC) < 0 || fcntl(shared->notice_fds[1], F_SETFL, O_NONBLOCK) < 0)
-		return negative_errno(-1);
-	shared_keep(shared, shared->notice_fds[0]);
-	shared_keep(shared, shared->notice_fds[1]);
-	shared->acknowledge_fd = shared_keep(shared, negative_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
-	return shared->acknowledge_fd;
-}
-
-/* isoctl sends {"spec","instance","refusals","dropped"}, and then the mounted /dev/fuse. */
-static int receive_view(struct shared *shared, int socket_fd, struct error *err)
-{
-	_cleanup_json_ json_t *message = NULL;
-	_cleanup_spec_ struct spec spec = {0};
-	int r = message_receive(socket_fd, &message);
-
-	if (r == 0)
-		r = json_get_string(message, "instance") ? spec_from_json(json_object_get(message, "spec"), &spec)
-							 : -EBADMSG;
-	if (r < 0)
-		return error_set_errno(err, ERR_SERVER_FAILED, r, "isoviewd got no view from isoctl");
-	snprintf(shared->instance, sizeof(shared->instance), "%s", json_get_string(message, "instance"));
-	refusals_import(shared, json_object_get(message, "refusals"), (uint64_t)json_get_integer(message, "dropped"));
-	shared->lifeline_fd = spec.shared ? -1 : socket_fd;
-	if ((r = open_pipes(shared)) < 0 ||
-	    (r = shared->spec_fd = shared_keep(shared, message_to_file(spec.json))) < 0 ||
-	    (r = shared->fuse_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
-	    (r = negative_errno(fcntl(shared->fuse_fd, F_SETFL, O_NONBLOCK))) < 0)
-		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot set up the view's server");
-	shared->control_fd = shared_keep(shared, runtime_listen(spec.runtime_dir, spec.session, err));
-	return shared->control_fd;
-}
-
 int keeper_start(int socket_fd)
 {
 	_cleanup_error_ struct error err = {0};
 	_cleanup_json_ json_t *ready = json_object();
-	struct keeper keeper = {0};
+	struct keeper keeper = {setup_receive(socket_fd, &err)};
 
-	prepare_process();
-	keeper.shared = shared_new();
-	if (!keeper.shared)
-		error_set_errno(&err, ERR_OUT_OF_RESOURCES, errno, "cannot map the view's memory");
-	if (!keeper.shared || receive_view(keeper.shared, shared_keep(keeper.shared, socket_fd), &err) < 0 ||
-	    begin_keeping(&keeper, &err) < 0) {
+	if (!keeper.shared || begin_keeping(&keeper, &err) < 0) {
 		message_send_error(socket_fd, &err);
 		return EXIT_FAILURE;
 	}
@@ -211,4 +178,14 @@ int keeper_start(int socket_fd)
 	if (keeper.shared->lifeline_fd < 0)
 		shared_close(keeper.shared, &socket_fd);
 	return finish(&keeper, keep(&keeper));
+}
+
+int keeper_resume(int shared_fd)
+{
+	_cleanup_error_ struct error err = {0};
+	struct keeper keeper = {setup_inherit(shared_fd)};
+
+	if (!keeper.shared)
+		return EXIT_FAILURE;
+	return finish(&keeper, begin_keeping(&keeper, &err) < 0 ? DEAD : keep(&keeper));
 }

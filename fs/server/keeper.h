@@ -8,3 +8,5 @@
 
 /* Takes a new view over from isoctl, which is at the other end of `socket_fd`. Returns the exit status. */
 int keeper_start(int socket_fd);
+/* Goes on with a view that an earlier isoviewd, on SIGUSR1, has handed over by exec. */
+int keeper_resume(int shared_fd);

@@ -12,6 +12,7 @@
 #define ECHO_LIMIT 256
 #define ECHO_TICK (5 * MILLISECOND)
 #define ECHO_TICKS 128
+#define STOP_LIMIT (5 * SECOND)
 #define REVOKE_LIMIT (5 * SECOND)
 
 /*
@@ -26,6 +27,13 @@ struct echoes {
 	unsigned count;
 	int64_t due;
 };
+
+enum {
+	PUMP_RUNNING,
+	PUMP_STOPPING,
+	PUMP_STOPPED
+};
+static atomic_int pump_state;
 
 static int notify(int fuse_fd, int code, void *body, size_t size, char *name)
 {
@@ -124,12 +132,29 @@ static void *pump(void *data)
 			return NULL;
 		for (ssize_t i = 0; i < got / (ssize_t)sizeof(*batch); i++)
 			take(shared, &echoes, &batch[i]);
+		if (atomic_compare_exchange_strong(&pump_state, &(int){PUMP_STOPPING}, PUMP_STOPPED))
+			return NULL;
 	}
 }
 
 bool pump_start(struct shared *shared)
 {
+	pump_state = PUMP_RUNNING;
 	return thread_start(pump, shared);
+}
+
+bool pump_stop(struct shared *shared)
+{
+	static const struct notice nothing;
+
+	pump_state = PUMP_STOPPING;
+	/* To wake it. If the pipe is full it is awake. */
+	if (write(shared->notice_fds[1], &nothing, sizeof(nothing)) < 0 && errno != EAGAIN)
+		pump_state = PUMP_RUNNING;
+	for (int64_t start = clock_now(); pump_state == PUMP_STOPPING && clock_now() - start < STOP_LIMIT;)
+		clock_sleep(100 * MICROSECOND);
+	atomic_compare_exchange_strong(&pump_state, &(int){PUMP_STOPPING}, PUMP_RUNNING);
+	return pump_state == PUMP_STOPPED;
 }
 
 static atomic_bool revoked;

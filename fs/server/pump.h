@@ -8,6 +8,8 @@
 #include "view/shared.h"
 
 bool pump_start(struct shared *shared);
+/* Waits a while for the thread to end between two deliveries. If it does not, it goes on as before. */
+bool pump_stop(struct shared *shared);
 
 /*
  * Ends a view's service. The kernel would go on answering from its cache with no server at all, so this empties the

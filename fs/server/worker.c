@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "server/confine.h"
 #include "server/control.h"
 #include "server/pump.h"
 #include "server/report.h"
@@ -147,7 +148,8 @@ int worker_main(struct shared *shared)
 	sigaddset(&signals, SIGTERM);
 	worker.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid || worker_load_spec(shared, &spec) < 0)
+	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid || worker_load_spec(shared, &spec) < 0 ||
+	    confine_worker(&spec) < 0)
 		return WORKER_FAILED;
 	shared->worker_pid = getpid();
 	worker.view = worker.control.view = worker.reporter.view = view_new(shared, &spec);

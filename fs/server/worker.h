@@ -7,8 +7,7 @@
 /* Exit statuses. Any other end is a crash. */
 enum {
 	WORKER_UNMOUNTED = 20,
-	WORKER_HANDED_OVER = 21,
-	WORKER_FAILED = 22
+	WORKER_FAILED
 };
 
 int worker_main(struct shared *shared);

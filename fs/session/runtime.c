@@ -63,6 +63,11 @@ char *runtime_view_path(const char *runtime_dir, const char *id)
 	return xasprintf("%s/%s/view", runtime_dir, id);
 }
 
+char *runtime_successor_path(const char *runtime_dir, const char *id)
+{
+	return xasprintf("%s/%s/successor", runtime_dir, id);
+}
+
 /* A socket's address holds 108 bytes, so it goes through a descriptor of the directory, which is returned. */
 static int make_address(const char *runtime_dir, const char *id, struct sockaddr_un *ret)
 {
@@ -111,8 +116,10 @@ int runtime_clean(const char *runtime_dir, const char *id, struct error *err)
 {
 	_cleanup_free_ char *control = xasprintf("%s/%s/control", runtime_dir, id);
 	_cleanup_free_ char *view = runtime_view_path(runtime_dir, id);
+	_cleanup_free_ char *successor = runtime_successor_path(runtime_dir, id);
 	int r;
 
+	unlink(successor);
 	/* Until it is free: mounts can be stacked. */
 	while ((r = negative_errno(rmdir(view))) == -EBUSY)
 		if (mount_remove(view, err) < 0)

@@ -19,6 +19,8 @@ int runtime_use(int lock_fd, struct error *err);
 bool runtime_is_used(int lock_fd);
 
 char *runtime_view_path(const char *runtime_dir, const char *id);
+/* A link to the isoviewd that is to take over. */
+char *runtime_successor_path(const char *runtime_dir, const char *id);
 int runtime_listen(const char *runtime_dir, const char *id, struct error *err);
 /* A negative errno; -ESRCH when it is certain that no server is there. */
 int runtime_connect(const char *runtime_dir, const char *id);

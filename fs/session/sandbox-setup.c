@@ -15,7 +15,7 @@
 #include "session/layout.h"
 #include "session/mount.h"
 
-/* Made from sandbox-filter.c when isoview is built. */
+/* Made by base/make-filter.c. */
 static const unsigned char filter[] = {
 #include "sandbox-filter.inc"
 };

@@ -8,6 +8,7 @@
 /* For the server's own use: sockets, SQLite, and what one request opens on the way. */
 #define RESERVE 96
 #define CACHE_LIMIT 256
+#define OLD_SNAPSHOT_LIMIT ((uint64_t)256 << 20)
 
 static bool is_evictable(enum descriptor_kind kind)
 {
@@ -81,6 +82,29 @@ static void evict_one(struct view *view)
 	}
 }
 
+/* A session could otherwise hold every version of a large snapshot open. The oldest readers get ESTALE. */
+static void limit_snapshots(struct view *view)
+{
+	const struct descriptor *descriptors = view->shared->descriptors;
+
+	for (;;) {
+		uint64_t bytes = 0;
+		int oldest = -1;
+
+		for (int fd = 0; fd < view->shared->descriptor_count; fd++) {
+			if (descriptors[fd].kind != DESCRIPTOR_SNAPSHOT ||
+			    node_at(&view->nodes, descriptors[fd].node)->attached)
+				continue;
+			bytes += descriptors[fd].owner;
+			if (oldest < 0 || (int32_t)(descriptors[fd].serial - descriptors[oldest].serial) < 0)
+				oldest = fd;
+		}
+		if (bytes <= OLD_SNAPSHOT_LIMIT)
+			return;
+		descriptor_close(view, oldest);
+	}
+}
+
 int descriptor_add(struct view *view, struct node *node, int fd, const struct descriptor *model)
 {
 	struct descriptor record = *model;
@@ -89,6 +113,8 @@ int descriptor_add(struct view *view, struct node *node, int fd, const struct de
 		return fd;
 	if (is_evictable(model->kind) && view->descriptors_cached >= cache_limit(view))
 		evict_one(view);
+	if (model->kind == DESCRIPTOR_SNAPSHOT)
+		limit_snapshots(view);
 	record.kind = DESCRIPTOR_FREE;
 	record.node = node_index(&view->nodes, node);
 	record.used = true;

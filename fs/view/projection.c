@@ -114,7 +114,9 @@ static int project(const char *path, const json_t *settings, const char *session
 		r = projection_rows(path, unlocked, json_object_get(settings, "tables"), session, out, &ret->cause);
 		/* What was read without a lock counts only if no writer came. */
 		take_sample(path, "", &after);
-		if (!unlocked || host_signature(&after.stat) == host_signature(&store.stat))
+		/* A locked read can also fail because the last connection closed under it, and took -wal along. */
+		if (unlocked ? host_signature(&after.stat) == host_signature(&store.stat)
+			     : r == 0 || attempt >= ATTEMPTS || !is_quiescent(path, &after))
 			return r < 0 ? -EIO : 0;
 		free(TAKE(ret->cause));
 		buffer_truncate(out, 0);

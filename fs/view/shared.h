@@ -73,7 +73,7 @@ enum descriptor_kind {
 
 /* Indexed by descriptor number. A descriptor without a record was a dead worker's, and is closed. */
 struct descriptor {
-	uint64_t owner;  /* of locks; for a handle, whether it is the private database's -shm */
+	uint64_t owner;  /* of locks; a snapshot's size; whether a handle is the private database's -shm */
 	uint32_t serial; /* of the request that opened the file */
 	uint32_t node;
 	int32_t flags;

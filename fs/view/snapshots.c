@@ -167,6 +167,7 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 		return -ENFILE;
 	node->signature = version_of(view, entry);
 	descriptor_add(view, node, take_fd(&fd),
-		       &(struct descriptor){.kind = entry->made ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
+		       &(struct descriptor){(uint64_t)entry->stat.st.st_size, channel_serial(view),
+					    .kind = entry->made ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
 	return 0;
 }
