@@ -13,7 +13,10 @@ static void print_changes(const json_t *changes, enum tone tone, const char *sig
 		_cleanup_buffer_ struct buffer text = {0};
 
 		json_print(&text, json_object_get(change, "value"), 0);
-		output_labelled(stdout, tone, sign, " %s %s", json_get_string(change, "key"), path ? path : text.data);
+		output_labelled(stdout, tone, sign, " %s %s", json_get_string(change, "key"),
+				!path                      ? text.data
+				: text_after(path, "/**/") ? path + 1
+							   : path);
 	}
 }
 

@@ -17,7 +17,7 @@
 /* No exec, no new process, no socket, no mount, no ptrace, no signal to another process, no open by handle. */
 static const char worker_calls[] =
 	/* The host's files. */
-	"open openat openat2 close read write writev pread64 pwrite64 pwritev2 lseek _llseek stat lstat fstat "
+	"open openat openat2 close read write writev pread64 preadv2 pwrite64 pwritev2 lseek _llseek stat lstat fstat "
 	"newfstatat "
 	"stat64 lstat64 fstat64 fstatat64 statx fstatfs fstatfs64 access faccessat faccessat2 readlink readlinkat "
 	"getdents64 "

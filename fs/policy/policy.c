@@ -205,17 +205,6 @@ int policy_read_file(const char *path, const char *home, json_t **ret_policy, st
 	return policy_read(&bytes, path, &(struct pattern_origin){home, directory}, ret_policy, err);
 }
 
-struct digest policy_digest(const json_t *policy, const char *session)
-{
-	_cleanup_buffer_ struct buffer text = {0};
-
-	/* Running sessions are matched by this value after an upgrade, so these bytes must never change. */
-	json_print(&text, policy, JSON_COMPACT | JSON_SORT_KEYS);
-	if (strstr(buffer_text(&text), PATTERN_SESSION))
-		buffer_printf(&text, "\n%s", session);
-	return digest_of(text.data, text.length);
-}
-
 bool policy_has_db_mode(const json_t *policy, const char *mode)
 {
 	return text_equal(json_get_string(json_object_get(policy, "session_db"), "mode"), mode);

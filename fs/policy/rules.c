@@ -55,6 +55,27 @@ static void place_reserved(struct rules *rules)
 	place_verbatim(rules, &(struct rule){RULE_OWN, "isoview", .made = MADE_DIRECTORY}, OWN_DIRECTORY);
 }
 
+/*
+ * The host writes a manifest under a name like these and renames it. A session that could make that file first, or link
+ * to it, would hold the manifest's own inode, and could write to it.
+ */
+static void place_manifest_drafts(struct rules *rules, const struct position *manifest)
+{
+	static const char *const formats[][2] = {{"", "?*"}, {".", "*"}};
+	_cleanup_free_ char *path = position_path(manifest);
+	_cleanup_free_ char *pattern = pattern_escape(path);
+	const char *name = path_name(pattern);
+	struct decision decision;
+
+	policy_decide_position(&rules->writable, manifest, &decision);
+	for (size_t i = 0; decision.access == ACCESS_WRITE && i < COUNT_OF(formats); i++) {
+		_cleanup_free_ char *draft =
+			xasprintf("%.*s%s%s%s", (int)(name - pattern), pattern, formats[i][0], name, formats[i][1]);
+
+		place_pattern(rules, &(struct rule){RULE_DENY, "manifest"}, draft, draft);
+	}
+}
+
 static void place_manifest(struct rules *rules, const char *pattern)
 {
 	const struct placed *placed =
@@ -77,6 +98,7 @@ static void place_manifest(struct rules *rules, const char *pattern)
 			      &rules->manifest);
 	}
 	place_other_sessions(rules, "manifest", pattern);
+	place_manifest_drafts(rules, rules->manifest_position);
 	place_skills(rules);
 }
 

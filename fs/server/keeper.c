@@ -122,6 +122,23 @@ static enum outcome keep(struct keeper *keeper)
 	return outcome;
 }
 
+/*
+ * The last close of an inotify descriptor sleeps for several milliseconds, and `run` waits for this process. Left in
+ * flight on a socket that nothing but itself refers to, it is closed by the kernel's collector instead.
+ */
+static void abandon_watches(struct shared *shared)
+{
+	int pair[2];
+
+	if (shared->inotify_fd < 0 || message_pair(pair) < 0)
+		return;
+	message_send_fd(pair[0], shared->inotify_fd);
+	message_send_fd(pair[0], pair[1]);
+	shared_close(shared, &shared->inotify_fd);
+	close(pair[1]);
+	close(pair[0]);
+}
+
 /* A dead view keeps its mount and its record, so that it fails closed and `status` can say what happened. */
 static int finish(struct keeper *keeper, enum outcome outcome)
 {
@@ -132,6 +149,7 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	int r;
 
 	end_worker(keeper);
+	abandon_watches(shared);
 	pump_revoke_all(shared);
 	if (worker_load_spec(shared, &spec) < 0)
 		return EXIT_FAILURE;

@@ -34,11 +34,12 @@ enum {
 	PUMP_STOPPED
 };
 static atomic_int pump_state;
+static atomic_bool revoking, revoked;
 
-static int notify(int fuse_fd, int code, void *body, size_t size, char *name)
+static int notify(int fuse_fd, int code, void *body, size_t size, char *tail, size_t tail_size)
 {
 	struct fuse_out_header header = {.error = code};
-	struct iovec parts[] = {{&header, sizeof(header)}, {body, size}, {name, name ? strlen(name) + 1 : 0}};
+	struct iovec parts[] = {{&header, sizeof(header)}, {body, size}, {tail, tail_size}};
 
 	header.len = (uint32_t)(sizeof(header) + size + parts[2].iov_len);
 	return negative_errno(writev(fuse_fd, parts, COUNT_OF(parts)));
@@ -52,14 +53,24 @@ static int drop_entry(int fuse_fd, struct notice *notice, bool expire_only)
 		uint32_t length, flags;
 	} body = {notice->parent, (uint32_t)strlen(notice->name), expire_only};
 
-	return notify(fuse_fd, FUSE_NOTIFY_INVAL_ENTRY, &body, sizeof(body), notice->name);
+	return notify(fuse_fd, FUSE_NOTIFY_INVAL_ENTRY, &body, sizeof(body), notice->name, body.length + 1);
 }
 
 static int drop_inode(int fuse_fd, uint64_t node, bool content)
 {
 	struct fuse_notify_inval_inode_out body = {.ino = node, .off = content ? 0 : -1};
 
-	return notify(fuse_fd, FUSE_NOTIFY_INVAL_INODE, &body, sizeof(body), NULL);
+	return notify(fuse_fd, FUSE_NOTIFY_INVAL_INODE, &body, sizeof(body), NULL, 0);
+}
+
+static void store(struct shared *shared, const struct notice *notice)
+{
+	struct fuse_notify_store_out body = {.nodeid = notice->node, .size = notice->length};
+
+	if (!revoking && notice->length <= PREFETCH_SIZE)
+		notify(shared->fuse_fd, FUSE_NOTIFY_STORE, &body, sizeof(body),
+		       shared->prefetch[notice->slot % PREFETCH_SLOTS], notice->length);
+	shared->prefetch_stored = notice->slot + 1;
 }
 
 /* Clears the parts of the notice that found their target. */
@@ -97,6 +108,10 @@ static void repeat(int fuse_fd, struct echoes *echoes, bool all)
 
 static void take(struct shared *shared, struct echoes *echoes, struct notice *notice)
 {
+	if (notice->what & NOTICE_STORE) {
+		store(shared, notice);
+		return;
+	}
 	if (notice->barrier) {
 		repeat(shared->fuse_fd, echoes, true);
 		shared->acknowledged = notice->barrier;
@@ -157,8 +172,6 @@ bool pump_stop(struct shared *shared)
 	return pump_state == PUMP_STOPPED;
 }
 
-static atomic_bool revoked;
-
 static void *revoke_nodes(void *data)
 {
 	const struct shared *shared = data;
@@ -178,6 +191,7 @@ void pump_revoke_all(struct shared *shared)
 {
 	int64_t deadline = clock_now() + REVOKE_LIMIT;
 
+	revoking = true;
 	if (!channel_refuse_all(shared) || !thread_start(revoke_nodes, shared))
 		return;
 	while (!revoked && clock_now() < deadline && channel_refuse_all(shared))

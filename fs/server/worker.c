@@ -97,8 +97,8 @@ static void attend(struct worker *worker, const struct pollfd *fds)
 		watch_drain(view);
 	if (fds[POLL_JOBS].revents)
 		jobs_collect(view->jobs);
-	if (fds[POLL_ACKNOWLEDGE].revents)
-		eventfd_read(view->shared->acknowledge_fd, &count);
+	if (fds[POLL_ACKNOWLEDGE].revents && eventfd_read(view->shared->acknowledge_fd, &count) == 0)
+		channel_wake(view);
 	control_serve(&worker->control, fds + POLL_CONTROL);
 	if (fds[POLL_FUSE].revents || fds[POLL_JOBS].revents || fds[POLL_CONTROL].revents) {
 		worker->rest_at = clock_now() + REST_AFTER;

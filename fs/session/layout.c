@@ -74,6 +74,8 @@ static void add_tmpfs(struct planner *planner, const char *path, const struct de
 			bring_back(planner, child_path,
 				   child.access == ACCESS_ANCESTOR || at->host == HOST_DIRECTORY || at->holds_mount,
 				   at->shown_link ? at->link_target : NULL);
+		else if (at->may_hold_skill && !at->leads)
+			bring_back(planner, child_path, false, at->link_target);
 	}
 	bring_back_matches(planner, path, decision);
 }

@@ -139,7 +139,8 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 		ret->st_ino = attributes_inode(view, stat);
 		map_owner(view, decision, ret);
 	}
-	if (attributes_are_all(view, node))
+	node->unattended = timeout == 0 && decision->access == ACCESS_WRITE;
+	if (attributes_are_all(view, node) || node->unattended)
 		node->signature = host_signature(stat);
 	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
 		 !(decision->rule && decision->rule->uncached))

@@ -5,6 +5,7 @@
 
 #include "view/attributes.h"
 #include "view/channel.h"
+#include "view/descriptors.h"
 #include "view/listing.h"
 #include "view/locate.h"
 #include "view/refresh.h"
@@ -126,6 +127,17 @@ int change_publish(const struct change *change, struct fuse_entry_param *ret)
 		return entry.error;
 	return attributes_publish(view, change->parent.node, change->name, &change->decision, &entry, ret) ? 0
 													   : -ENFILE;
+}
+
+void change_hold_directory(const struct change *change, struct node *node)
+{
+	struct view *view = change->parent.view;
+
+	if (!node || !S_ISDIR(node->type))
+		return;
+	descriptors_close_all(view, node);
+	descriptor_add(view, node, host_open(change->dir_fd, change->name, O_PATH | O_DIRECTORY),
+		       &(struct descriptor){.kind = DESCRIPTOR_CACHE});
 }
 
 void change_clear(struct change *change)

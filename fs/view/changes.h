@@ -32,6 +32,8 @@ int change_result(const struct change *change, long result, int done_before);
 void change_set_owner(fuse_req_t req, const struct change *change);
 /* Publishes what is at the name now. */
 int change_publish(const struct change *change, struct fuse_entry_param *ret);
+/* For a directory that is about to be removed, and may still be open: holds it, for fstat(). */
+void change_hold_directory(const struct change *change, struct node *node);
 void change_clear(struct change *change);
 
 /* Opens the node's file in order to change it. Unlike locate_file(), it does not follow a file that the host has moved.

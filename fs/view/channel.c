@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "view/descriptors.h"
 #include "view/negotiate.h"
+#include "view/notices.h"
 #include "view/ops.h"
 #include "view/refresh.h"
 
@@ -109,7 +110,7 @@ static void interrupt(struct view *view, const struct fuse_interrupt_in *in)
 	struct parked *parked = find_parked(view, in->unique);
 
 	/* Only a wait for a lock has no end of its own, and only there does a program expect EINTR. */
-	if (parked && header_of(parked->request)->opcode == FUSE_SETLKW)
+	if (parked && header_of(parked->request)->opcode == FUSE_SETLKW && !wait_of(view, parked)->barrier)
 		channel_answer(view, parked, -EINTR);
 }
 
@@ -187,7 +188,7 @@ static struct parked *copy_to_parked(struct view *view)
 	       request->len - sizeof(request->len));
 	shared_barrier();
 	header_of(shared->parked[slot].request)->len = request->len;
-	view->waits[slot].since = clock_now();
+	view->waits[slot] = (struct wait){.since = clock_now()};
 	return &shared->parked[slot];
 }
 
@@ -216,6 +217,20 @@ struct parked *channel_hand_over(struct view *view)
 	return park(view, true);
 }
 
+struct parked *channel_await_notices(struct view *view)
+{
+	struct parked *parked = park(view, false);
+
+	if (parked)
+		wait_of(view, parked)->barrier = notices_barrier(view);
+	return parked;
+}
+
+bool channel_has_awaited(const struct view *view)
+{
+	return view->retried && wait_of(view, view->retried)->barrier;
+}
+
 void channel_wake(struct view *view)
 {
 	if (view->shared->parked_count)
@@ -236,7 +251,8 @@ int64_t channel_retry(struct view *view)
 	view->retry_at = 0;
 	view->retry_interval = view->retry_interval * 2 < LONGEST_RETRY ? view->retry_interval * 2 : LONGEST_RETRY;
 	for (uint32_t i = 0; i < shared->parked_count; i++) {
-		if (!header_of(shared->parked[i].request)->len || view->waits[i].with_job)
+		if (!header_of(shared->parked[i].request)->len || view->waits[i].with_job ||
+		    view->waits[i].barrier > shared->acknowledged)
 			continue;
 		view->retried = &shared->parked[i];
 		view->waits[i].parked = false;

@@ -30,6 +30,9 @@ const uint64_t *channel_resumed(const struct view *view);
 struct parked *channel_park(struct view *view, bool poll);
 /* The same for a request that a job will answer, with channel_answer(). It cannot be interrupted. */
 struct parked *channel_hand_over(struct view *view);
+/* The same until the kernel has had every notice posted so far. */
+struct parked *channel_await_notices(struct view *view);
+bool channel_has_awaited(const struct view *view);
 void channel_answer(struct view *view, struct parked *parked, int error);
 void channel_wake(struct view *view);
 /* When the request being served first arrived. */

@@ -98,7 +98,7 @@ int locate_at_path(struct view *view, const struct node *node, int flags, struct
 int locate_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat)
 {
 	_cleanup_close_ int fd = locate_at_path(view, node, flags, ret_stat);
-	int held = fd == -ESTALE ? descriptor_any(view, node) : -1, r;
+	int held = fd == -ESTALE && (!S_ISDIR(node->type) || node->removed) ? descriptor_any(view, node) : -1, r;
 
 	if (held < 0)
 		return take_fd(&fd);

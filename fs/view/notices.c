@@ -19,6 +19,7 @@ void notice_post(struct view *view, struct node *node, unsigned what)
 	if (!node->notices)
 		queue_push(&view->notices, node_id(&view->nodes, node));
 	node->notices |= (uint8_t)what;
+	node->noticed = true;
 	/* The kernel also drops a listing when the directory's time moves, even one that is on its way to it now. */
 	if (S_ISDIR(node->type) && (what & NOTICE_CONTENT))
 		node->signature++;

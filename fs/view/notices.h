@@ -11,6 +11,8 @@
 struct notice {
 	uint64_t node, parent;
 	uint64_t barrier; /* if not 0, this is no notice: it is acknowledged once all before it are delivered */
+	uint64_t slot;    /* with NOTICE_STORE: the prefetch buffer that holds the file */
+	uint32_t length;
 	uint32_t what;
 	char name[NAME_MAX + 1];
 };

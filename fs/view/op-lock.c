@@ -10,6 +10,7 @@
 #include "view/locate.h"
 #include "view/locks.h"
 #include "view/notices.h"
+#include "view/watch.h"
 
 /* From SQLite's file format: the pending and reserved bytes, and the shared range. */
 #define SQLITE_LOCK_START 0x40000000
@@ -147,6 +148,23 @@ static int apply(int fd, enum lock_kind kind, struct flock lock)
 									    : LOCK_EX)));
 }
 
+/*
+ * Whoever held the lock may have written. The new holder must not read old pages, nor meet a late notice: that makes
+ * the kernel discard attributes that are on their way, and go by the old size. -EINPROGRESS if the request has to wait.
+ */
+static int catch_up(struct view *view, struct node *node)
+{
+	if (node->opened_cached && !node->unattended && !channel_has_awaited(view)) {
+		watch_drain(view);
+		if (node->noticed && channel_await_notices(view)) {
+			node->noticed = false;
+			return -EINPROGRESS;
+		}
+	}
+	notice_attributes_now(view, node);
+	return 0;
+}
+
 static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, enum lock_kind kind,
 		   const struct flock *lock)
 {
@@ -160,11 +178,9 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 	r = is_guarded(&target, kind) ? take_guard(&target) : 0;
 	if (r == 0)
 		r = apply(fd, kind, *lock);
-	/* Whoever held the lock may have written, and its event may still be on the way. */
 	if (r == 0)
-		notice_attributes_now(target.view, target.node);
-	else
-		settle_guard(target.view);
+		return catch_up(target.view, target.node);
+	settle_guard(target.view);
 	return r;
 }
 
@@ -184,12 +200,12 @@ static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info 
 	} else {
 		r = acquire(req, id, file, kind, lock);
 	}
-	if (r != -EAGAIN || !wait)
-		ops_reply(req, r);
-	else if (channel_park(view, true))
+	if (r == -EAGAIN && wait)
+		r = channel_park(view, true) ? -EINPROGRESS : -ENOLCK;
+	if (r == -EINPROGRESS)
 		fuse_reply_none(req);
 	else
-		ops_reply(req, -ENOLCK);
+		ops_reply(req, r);
 }
 
 static void op_setlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock, int wait)

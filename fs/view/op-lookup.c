@@ -124,7 +124,7 @@ static int stat_node(struct target *target, struct host_stat *ret)
 	_cleanup_close_ int fd = -1;
 
 	*ret = (struct host_stat){0};
-	if (S_ISDIR(target->node->type))
+	if (S_ISDIR(target->node->type) && !(target->node->removed && held >= 0))
 		return stat_directory(target, ret);
 	if (held >= 0)
 		return host_stat(held, "", ret);

@@ -105,6 +105,7 @@ static int remove_name(const struct change *change, int flags)
 	/* After a crash, a file that the host has made there since is not the one that was meant. */
 	if (!channel_resumed(view) ||
 	    (node && host_stat(change->dir_fd, change->name, &stat) == 0 && locate_is_same(node, &stat))) {
+		change_hold_directory(change, node);
 		channel_begin(view, 0, 0);
 		r = change_result(change, unlinkat(change->dir_fd, change->name, flags), -ENOENT);
 	}

@@ -6,6 +6,7 @@
 #include "view/descriptors.h"
 #include "view/locate.h"
 #include "view/ops.h"
+#include "view/prefetch.h"
 
 /* ENOSYS ends these messages for the whole connection, which is what makes a read-only view as fast as it is. */
 static void op_open_never(fuse_req_t req, _unused_ fuse_ino_t id, _unused_ struct fuse_file_info *file)
@@ -43,6 +44,9 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	while (got >= 0 && done < size &&
 	       (got = negative_errno(pread(fd, view->read_buffer + done, size - done, offset + (off_t)done))) > 0)
 		done += (size_t)got;
+	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
+	if (got >= 0 && offset == 0 && !target.node->made)
+		prefetch_after(&target);
 	if (got < 0)
 		ops_reply(req, got);
 	else

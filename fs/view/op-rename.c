@@ -57,6 +57,8 @@ static int rename_on_host(struct end *from, struct end *to, unsigned flags)
 		r = judge(to, from);
 	if (r < 0)
 		return r;
+	if (!exchange)
+		change_hold_directory(&to->change, to->node);
 	channel_begin(view, node_id(&view->nodes, from->node), to->node ? node_id(&view->nodes, to->node) : 0);
 	if (renameat2(from->change.dir_fd, from->change.name, to->change.dir_fd, to->change.name, flags) < 0)
 		return ops_host_result(&from->change.parent, "rename", from->change.name, -errno);

@@ -34,6 +34,8 @@ void refresh_content(struct view *view, struct node *node, bool attributes_only)
 
 void refresh_event(struct view *view, struct node *node, bool attributes_only)
 {
+	if (node->unattended)
+		return;
 	/* Most such events are the session's own doing, and the kernel has had the attributes since. */
 	if (attributes_are_all(view, node))
 		refresh_suspect(view, node, SUSPECT_ITSELF);

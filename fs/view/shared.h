@@ -25,6 +25,8 @@
 #define PARKED_LIMIT 1024
 #define WRITE_LIMIT (128U << 10)
 #define READ_LIMIT (1U << 20)
+#define PREFETCH_SLOTS 128
+#define PREFETCH_SIZE 32768
 #define LOG_TEXT_LIMIT (16U << 20)
 
 /* Keeps the compiler from moving stores across it. The processor's order does not matter to a successor. */
@@ -33,7 +35,8 @@
 enum {
 	NOTICE_ATTRIBUTES = 1,
 	NOTICE_CONTENT = 2,
-	NOTICE_ENTRY = 4
+	NOTICE_ENTRY = 4,
+	NOTICE_STORE = 8
 };
 
 /* What the kernel knows as one inode, or as one name that is missing. See nodes.h. */
@@ -54,8 +57,10 @@ struct node {
 
 	/* Derived. */
 	uint8_t suspicion;
-	bool watches_content, readable;
-	int32_t watch; /* an inotify descriptor; 0 before the first try, -1 when there is none to be had */
+	bool watches_content, readable, prefetched;
+	bool noticed;    /* a notice has been posted since a lock last waited for one */
+	bool unattended; /* the kernel asks for its attributes every time, and needs no notice */
+	int32_t watch;   /* an inotify descriptor; 0 before the first try, -1 when there is none to be had */
 	int32_t first_descriptor;
 	uint32_t hash_next, first_child, next_sibling, previous_sibling;
 	uint32_t own_events;
@@ -121,6 +126,8 @@ struct shared {
 	uint64_t requests;
 	uint64_t barriers;
 	_Atomic uint64_t acknowledged; /* the last barrier that the keeper has passed */
+	uint64_t prefetched;
+	_Atomic uint64_t prefetch_stored; /* the keeper is done with the buffers before this one */
 	bool passthrough;
 
 	uint32_t init_length;
@@ -136,6 +143,7 @@ struct shared {
 	struct descriptor descriptors[DESCRIPTOR_LIMIT];
 	struct log_entry log[REFUSAL_LIMIT];
 	char log_text[LOG_TEXT_LIMIT];
+	_Alignas(4096) char prefetch[PREFETCH_SLOTS][PREFETCH_SIZE];
 	struct node nodes[NODE_LIMIT];
 	char short_names[NODE_LIMIT][SHORT_NAME_SIZE];
 	char long_names[LONG_NAME_LIMIT][NAME_MAX + 1];

@@ -10,6 +10,7 @@
 #include "view/listing.h"
 #include "view/locate.h"
 #include "view/notices.h"
+#include "view/prefetch.h"
 #include "view/refresh.h"
 #include "view/watch.h"
 
@@ -167,5 +168,6 @@ void view_rest(struct view *view)
 {
 	free(TAKE(view->read_buffer));
 	listing_drop(view, NULL);
+	prefetch_rest(view);
 	malloc_trim(0);
 }

@@ -45,6 +45,7 @@ struct view {
 	bool resuming;
 	struct wait {
 		int64_t since;
+		uint64_t barrier; /* it has done its work, and waits for this (notices.h) */
 		bool parked, with_job;
 	} * waits; /* one for each parked request */
 	int64_t retry_at, retry_interval;
@@ -64,6 +65,10 @@ struct view {
 	int64_t evicted_at;
 
 	int descriptor_budget, descriptors_held, descriptors_cached, descriptor_hand;
+	struct {
+		uint64_t next; /* the file that a reader who follows the listing asks for next */
+		unsigned length;
+	} walk;
 	struct listing *listings[LISTING_CACHE_SIZE];
 	struct projection projection;
 	struct refusals refusals;

@@ -167,3 +167,24 @@ def test_the_pointer_finds_strings_through_arrays_objects_and_escapes(isoctl, ho
 )
 def test_a_skill_overrides_only_carve_outs_above_its_within_root(isoctl, home, deny, answer):
     assert isoctl.view({**AGENT_POLICY, "deny": deny}).attempt("read", home.skills / "review/SKILL.md") == answer
+
+
+@settings("run", "run-tmp")
+def test_a_skill_named_later_opens_beneath_a_scratch_directory(isoctl, home):
+    store = home / ".cache/skills"
+    (store / "late").mkdir(parents=True)
+    (store / "late/SKILL.md").write_text("late")
+    home.manifest().write_text("{}")
+    view = isoctl.enter({**AGENT_POLICY, "skills": {"from": "/roots/*", "within": str(store)}})
+    assert view.refusal(store / "late/SKILL.md") == "EACCES"
+    home.manifest().write_text(json.dumps({"roots": [str(store / "late")]}))
+    assert view.text(store / "late/SKILL.md") == "late"
+
+
+@pytest.mark.parametrize("draft", ["{}.tmp", ".{}.4711"])
+def test_a_session_cannot_make_the_file_that_becomes_its_manifest(isoctl, home, draft):
+    manifest = home.manifest()
+    policy = {**AGENT_POLICY, "write": [str(manifest.parent)]}
+    path = manifest.with_name(draft.format(manifest.name))
+    assert "Permission denied" in isoctl.sh(f"touch {path}", policy=policy).stderr
+    assert not path.exists()
