@@ -34,14 +34,16 @@ packages_in() {
 
 # install_packages GROUP...: installs what is missing of those groups, and says so first.
 install_packages() {
-	local package missing=()
+	local package installed missing=()
 
 	if ! command -v dpkg-query >/dev/null; then
 		say "This is not Debian, so nothing is installed. You need the equivalents of: $(packages_in "$@" | xargs)"
 		return
 	fi
+	# With what they provide: a vendor's nodejs brings its own npm, and conflicts with Debian's.
+	installed=$(dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Provides}\n' | sed -n 's/^[ih]i //p' | tr ' ,' '\n')
 	for package in $(packages_in "$@"); do
-		[[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] || missing+=("$package")
+		grep -qxF "$package" <<<"$installed" || missing+=("$package")
 	done
 	[ ${#missing[@]} -gt 0 ] || return 0
 
