@@ -72,6 +72,16 @@ def test_two_sessions_keep_each_other_out(isoctl, file, view, kind):
 
 
 @both_paths
+@both_kinds
+def test_a_lock_holder_reads_what_the_last_holder_wrote(view, host, kind):
+    for number in range(500):
+        # Lengths go up and down and repeat, so a cached size and a cached page would each show.
+        data = b"%04d" % number * (1 + number // 2 % 7)
+        host.exec(f"{WAIT[kind]}; os.pwrite(fd, data, 0); os.ftruncate(fd, len(data)); {DROP[kind]}", data=data)
+        assert view.eval(f"({WAIT[kind]}, os.pread(fd, 100, 0), {DROP[kind]})[1]") == data
+
+
+@both_paths
 def test_ranges_are_locked_split_and_reported(view, host):
     view.exec("lock(fd, 'WR', 10, 30); lock(fd, 'UN', 20, 10)")
     assert [gets(host, f"lock(fd, 'WR', {start}, 10)") for start in (0, 10, 20, 30)] == [True, False, True, False]

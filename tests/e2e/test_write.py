@@ -170,6 +170,20 @@ def test_an_unlinked_file_lives_on_through_its_descriptor(view, work):
     assert tree(work) == {"file": ("-rw-r--r--", 1, b"another")}
 
 
+@both_paths
+def test_a_removed_directory_keeps_its_attributes(view):
+    view.exec("os.mkdir('gone', 0o700); fd = os.open('gone', os.O_RDONLY); os.rmdir('gone')")
+    status = view.eval("os.fstat(fd)")
+    assert (stat.filemode(status.st_mode), status.st_nlink) == ("drwx------", 0)
+
+
+@both_paths
+def test_two_names_of_a_file_agree_at_once(view):
+    view.exec("one = os.open('one', os.O_CREAT | os.O_RDWR); os.link('one', 'two'); two = os.open('two', os.O_RDWR)")
+    rewrite = "(os.ftruncate(two, 0), os.pwrite(one, b'data', 0), os.pread(two, 100, 0))[-1]"
+    assert view.eval(f"{{{rewrite} for _ in range(1000)}}") == {b"data"}
+
+
 @every_writer
 def test_a_file_created_read_only_is_writable_through_that_descriptor(view, work):
     view.exec("fd = os.open('file', os.O_CREAT | os.O_RDWR, 0o444); os.write(fd, b'object!'); os.ftruncate(fd, 6)")
