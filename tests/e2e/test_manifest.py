@@ -186,5 +186,5 @@ def test_a_session_cannot_make_the_file_that_becomes_its_manifest(isoctl, home, 
     manifest = home.manifest()
     policy = {**AGENT_POLICY, "write": [str(manifest.parent)]}
     path = manifest.with_name(draft.format(manifest.name))
-    assert "Permission denied" in isoctl.sh(f"touch {path}", policy=policy).stderr
+    assert "Permission denied" in isoctl.sh(f"touch {path}", policy=policy).err
     assert not path.exists()
