@@ -11,7 +11,13 @@
 	X(update) \
 	X(sync) \
 	X(restart) \
-	X(log)
+	X(log) \
+	X(pin_add) \
+	X(pin_check) \
+	X(pin_stage) \
+	X(pin_promote) \
+	X(pin_rollback) \
+	X(pin_list)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command command_##name;

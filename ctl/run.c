@@ -3,6 +3,7 @@
 #include "command.h"
 #include "policy-flags.h"
 #include "run-notes.h"
+#include "session/pin.h"
 #include "session/sandbox.h"
 
 /* Without a policy of its own, a run that joins a view has that view's. */
@@ -23,6 +24,20 @@ static int start_learning(struct call *call, const struct session *session, stru
 				  session->id);
 	json_object_set_new(spec->json, "learn", json_true());
 	spec->learn = true;
+	return 0;
+}
+
+static int open_launcher(struct call *call, struct store *store, struct launcher **ret, struct strings *argv,
+			 struct sandbox_command *command)
+{
+	if (!call_option(call, "launcher"))
+		return 0;
+	if (pin_open(store, call_option(call, "launcher"), ret, &call->err) < 0)
+		return -1;
+	launcher_arguments(*ret, call->program, argv);
+	command->argv = argv->items;
+	command->launcher_fd = (*ret)->fd;
+	command->launcher_path = (*ret)->path;
 	return 0;
 }
 
@@ -49,14 +64,17 @@ static int run_command(struct call *call)
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
+	_cleanup_launcher_ struct launcher *launcher = NULL;
+	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_json_ json_t *policy = NULL;
 	struct error *err = &call->err;
 
-	if (!call->program[0])
+	if (!call->program[0] && !call_option(call, "launcher"))
 		return call_usage(call, "run needs a command");
 	if (session_id_check(id, err) < 0 || policy_from_flags(call, &policy) < 0 ||
-	    registry_open(&registry, err) < 0 || session_lock(&registry, id, &session, err) < 0)
+	    registry_open(&registry, err) < 0 || open_launcher(call, registry.store, &launcher, &argv, &command) < 0 ||
+	    session_lock(&registry, id, &session, err) < 0)
 		return -1;
 	choose_spec(call, &session, policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
@@ -79,18 +97,20 @@ const struct command command_run = {
 		   "joins that view and leaves it open. The exit status is CMD's; or 125 when isoview fails, 126 when "
 		   "CMD\n"
 		   "cannot be executed, and 127 when it does not exist.",
-	.flags = (const struct flag[]){{"session", 's', "ID", "the session's id; without it, one is made up"},
-				       {"policy", 'p', "FILE", "the session's policy; the next five options add to it"},
-				       {"read", 0, "PATH", "grant a path for reading", .repeats = true},
-				       {"write", 0, "PATH", "grant a path for writing", .repeats = true},
-				       {"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true},
-				       {"env", 0, "NAME[=VALUE]", "keep or set an environment variable",
-					.repeats = true},
-				       {"net", 0, NULL, "share the host's network"},
-				       {"chdir", 0, "DIR", "start in this directory"},
-				       {"learn", 0, NULL, "log refused writes too, where the policy grants none"},
-				       {"quiet", 'q', NULL, "add no notes to the command's stderr"},
-				       {0}},
+	.flags =
+		(const struct flag[]){
+			{"session", 's', "ID", "the session's id; without it, one is made up"},
+			{"policy", 'p', "FILE", "the session's policy; the next five options add to it"},
+			{"read", 0, "PATH", "grant a path for reading", .repeats = true},
+			{"write", 0, "PATH", "grant a path for writing", .repeats = true},
+			{"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true},
+			{"env", 0, "NAME[=VALUE]", "keep or set an environment variable", .repeats = true},
+			{"net", 0, NULL, "share the host's network"},
+			{"chdir", 0, "DIR", "start in this directory"},
+			{"launcher", 0, "NAME", "run this pinned launcher, with CMD... as its arguments"},
+			{"learn", 0, NULL, "log refused writes too, where the policy grants none"},
+			{"quiet", 'q', NULL, "add no notes to the command's stderr"},
+			{0}},
 	.takes_program = true,
 	.passes_status = true,
 	.run = run_command,

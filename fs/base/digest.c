@@ -3,10 +3,15 @@
 
 #include "base/digest.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
+
+#define SPACE " \t\r\n"
 
 static struct digest to_hex(const unsigned char *bytes)
 {
@@ -35,4 +40,33 @@ struct digest digest_random(void)
 	if (getentropy(bytes, sizeof(bytes)) < 0)
 		abort();
 	return to_hex(bytes);
+}
+
+/* Where the digits should be in one line. */
+static const char *find_digits(const char *line)
+{
+	const char *equals = strrchr(line, '=');
+
+	/* sha256sum starts a line so when it has escaped the file's name. */
+	line += *line == '\\';
+	if (!strncasecmp(line, "sha256:", 7))
+		return line + 7;
+	/* "SHA256 (FILE) = HEX" is from sha256sum --tag and the BSDs, and "SHA2-256(FILE)= HEX" from openssl. */
+	return equals && (!strncmp(line, "SHA256", 6) || !strncmp(line, "SHA2-256", 8)) ? equals + 1 : line;
+}
+
+int digest_parse(const char *text, struct digest *ret)
+{
+	const size_t length = sizeof(ret->hex) - 1;
+	const char *line = text + strspn(text, SPACE), *end = line + strcspn(line, "\r\n"), *digits = find_digits(line);
+
+	digits += strspn(digits, " ");
+	/* Of several lines, the first need not be the one that was meant. */
+	if (end[strspn(end, SPACE)] || strspn(digits, "0123456789abcdefABCDEF") != length ||
+	    strcspn(digits, SPACE) != length)
+		return -EINVAL;
+	for (size_t i = 0; i < length; i++)
+		ret->hex[i] = (char)tolower((unsigned char)digits[i]);
+	ret->hex[length] = '\0';
+	return 0;
 }

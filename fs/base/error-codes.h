@@ -5,19 +5,24 @@
 #define ERROR_CODES(X) \
 	X(USAGE, 64, "see isoctl --help") \
 	X(SESSION_ID_INVALID, 64, "use 1 to 128 letters, digits, '.', '_' or '-', starting with a letter or digit") \
+	X(CONFIRMATION_NEEDED, 64, "run it on a terminal, and answer yes") \
 	X(POLICY_INVALID, 65, "correct the policy; isoview-policy(5) describes every key") \
 	X(POLICY_UNENFORCEABLE, 65, "grant the path with \"read\" or \"write\" instead of \"bind\", or bind less") \
 	X(STATE_CORRUPT, 65, "restore state.db from a backup, or move it aside to start without its history") \
 	X(STATE_TOO_NEW, 65, "use the newer isoview that wrote it, or another ISOVIEW_STATE_DIR") \
+	X(PIN_TOO_LARGE, 65, "pin a smaller program that starts it") \
 	X(POLICY_MISSING, 66, "check the path of the policy file") \
 	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \
 	X(PATH_MISSING, 66, "create it first, or correct the path") \
+	X(PIN_NOT_FOUND, 66, "isoctl pin list shows the pins in this state directory") \
+	X(PIN_MISSING, 66, "install the launcher there; isoctl pin list shows the whole path of a pin") \
 	X(FUSE_UNAVAILABLE, 69, "install the fuse3 package, load the module (modprobe fuse), and let this user open /dev/fuse") \
 	X(USERNS_UNAVAILABLE, 69, "allow unprivileged user namespaces on this machine, or run as root") \
 	X(BWRAP_UNAVAILABLE, 69, "install the bubblewrap package, and make sure that bwrap is on PATH") \
 	X(SANDBOX_FAILED, 69, "isoctl doctor checks what a sandbox needs") \
 	X(INSTALL_INCOMPLETE, 69, "install isoview again") \
 	X(OUT_OF_RESOURCES, 69, "raise the limit on memory, processes or open files, and try again") \
+	X(MEMFD_UNAVAILABLE, 69, "a pinned launcher needs the setting vm.memfd_noexec to be 0 or 1") \
 	X(INTERNAL, 70, "this is a bug in isoview; please report it with the output of isoctl bundle") \
 	X(SERVER_FAILED, 70, "isoctl doctor checks the machine; if it finds nothing, please report this") \
 	X(IO_FAILED, 74, "check the path, its permissions and the free space") \
@@ -30,9 +35,13 @@
 	X(SESSION_NOT_OPEN, 75, "open it with isoctl open") \
 	X(SERVER_UNRESPONSIVE, 75, "try again; if the server was stopped by a signal, continue it") \
 	X(POLICY_NEEDS_RESTART, 75, "close the session, and open it with the new policy") \
+	X(PIN_EXISTS, 75, "approve another version with isoctl pin stage, or choose another name") \
+	X(PIN_CONFLICT, 75, "isoctl pin list shows its state and its history") \
 	X(PATH_REFUSED, 77, "grant the directory, or choose one inside a grant; isoctl explain says why it is refused") \
 	X(RESTART_INCOMPATIBLE, 75, "the view goes on with its old server; it gets the new one when it is next opened") \
 	X(ROOT_REQUIRED, 77, "run isoctl as root, or remove \"owner\" from the policy") \
+	X(PIN_MISMATCH, 77, "ask the administrator") \
+	X(PIN_NOT_REGULAR, 77, "find out what put it there, and reinstall the launcher; isoctl pin list shows the whole path of a pin") \
 	X(COMMAND_REFUSED, 126, "grant the program and its interpreter; isoctl log shows what was refused") \
 	X(COMMAND_NOT_FOUND, 127, "check its spelling, and that its directory is granted and on PATH")
 /* clang-format on */

@@ -6,11 +6,16 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
+
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
 
 int file_read(int fd, size_t limit, struct buffer *out)
 {
@@ -58,12 +63,36 @@ int file_from_memory(const char *name, const void *data, size_t length)
 	_cleanup_close_ int fd = negative_errno(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	int r = fd < 0 ? fd : file_write(fd, data, length);
 
-	if (r < 0)
-		return r;
-	if (lseek(fd, 0, SEEK_SET) < 0 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+	if (r == 0)
+		r = file_seal(fd);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+int file_executable_memory(const char *name)
+{
+	/* Where vm.memfd_noexec is 1, this has to be asked for. Kernels before 6.3 know neither. */
+	int fd = negative_errno(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_EXEC));
+
+	return fd == -EINVAL ? negative_errno(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)) : fd;
+}
+
+int file_copy(int from, int to, size_t limit)
+{
+	for (size_t done = 0; done <= limit;) {
+		int copied = negative_errno(sendfile(to, from, NULL, limit + 1 - done));
+
+		if (copied <= 0 && copied != -EINTR)
+			return copied;
+		done += copied > 0 ? (size_t)copied : 0;
+	}
+	return -EFBIG;
+}
+
+int file_seal(int fd)
+{
+	if (lseek(fd, 0, SEEK_SET) < 0)
 		return negative_errno(-1);
-	return take_fd(&fd);
+	return negative_errno(fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE));
 }
 
 int file_open_exact(int dir_fd, const char *path, int flags, mode_t mode, uint64_t resolve)

@@ -12,6 +12,12 @@ int file_read_path(const char *path, size_t limit, struct buffer *out);
 int file_write(int fd, const void *data, size_t length);
 /* A sealed file in memory. */
 int file_from_memory(const char *name, const void *data, size_t length);
+/* The steps of that for a program: an empty file in memory (-EACCES if the machine forbids it), filled, then sealed. */
+int file_executable_memory(const char *name);
+/* Copies the rest of `from`; -EFBIG if that is more than `limit` bytes. */
+int file_copy(int from, int to, size_t limit);
+/* Rewinds a file in memory, and makes it unchangeable through any descriptor. */
+int file_seal(int fd);
 /* openat2() that follows no link. `resolve` adds further RESOLVE_ flags. */
 int file_open_exact(int dir_fd, const char *path, int flags, mode_t mode, uint64_t resolve);
 /* Like mkdir -p. Each directory that it makes gets `mode`. */

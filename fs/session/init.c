@@ -85,6 +85,8 @@ static _Noreturn void run_command(char **command, bool launcher)
 		/* An interpreter opens its script by /dev/fd, so for a script the descriptor has to stay. */
 		if (errno == ENOENT && fcntl(INIT_FD_LAUNCHER, F_SETFD, 0) == 0)
 			fexecve(INIT_FD_LAUNCHER, command, environ);
+		if (errno == ENOENT)
+			fail(INIT_NO_INTERPRETER);
 	} else {
 		execvp(command[0], command);
 		if (errno == ENOENT && strchr(command[0], '/') && access(command[0], F_OK) == 0)

@@ -1,0 +1,9 @@
+/* Asking the person at the terminal. The question goes to stderr, so that stdout holds only the command's output. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether stdin is a terminal. A "yes" from a pipe is nobody's answer. */
+bool confirm_is_possible(void);
+/* Anything but "y" or "yes" is no. */
+bool confirm(const char *question);
