@@ -10,7 +10,7 @@ from subprocess import PIPE
 
 import pytest
 from harness import settings
-from harness.pins import SENTENCE, V1, V2, Tool, script
+from harness.pins import SENTENCE, V1, V2, Tool, script, with_fault
 from harness.workspace import WORK
 
 as_everyone = settings("run", "run-link-user", "run-owner")
@@ -176,3 +176,13 @@ def test_only_approved_bytes_run_while_the_file_is_swapped(isoctl, home, kind):
     print({status: number for (status, _), number in outcomes.items()})
     assert swapper.poll() is None
     assert set(outcomes) == {(0, expected), (125, "")}
+
+
+def test_a_kernel_that_forbids_or_does_not_know_executable_memory(isoctl, home):
+    Tool(isoctl, home)
+
+    def run_with(error):
+        return with_fault(isoctl, f"memfd_create:error={error}:when=1", "run", "--launcher", "tool")
+
+    run_with("EACCES").error("MEMFD_UNAVAILABLE", 125)
+    assert run_with("EINVAL").ok() == "v1 \n"

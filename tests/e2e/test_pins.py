@@ -9,7 +9,7 @@ from itertools import count
 
 import pytest
 from harness import USER, Terminal, settings
-from harness.pins import SENTENCE, V1, V2, V3, Tool, sha256
+from harness.pins import SENTENCE, V1, V2, V3, Tool, sha256, with_fault
 
 D1, D2, D3 = map(sha256, (V1, V2, V3))
 
@@ -216,13 +216,10 @@ def test_a_kill_at_any_write_leaves_the_old_pin_or_the_new(isoctl, tool, action,
     database = isoctl.state_dir / "state.db"
     assert os.listdir(isoctl.state_dir) == [database.name]
     before, seen = database.read_bytes(), set()
-    # LeakSanitizer cannot work under ptrace.
-    env = {"ASAN_OPTIONS": "detect_leaks=0"}
     for call in ["pwrite64", "fdatasync,fsync", "ftruncate", "?unlink,unlinkat"]:
         for nth in count(1):
             database.write_bytes(before)
-            strace = ["strace", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={nth}"]
-            result = isoctl.host(*strace, isoctl.program, "pin", *action, "tool", env=env)
+            result = with_fault(isoctl, f"{call}:signal=KILL:when={nth}", "pin", *action, "tool")
             pin = tool.record()
             state = (pin["digest"], pin["staged"]), len(pin["history"])
             if result.status != -signal.SIGKILL:

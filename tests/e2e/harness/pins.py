@@ -13,6 +13,12 @@ def sha256(content):
     return hashlib.sha256(content).hexdigest()
 
 
+def with_fault(isoctl, fault, *arguments):
+    """Run isoctl with one of strace's injections. LeakSanitizer cannot work under ptrace."""
+    strace = ["strace", "-o", "/dev/null", "-e", f"inject={fault}"]
+    return isoctl.host(*strace, isoctl.program, *arguments, env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+
 V1, V2, V3 = map(script, ("v1", "v2", "v3"))
 
 
