@@ -50,6 +50,7 @@ config.set_quoted(
 configure_file(output: 'config.h', configuration: config)
 
 # As system headers, so that our warnings are not asked of them.
+archive = dependency('libarchive', include_type: 'system')
 crypto = dependency('libcrypto', include_type: 'system')
 fuse = dependency('fuse3', version: '>= 3.14', include_type: 'system')
 jansson = dependency('jansson', version: '>= 2.14', include_type: 'system')
@@ -64,6 +65,13 @@ subdir('ctl')
 # All programs are defined here, so that they are built side by side and work from the build directory too.
 executable('isoctl', isoctl_sources, dependencies: cli, install: true)
 executable('isoviewd', 'fs/server/main.c', dependencies: server, install: true)
+executable(
+  'isoview-bundle',
+  ['ctl/bundle-main.c', 'fs/support/bundle-archive.c'],
+  dependencies: [cli, archive],
+  install: true,
+  install_dir: pkglibexecdir,
+)
 executable(
   'isoview-init',
   'fs/session/init.c',

@@ -17,7 +17,11 @@
 	X(pin_stage) \
 	X(pin_promote) \
 	X(pin_rollback) \
-	X(pin_list)
+	X(pin_list) \
+	X(prune) \
+	X(metrics) \
+	X(doctor) \
+	X(bundle)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command command_##name;

@@ -2,12 +2,15 @@
 cli_library = static_library(
   'cli',
   [
+    'bundle.c',
     'close.c',
     'command.c',
     'confirm.c',
+    'doctor.c',
     'help.c',
     'list.c',
     'log.c',
+    'metrics.c',
     'open.c',
     'output.c',
     'pin-add.c',
@@ -18,6 +21,7 @@ cli_library = static_library(
     'pin-rollback.c',
     'pin-stage.c',
     'policy-flags.c',
+    'prune.c',
     'restart.c',
     'run-notes.c',
     'run.c',

@@ -71,3 +71,20 @@ build() {
 	configure "$@"
 	ninja -C "$1"
 }
+
+# fetch_promtool: puts the checker of Prometheus metrics in $build_dir/tools, unless the machine has one.
+# Debian 12 has it only in the package of the server, which installing would start. So that is unpacked, not installed.
+fetch_promtool() {
+	local tools=$build_dir/tools package=prometheus
+
+	if command -v promtool >/dev/null || [ -x "$tools/promtool" ] || ! command -v apt-get >/dev/null; then
+		return
+	fi
+	apt-cache show prometheus >/dev/null 2>&1 || as_root apt-get update -qq || true
+	[ -z "$(apt-cache search --names-only '^promtool$')" ] || package=promtool
+	say "Unpacking promtool from the package $package into $tools"
+	mkdir -p "$tools"
+	(cd "$tools" && apt-get download -qq "$package")
+	dpkg-deb --fsys-tarfile "$tools/${package}"_*.deb | tar -x -C "$tools" --strip-components=3 ./usr/bin/promtool
+	rm "$tools/${package}"_*.deb
+}

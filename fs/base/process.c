@@ -45,6 +45,17 @@ char *process_find(const char *name)
 	return NULL;
 }
 
+void process_hold_signals(sigset_t *ret_before)
+{
+	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+	sigset_t held;
+
+	sigemptyset(&held);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		sigaddset(&held, numbers[i]);
+	sigprocmask(SIG_BLOCK, &held, ret_before);
+}
+
 void process_reset_signals(void)
 {
 	sigset_t none;

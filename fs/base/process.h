@@ -1,6 +1,7 @@
 /* Finding and starting programs. Failures are negative errnos. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -12,6 +13,8 @@ char *process_find_own(const char *name, struct error *err);
 /* A program on PATH, or NULL. Relative directories are passed over: a session may have written there. */
 char *process_find(const char *name);
 
+/* Blocks the signals that ask a process to end, while it has something to clean up. Returns the earlier mask. */
+void process_hold_signals(sigset_t *ret_before);
 /* For a child before exec: default signal handling with nothing blocked. */
 void process_reset_signals(void);
 /* For a child before exec: `fds` become 3, 4 and so on, and every later descriptor closes at the exec. */

@@ -138,6 +138,16 @@ const char *text_near(const char *word, const char *const *known)
 	return *known;
 }
 
+bool text_is_listed(const char *list, const char *word)
+{
+	for (size_t length; *list; list += length + (list[length] == ' ')) {
+		length = strcspn(list, " ");
+		if (!strncmp(list, word, length) && !word[length])
+			return true;
+	}
+	return false;
+}
+
 uint64_t text_hash(uint64_t seed, const char *text)
 {
 	uint64_t hash = (seed + 1) * 0x9e3779b97f4a7c15U;

@@ -33,6 +33,8 @@ char *text_shell_quote(const char *text);
 const char *text_nearest(const char *word, const char *const *known);
 /* The same, but NULL unless `word` could be a slip for it, or its beginning. */
 const char *text_near(const char *word, const char *const *known);
+/* Whether `word` is one of the words in `list`, which single blanks separate. */
+bool text_is_listed(const char *list, const char *word);
 uint64_t text_hash(uint64_t seed, const char *text);
 /* A whole decimal number of at most `max`, or -EINVAL. */
 int text_to_number(const char *text, uint64_t max, uint64_t *ret_number);

@@ -51,17 +51,25 @@ static int mount_directly(const struct spec *spec, const char *path, struct erro
 	return -1;
 }
 
+char *mount_find_helper(void)
+{
+	static const char usual[] = "/bin/fusermount3";
+	char *program = process_find("fusermount3");
+
+	return program || access(usual, X_OK) < 0 ? program : xstrdup(usual);
+}
+
 static int run_fusermount(const char *const *arguments, int socket_fd, struct error *err)
 {
 	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_buffer_ struct buffer output = {0};
-	char *program = process_find("fusermount3");
+	char *program = mount_find_helper();
 	int status;
 
-	if (!program && access("/bin/fusermount3", X_OK) < 0)
+	if (!program)
 		return error_set(err, ERR_FUSE_UNAVAILABLE,
 				 "fusermount3, which an ordinary user needs to mount, is not installed");
-	strings_push(&argv, program ? program : xstrdup("/bin/fusermount3"));
+	strings_push(&argv, program);
 	strings_add_all(&argv, arguments);
 	setenv("_FUSE_COMMFD", "3", 1);
 	status = process_capture(argv.items, socket_fd, 30 * SECOND, &output);

@@ -5,6 +5,8 @@
 
 /* Fails, with the reason, if this user cannot open /dev/fuse. */
 int mount_check_device(struct error *err);
+/* The path of fusermount3, or NULL. */
+char *mount_find_helper(void);
 
 /* Both return the connection. This one mounts where the whole host sees it. */
 int mount_on_host(const struct spec *spec, const char *path, struct error *err);

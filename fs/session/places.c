@@ -60,21 +60,32 @@ int places_find(struct places *ret, struct error *err)
 	return 0;
 }
 
-static int make_private(char **path, enum error_code code, struct error *err)
+int places_check_directory(const char *path, enum error_code code, struct error *err)
 {
-	int r = file_make_directories(*path, 0700);
-	_cleanup_free_ char *real = r < 0 ? NULL : realpath(*path, NULL);
 	struct stat st;
 
-	if (!real || stat(real, &st) < 0)
-		return error_set_errno(err, code, r < 0 ? r : errno, "cannot make the directory %s", *path);
-	if (!S_ISDIR(st.st_mode) || !text_is_utf8(real))
-		return error_set(err, code, "%s is not a directory, or its name is not UTF-8", real);
+	if (stat(path, &st) < 0)
+		return error_set_errno(err, code, errno, "cannot reach the directory %s", path);
+	if (!S_ISDIR(st.st_mode) || !text_is_utf8(path))
+		return error_set(err, code, "%s is not a directory, or its name is not UTF-8", path);
 	/* Whoever can write there can forge a generation or stand in for a server. */
 	if (st.st_uid != geteuid() || (st.st_mode & S_ISVTX))
 		return error_set(err, code,
-				 "%s belongs to another user, or to all; isoview needs a directory of its own", real);
-	if ((st.st_mode & 077) && chmod(real, st.st_mode & 0700) < 0)
+				 "%s belongs to another user, or to all; isoview needs a directory of its own", path);
+	return (int)st.st_mode;
+}
+
+static int make_private(char **path, enum error_code code, struct error *err)
+{
+	int r = file_make_directories(*path, 0700), mode;
+	_cleanup_free_ char *real = r < 0 ? NULL : realpath(*path, NULL);
+
+	if (!real)
+		return error_set_errno(err, code, r < 0 ? r : errno, "cannot make the directory %s", *path);
+	mode = places_check_directory(real, code, err);
+	if (mode < 0)
+		return -1;
+	if ((mode & 077) && chmod(real, (mode_t)mode & 0700) < 0)
 		return error_set_errno(err, code, errno, "cannot make %s private", real);
 	free(*path);
 	*path = TAKE(real);

@@ -1,0 +1,30 @@
+#include "store/prune.h"
+
+#include "base/clock.h"
+#include "store/query.h"
+
+/* ?1 is the time before which it must have ended. Whatever else keeps a session adds a line here. */
+/* clang-format off */
+#define FORGETTABLE \
+	"state = 'closed' AND closed_ms <= ?1 "
+/* clang-format on */
+
+static int prune(struct store *store, json_int_t before_ms, bool dry_run, json_t **ret_sessions, struct error *err)
+{
+	_cleanup_json_ json_t *parameters = json_pack("[I]", before_ms);
+
+	if (store_query(store,
+			"SELECT id AS session, " SQL_TIME("closed_ms") " AS closed_at FROM sessions WHERE " FORGETTABLE
+								       "ORDER BY id",
+			json_incref(parameters), ret_sessions, err) < 0)
+		return -1;
+	return dry_run ? 0 : store_query(store, "DELETE FROM sessions WHERE " FORGETTABLE, TAKE(parameters), NULL, err);
+}
+
+int store_prune(struct store *store, int64_t age_ms, bool dry_run, json_t **ret_sessions, struct error *err)
+{
+	/* One transaction, so that what is reported is what went, and a session that reopens meanwhile stays. */
+	if (store_begin(store, false, err) < 0)
+		return -1;
+	return store_end(store, prune(store, clock_wall() / MILLISECOND - age_ms, dry_run, ret_sessions, err), err);
+}

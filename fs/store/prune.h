@@ -1,0 +1,9 @@
+/* Forgetting sessions. What other tables hold of one goes with it, by ON DELETE CASCADE. */
+#pragma once
+
+#include <stdint.h>
+
+#include "store/store.h"
+
+/* Sessions that were closed at least `age_ms` ago: [{"session","closed_at"}]. */
+int store_prune(struct store *store, int64_t age_ms, bool dry_run, json_t **ret_sessions, struct error *err);
