@@ -10,6 +10,7 @@
 	X(status) \
 	X(update) \
 	X(sync) \
+	X(bind_args) \
 	X(restart) \
 	X(log) \
 	X(pin_add) \

@@ -2,6 +2,7 @@
 cli_library = static_library(
   'cli',
   [
+    'bind-args.c',
     'bundle.c',
     'close.c',
     'command.c',

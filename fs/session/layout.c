@@ -14,8 +14,7 @@ struct planner {
 	struct error *err;
 };
 
-/* Takes ownership of `source`. */
-static void add_step(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable)
+void layout_add(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable)
 {
 	layout->steps = array_grow(layout->steps, layout->count, sizeof(*layout->steps));
 	layout->steps[layout->count++] = (struct step){kind, xstrdup(path), source, writable};
@@ -29,12 +28,12 @@ static bool is_native(const struct decision *decision)
 static void bring_back(struct planner *planner, const char *path, bool directory, const char *link_target)
 {
 	if (link_target) {
-		add_step(planner->layout, STEP_LINK, path, xstrdup(link_target), false);
+		layout_add(planner->layout, STEP_LINK, path, xstrdup(link_target), false);
 	} else if (directory) {
-		add_step(planner->layout, STEP_VIEW, path, path_join(planner->view, path), true);
+		layout_add(planner->layout, STEP_VIEW, path, path_join(planner->view, path), true);
 	} else {
 		/* A file that is mounted would stay the same file after the host had replaced it. */
-		add_step(planner->layout, STEP_LINK, path, path_join(OWN_VIEW_MOUNT, path), false);
+		layout_add(planner->layout, STEP_LINK, path, path_join(OWN_VIEW_MOUNT, path), false);
 		planner->needs_second_mount = true;
 	}
 }
@@ -62,7 +61,7 @@ static void bring_back_matches(struct planner *planner, const char *path, const 
 
 static void add_tmpfs(struct planner *planner, const char *path, const struct decision *decision)
 {
-	add_step(planner->layout, STEP_TMPFS, path, NULL, true);
+	layout_add(planner->layout, STEP_TMPFS, path, NULL, true);
 	if (!decision->literal)
 		return;
 	for (const struct position *at = decision->literal->names; at; at = at->sibling) {
@@ -90,7 +89,7 @@ static int add_bind(struct planner *planner, const char *path, const struct deci
 	for (size_t i = 0; i < planner->rules->native_count; i++)
 		if (planner->rules->natives[i].position == decision->literal)
 			writable = writable && planner->rules->natives[i].writable;
-	add_step(planner->layout, STEP_HOST, path, xstrdup(path), writable);
+	layout_add(planner->layout, STEP_HOST, path, xstrdup(path), writable);
 	return 0;
 }
 
@@ -127,7 +126,7 @@ int layout_plan(const struct rules *rules, const char *view, struct layout *ret,
 	if (plan_at(&planner, &rules->tree.root) < 0)
 		return -1;
 	if (planner.needs_second_mount)
-		add_step(ret, STEP_VIEW, OWN_VIEW_MOUNT, xstrdup(view), true);
+		layout_add(ret, STEP_VIEW, OWN_VIEW_MOUNT, xstrdup(view), true);
 	return 0;
 }
 
@@ -154,4 +153,27 @@ void layout_to_bwrap(const struct layout *layout, const char *view, struct strin
 		else
 			strings_add(out, step->writable ? "--bind" : "--ro-bind", step->source, step->path);
 	}
+}
+
+bool layout_has(const struct layout *layout, enum step_kind kind, const char *path)
+{
+	for (size_t i = 0; i < layout->count; i++)
+		if (layout->steps[i].kind == kind && text_equal(layout->steps[i].path, path))
+			return true;
+	return false;
+}
+
+void layout_isolate_bwrap(const struct spec *spec, struct strings *out)
+{
+	/* With the host's process table, /proc would lead straight out of the view. */
+	strings_add(out, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try");
+	if (!json_object_get(spec->policy, "network"))
+		strings_add(out, "--unshare-net");
+	/* Root gets no user namespace, so that files show their real owners; it keeps no capability either. */
+	strings_add(out, "--cap-drop", "ALL");
+	if (geteuid() != 0)
+		strings_add(out, "--unshare-user");
+	/* The first process loses these when it becomes the owner. */
+	if (json_object_get(spec->policy, "owner"))
+		strings_add(out, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID");
 }

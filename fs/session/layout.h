@@ -25,6 +25,11 @@ struct layout {
 /* /proc and /dev are left to the caller, which mounts them first. */
 int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err);
 void layout_clear(struct layout *layout);
+/* Takes ownership of `source`. */
+void layout_add(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable);
+bool layout_has(const struct layout *layout, enum step_kind kind, const char *path);
 
 /* The view as the root, /proc, /dev and the steps, as bubblewrap's arguments. */
 void layout_to_bwrap(const struct layout *layout, const char *view, struct strings *out);
+/* The namespaces and capabilities that go with them. */
+void layout_isolate_bwrap(const struct spec *spec, struct strings *out);

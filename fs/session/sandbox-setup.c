@@ -79,26 +79,6 @@ static bool has_terminal(void)
 	return fd >= 0;
 }
 
-static void add_isolation(const struct spec *spec, struct strings *argv)
-{
-	uid_t uid = 0;
-	gid_t gid = 0;
-
-	strings_add(argv, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1",
-		    "--die-with-parent");
-	if (!json_object_get(spec->policy, "network"))
-		strings_add(argv, "--unshare-net");
-	/* Root gets no user namespace, so that files show their real owners; it keeps no capability either. */
-	strings_add(argv, "--cap-drop", "ALL");
-	if (geteuid() != 0)
-		strings_add(argv, "--unshare-user");
-	/* isoview-init loses these when it becomes the owner. */
-	if (policy_owner(spec->policy, &uid, &gid))
-		strings_add(argv, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID");
-	strings_add(argv, "--seccomp");
-	strings_push(argv, xasprintf("%d", INIT_FD_FILTER));
-}
-
 static int build_arguments(const struct sandbox *sandbox, const struct spec *spec, const char *view,
 			   struct strings *argv, struct error *err)
 {
@@ -109,7 +89,9 @@ static int build_arguments(const struct sandbox *sandbox, const struct spec *spe
 	if (layout_plan(sandbox->rules, view, &layout, err) < 0)
 		return -1;
 	strings_add(argv, sandbox->bwrap);
-	add_isolation(spec, argv);
+	layout_isolate_bwrap(spec, argv);
+	strings_add(argv, "--as-pid-1", "--die-with-parent", "--seccomp");
+	strings_push(argv, xasprintf("%d", INIT_FD_FILTER));
 	layout_to_bwrap(&layout, view, argv);
 	strings_add(argv, "--chdir", "/", "--", file_fd_path(INIT_FD_PROGRAM).text, owner ? owner : "-");
 	strings_push(argv, choose_directory(sandbox));

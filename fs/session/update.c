@@ -53,14 +53,6 @@ static json_t *difference(json_t *one, const json_t *other)
 	return found;
 }
 
-static bool has_step(const struct layout *layout, const struct step *step)
-{
-	for (size_t i = 0; i < layout->count; i++)
-		if (layout->steps[i].kind == step->kind && text_equal(layout->steps[i].path, step->path))
-			return true;
-	return false;
-}
-
 /* A sandbox's own mounts were made when it started, and hide what the view has beneath them. */
 static void note_mounts(const struct spec *old, const struct rules *rules, json_t *notes)
 {
@@ -72,13 +64,14 @@ static void note_mounts(const struct spec *old, const struct rules *rules, json_
 	if (layout_plan(old_rules, "", &before, &ignored) < 0 || layout_plan(rules, "", &after, &ignored) < 0)
 		return;
 	for (size_t i = 0; i < after.count; i++)
-		if (!has_step(&before, &after.steps[i]) && after.steps[i].kind != STEP_TMPFS &&
-		    !text_equal(after.steps[i].path, OWN_VIEW_MOUNT))
+		if (!layout_has(&before, after.steps[i].kind, after.steps[i].path) &&
+		    after.steps[i].kind != STEP_TMPFS && !text_equal(after.steps[i].path, OWN_VIEW_MOUNT))
 			json_array_append_new(notes, json_sprintf("%s lies under a directory that a sandbox has of its "
 								  "own; only sandboxes started from now on see it",
 								  after.steps[i].path));
 	for (size_t i = 0; i < before.count; i++)
-		if (!has_step(&after, &before.steps[i]) && before.steps[i].kind == STEP_TMPFS)
+		if (!layout_has(&after, before.steps[i].kind, before.steps[i].path) &&
+		    before.steps[i].kind == STEP_TMPFS)
 			json_array_append_new(notes,
 					      json_sprintf("%s stays a scratch directory in sandboxes that are running",
 							   before.steps[i].path));

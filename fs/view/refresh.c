@@ -34,6 +34,8 @@ void refresh_content(struct view *view, struct node *node, bool attributes_only)
 
 void refresh_event(struct view *view, struct node *node, bool attributes_only)
 {
+	if (descriptor_find(view, node, DESCRIPTOR_HANDLE) >= 0)
+		view->changed_at = clock_now();
 	if (node->unattended)
 		return;
 	/* Most such events are the session's own doing, and the kernel has had the attributes since. */

@@ -59,7 +59,7 @@ struct view {
 	void *watches;
 	size_t watch_count, watch_limit;
 	bool unwatched;                 /* a watch was once not to be had */
-	int64_t drained_at, changed_at; /* when events were last read, and the session last changed a name */
+	int64_t drained_at, changed_at; /* when events were last read, and the session last changed something */
 	struct queue suspects, notices;
 	uint32_t eviction_hand;
 	int64_t evicted_at;

@@ -1,0 +1,11 @@
+/*
+ * Grafting a view onto a root that is not the view: a container's image, or systemd's empty one. Each graft is as high
+ * up as it can be without hiding what the image needs, so that refusals, and grants made later, show beneath it.
+ */
+#pragma once
+
+#include "session/layout.h"
+
+/* With `keep_system`, the root has system directories of its own. `notes` gets what could not be grafted, and why. */
+int graft_plan(struct rules *rules, const char *view, bool keep_system, struct layout *ret, struct strings *notes,
+	       struct error *err);
