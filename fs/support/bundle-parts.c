@@ -106,10 +106,10 @@ static int gather_refusals(struct bundle *bundle, const struct session *session,
 
 const struct bundle_part bundle_parts[] = {
 	{"versions", PART_OF_MACHINE, gather_versions,
-	 RULES({MASK_PUBLIC, "isoview architecture glibc sqlite jansson openssl"}, {MASK_MESSAGE, "system kernel"})},
+	 RULES({MASK_PUBLIC, "isoview system architecture glibc sqlite jansson openssl"}, {MASK_SENTENCE, "kernel"})},
 	{"doctor", PART_OF_MACHINE, gather_doctor,
 	 RULES({MASK_FIELDS, "checks"}, {MASK_PUBLIC, "checks.name checks.state"},
-	       {MASK_MESSAGE, "checks.message checks.hint checks.items"})},
+	       {MASK_SENTENCE, "checks.message checks.hint"}, {MASK_MESSAGE, "checks.items"})},
 	{"pins", PART_OF_STATE, gather_pins,
 	 RULES({MASK_FIELDS, "history"}, {MASK_NAME, "name"}, {MASK_PATH, "path"},
 	       {MASK_PUBLIC, "digest staged previous history.action history.digest history.staged history.time"})},

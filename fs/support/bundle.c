@@ -4,7 +4,7 @@
 
 static void note_problem(struct bundle *bundle, const char *part, struct error *err)
 {
-	_cleanup_free_ char *message = mask_message(&bundle->mask, err->message);
+	_cleanup_free_ char *message = mask_message(&bundle->mask, err->message, true);
 
 	json_array_append_new(bundle->problems, json_pack("{s:s, s:s, s:o}", "part", part, "code",
 							  error_name(err->code), "message", json_text(message)));

@@ -43,7 +43,8 @@ static char *mask_string(struct mask *mask, enum mask_kind kind, const char *tex
 	case MASK_RULE:
 		return mask_rule_text(mask, text);
 	case MASK_MESSAGE:
-		return mask_message(mask, text);
+	case MASK_SENTENCE:
+		return mask_message(mask, text, kind == MASK_MESSAGE);
 	case MASK_CAUSE:
 		return xstrdup(is_errno_text(text) ? text : WITHHELD);
 	default:

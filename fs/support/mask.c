@@ -192,12 +192,14 @@ static size_t path_at(const struct mask *mask, const char *at)
 	return length - (strchr(":,;", at[length - 1]) != NULL);
 }
 
-char *mask_message(struct mask *mask, const char *message)
+char *mask_message(struct mask *mask, const char *message, bool names_sessions)
 {
 	struct buffer out = {0};
 
 	for (const char *at = message; *at;) {
-		size_t length = *at == '/' ? path_at(mask, at) : word_at(&mask->hidden, message, at);
+		size_t length = *at == '/'       ? path_at(mask, at)
+				: names_sessions ? word_at(&mask->hidden, message, at)
+						 : 0;
 		_cleanup_free_ char *part = NULL;
 		_cleanup_free_ char *path = NULL;
 

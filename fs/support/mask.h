@@ -16,6 +16,7 @@ enum mask_kind {
 	MASK_PATH,     /* a path or a pattern */
 	MASK_RULE,     /* "key: pattern" */
 	MASK_MESSAGE,  /* a sentence of isoview's, which may mention paths and sessions */
+	MASK_SENTENCE, /* one that mentions no session, so that an id such as "a" does not garble it */
 	MASK_CAUSE,    /* may quote a file, so it stays only if it is the text of an errno */
 	MASK_WITHHELD, /* never shown, nor whether two are equal */
 };
@@ -42,7 +43,7 @@ void mask_add_session(struct mask *mask, const char *id);
 char *mask_name(struct mask *mask, const char *name);
 /* `always` overrides --full-paths. */
 char *mask_path(struct mask *mask, const char *path, bool always);
-char *mask_message(struct mask *mask, const char *message);
+char *mask_message(struct mask *mask, const char *message, bool names_sessions);
 const char *mask_token(struct mask *mask, const char *text);
 /* A masked copy. */
 json_t *mask_json(struct mask *mask, const struct mask_rule *rules, json_t *value);

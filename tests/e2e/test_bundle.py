@@ -76,7 +76,22 @@ def test_a_masked_bundle_still_tells_the_story(marked, bundle, isoctl):
     assert status["policy_digest"] == isoctl.status()["policy_digest"]
     assert f"Session {ALPHA} is closed" in files["summary.txt"] and "manifest: corrupt" in files["summary.txt"]
     assert isoctl("--version").ok().split() == ["isoctl", files["versions.json"]["isoview"]]
-    assert {"name": "sandbox", "state": "ok"}.items() <= files["doctor.json"]["checks"][7].items()
+
+
+def test_a_short_id_does_not_garble_the_findings(isoctl, bundle):
+    isoctl.run("true", session="a").ok()
+    in_bundle, direct = bundle()[0]["doctor.json"]["checks"], isoctl.json("doctor")["checks"]
+    assert next(check for check in direct if check["name"] == "sandbox") in in_bundle
+
+
+def test_a_damaged_record_costs_only_that_session(isoctl, bundle):
+    for session in [ALPHA, OTHER]:
+        isoctl.run("true", session=session).ok()
+    with closing(sqlite3.connect(isoctl.state_dir / "state.db")) as state, state:
+        state.execute("UPDATE sessions SET spec = '{}' WHERE id = ?", [OTHER])
+    files, everything = bundle()
+    assert [problem["code"] for problem in files["problems.json"]] == ["STATE_CORRUPT"]
+    assert sum(name.endswith("/status.json") for name in files) == 1 and "MARK" not in everything
 
 
 def test_a_field_that_no_rule_knows_becomes_a_token(isoctl, bundle):
