@@ -109,7 +109,7 @@ static double attribute_timeout(const struct view *view, const struct node *node
 	if (S_ISDIR(node->type))
 		return node->watch > 0 && node->watches_content ? timeout : SHORT_SECONDS;
 	/* An event names only the link through which the file was changed. */
-	if (stat->st.st_nlink > 1 || stat->mount_root || !node->attached)
+	if (node->linked || stat->mount_root || !node->attached)
 		return decision->access == ACCESS_WRITE ? 0 : SHORT_SECONDS;
 	return timeout;
 }
@@ -130,7 +130,10 @@ static void notice_if_changed(struct view *view, struct node *node, const struct
 double attributes_present(struct view *view, struct node *node, const struct decision *decision,
 			  const struct host_stat *stat, struct stat *ret)
 {
-	double timeout = attribute_timeout(view, node, decision, stat);
+	double timeout;
+
+	node->linked = node->linked || (!node->made && !S_ISDIR(node->type) && stat->st.st_nlink > 1);
+	timeout = attribute_timeout(view, node, decision, stat);
 
 	if (node->made) {
 		make_up(view, node, decision, stat, ret);

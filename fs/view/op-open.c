@@ -48,7 +48,7 @@ static void choose_path(struct target *target, int fd, const struct host_stat *s
 	node->opened_cached = true;
 	/* The host writes these between the session's transactions. -shm has to be mapped, so it is only read anew. */
 	file->direct_io = part != PRIVATE_NOT && part != PRIVATE_INDEX;
-	file->keep_cache = part == PRIVATE_NOT && stat->st.st_nlink == 1;
+	file->keep_cache = part == PRIVATE_NOT && stat->st.st_nlink == 1 && !node->linked;
 	view->shared->descriptors[fd].owner = part == PRIVATE_INDEX;
 }
 

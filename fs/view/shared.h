@@ -53,6 +53,7 @@ struct node {
 	uint8_t notices; /* still to be sent to the kernel */
 	bool live, attached;
 	bool removed;       /* by the session, not by the host */
+	bool linked;        /* it has had another name, through which it may still be open */
 	bool opened_cached; /* without passthrough, which rules that out for good */
 
 	/* Derived. */
