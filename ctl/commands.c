@@ -13,6 +13,9 @@
 	X(bind_args) \
 	X(restart) \
 	X(log) \
+	X(explain) \
+	X(check) \
+	X(suggest) \
 	X(pin_add) \
 	X(pin_check) \
 	X(pin_stage) \

@@ -71,6 +71,15 @@ void entry_probe(const struct rules *rules, const struct decision *decision, int
 	}
 }
 
+mode_t entry_type(const struct view_entry *entry)
+{
+	if (entry->error)
+		return 0;
+	if (!entry->made)
+		return entry->stat.st.st_mode & S_IFMT;
+	return entry->made == MADE_DIRECTORY ? S_IFDIR : entry->made == MADE_LINK ? S_IFLNK : S_IFREG;
+}
+
 bool entry_is_refusal(const struct view_entry *entry)
 {
 	return entry->error && entry->reason != REASON_MISSING;

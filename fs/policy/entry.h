@@ -15,6 +15,8 @@ bool entry_needs_host(const struct decision *decision);
 /* `dir_fd` is the host directory that holds `name`, or the negative errno of opening it. */
 void entry_probe(const struct rules *rules, const struct decision *decision, int dir_fd, const char *name,
 		 struct view_entry *ret);
+/* The S_IFMT bits that the session sees, or 0 if the lookup fails. */
+mode_t entry_type(const struct view_entry *entry);
 /* Whether a lookup that failed is a refusal, and belongs in the log. */
 bool entry_is_refusal(const struct view_entry *entry);
 /* Whether a directory that exists in the view can be listed. */

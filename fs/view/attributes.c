@@ -10,15 +10,6 @@
 #define SHORT_SECONDS ((double)SHORT_TIMEOUT / SECOND)
 #define MADE_INODE ((uint64_t)1 << 62)
 
-mode_t attributes_type(const struct view_entry *entry)
-{
-	if (entry->error)
-		return 0;
-	if (!entry->made)
-		return entry->stat.st.st_mode & S_IFMT;
-	return entry->made == MADE_DIRECTORY ? S_IFDIR : entry->made == MADE_LINK ? S_IFLNK : S_IFREG;
-}
-
 bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry)
 {
 	if (entry->error || node->made != entry->made)
@@ -154,7 +145,7 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 static struct node *reuse(struct view *view, struct node *node, const struct decision *decision,
 			  const struct view_entry *entry)
 {
-	if (node && S_ISDIR(node->type) && attributes_type(entry) == S_IFDIR) {
+	if (node && S_ISDIR(node->type) && entry_type(entry) == S_IFDIR) {
 		/* Without a watch on the parent, this is the only word that the directory has been replaced. */
 		if (node->made != entry->made || (!entry->made && !locate_is_same(node, &entry->stat)))
 			refresh_suspect(view, node, SUSPECT_MOVED);
@@ -175,9 +166,8 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 				struct fuse_entry_param *ret)
 {
 	struct node *node = reuse(view, node_find(&view->nodes, parent, name), decision, entry);
-	struct node model = {.type = (uint16_t)attributes_type(entry),
-			     .made = (uint8_t)entry->made,
-			     .access = (uint8_t)decision->access};
+	struct node model = {
+		.type = (uint16_t)entry_type(entry), .made = (uint8_t)entry->made, .access = (uint8_t)decision->access};
 
 	if (!node) {
 		if (!entry->made)

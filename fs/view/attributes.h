@@ -9,8 +9,6 @@
  */
 #define SHORT_TIMEOUT (25 * MILLISECOND)
 
-/* S_IFMT bits, or 0 for an entry that is an error. */
-mode_t attributes_type(const struct view_entry *entry);
 /* Whether the node, which is not a directory, still stands for this entry. */
 bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry);
 

@@ -75,7 +75,7 @@ static int add_entry(struct reply *reply, struct target *directory, int dir_fd, 
 	if (entry.error && entry.error != -EACCES)
 		return entry.error;
 	if (!entry.error)
-		param.attr.st_mode = attributes_type(&entry);
+		param.attr.st_mode = entry_type(&entry);
 	if (!entry.error && !entry.made)
 		param.attr.st_ino = attributes_inode(view, &entry.stat);
 	/* Without a node id the kernel takes the name alone, and looks it up when it is needed. */

@@ -111,7 +111,7 @@ static int stat_directory(struct target *target, struct host_stat *ret)
 	if (target->decision.access >= ACCESS_READ && entry_needs_host(&target->decision))
 		watch_directory(view, node, true);
 	locate_probe(view, parent ? parent : node, node_name(&view->nodes, node), &target->decision, &entry);
-	if (attributes_type(&entry) != S_IFDIR)
+	if (entry_type(&entry) != S_IFDIR)
 		return entry.error && entry.error != -ENOENT ? entry.error : -ESTALE;
 	node->made = (uint8_t)entry.made;
 	*ret = entry.stat;

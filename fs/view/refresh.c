@@ -113,7 +113,7 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	struct view_entry entry;
 
 	locate_probe(view, parent ? parent : node, node_name(&view->nodes, node), decision, &entry);
-	if (S_ISDIR(node->type) && (!parent || attributes_type(&entry) == S_IFDIR)) {
+	if (S_ISDIR(node->type) && (!parent || entry_type(&entry) == S_IFDIR)) {
 		examine_directory(view, node, &entry, suspicion);
 	} else if (S_ISDIR(node->type) && entry.error) {
 		lose_directory(view, node, suspicion);

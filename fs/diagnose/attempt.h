@@ -1,0 +1,23 @@
+/* One open() under one spec, with the rules and the mounts that it took. */
+#pragma once
+
+#include "diagnose/walk.h"
+
+struct question {
+	const char *path; /* absolute */
+	bool write;
+	bool sandbox; /* asked from inside `run`, and not on the bare mount */
+};
+
+struct attempt {
+	struct question question;
+	struct rules *rules;
+	struct layout layout;
+	struct walk walk;
+};
+
+#define _cleanup_attempt_ _cleanup_(attempt_clear)
+
+/* Fails where the sandbox could not be made. `ret` must be cleared after a failure too. */
+int attempt_run(const struct spec *spec, struct question question, struct attempt *ret, struct error *err);
+void attempt_clear(struct attempt *attempt);

@@ -1,0 +1,187 @@
+#include "diagnose/cause.h"
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/text.h"
+
+bool cause_set(struct cause *cause, char *text, const char *hint)
+{
+	*cause = (struct cause){text, hint ? xstrdup(hint) : NULL};
+	return true;
+}
+
+void cause_clear(struct cause *cause)
+{
+	free(cause->text);
+	free(cause->hint);
+	*cause = (struct cause){0};
+}
+
+static const char *say_allowed(const struct sight *sight)
+{
+	if (sight->zone == ZONE_BIND)
+		return "is in a bind, which the sandbox mounts outside the view";
+	if (sight->zone != ZONE_VIEW)
+		return "is the sandbox's own, and not the host's";
+	if (!sight->type)
+		return "does not exist, and can be created";
+	if (S_ISFIFO(sight->type))
+		return "is a FIFO; its other end has to be in the same view";
+	if (sight->entry.made == MADE_PROJECTION)
+		return "is a read-only copy of this session's part of the shared store";
+	if (sight->decision.access == ACCESS_ANCESTOR)
+		return "is on the way to a grant, and lists only what leads to one";
+	return sight->decision.rule->kind == RULE_OWN ? "is made up by the view" : "is granted";
+}
+
+static bool in_file_type(const struct attempt *attempt, struct cause *ret)
+{
+	const struct walk *walk = &attempt->walk;
+	const char *stop = walk->stop;
+
+	if (walk->store_fault)
+		return cause_set(ret, xasprintf("the shared store %s cannot be used: %s", stop, walk->store_fault),
+				 "repair the store on the host, or correct \"session_db\"");
+	if (walk->error == -EISDIR)
+		return cause_set(ret, xasprintf("%s is a directory, which cannot be opened for writing", stop),
+				 "ask about a file in it; the file need not exist");
+	if (walk->error == -ENXIO)
+		return cause_set(ret, xasprintf("%s is a socket, which cannot be opened", stop),
+				 walk->sight.zone == ZONE_BIND ? "connect to it"
+							       : "to connect to it, list it in \"bind\"");
+	if (S_ISCHR(walk->sight.type) || S_ISBLK(walk->sight.type))
+		return walk->reason == REASON_RESERVED &&
+		       cause_set(ret, xasprintf("%s is a device node, and those never open", stop),
+				 "no policy allows it; a sandbox has null, zero, random and its terminal in /dev");
+	return false;
+}
+
+static void say_missing(const struct walk *walk, struct cause *ret)
+{
+	const char *stop = walk->stop;
+
+	if (walk->error == -ELOOP)
+		cause_set(ret, xasprintf("the links at %s form a loop, or are more than 40", stop),
+			  "correct the links");
+	else if (walk->error == -ENOTDIR)
+		cause_set(ret, xasprintf("%s is not a directory", stop), "correct the path");
+	else if (walk->error != -ENOENT)
+		cause_set(ret, xasprintf("the path cannot be looked up: %s", strerror(-walk->error)),
+			  "correct the path");
+	else if (walk->sight.zone == ZONE_TMPFS)
+		cause_set(ret, xasprintf("%s is in a scratch directory, which starts empty", stop),
+			  "it is there once the session has made it; explain does not look into a running sandbox");
+	else if (path_covers(OWN_DIRECTORY, stop))
+		cause_set(ret, xasprintf("the view makes up no %s", stop), "list " OWN_DIRECTORY " for what it holds");
+	else
+		cause_set(ret, xasprintf("%s is granted, but is missing on the host", stop),
+			  "create it, or correct the path; the policy needs no change");
+}
+
+/* The file whose mode bits are in the way: the one reached, or else the nearest above it that the host shows. */
+static void say_host_permissions(const struct walk *walk, struct cause *ret)
+{
+	_cleanup_free_ char *path = xstrdup(walk->stop);
+	struct stat st = {0};
+
+	while (lstat(path, &st) < 0 && path[1]) {
+		char *parent = path_parent(path);
+
+		free(path);
+		path = parent;
+	}
+	cause_set(
+		ret,
+		xasprintf("the policy allows it, but the host's permissions do not: %s has mode %04o and owner %u:%u%s",
+			  path, st.st_mode & ALLPERMS, st.st_uid, st.st_gid,
+			  walk->error == -EROFS ? ", on a read-only filesystem" : ""),
+		"give the session's user access to it on the host; the policy needs no change");
+}
+
+static void say_no_grant(const struct attempt *attempt, struct cause *ret)
+{
+	const struct walk *walk = &attempt->walk;
+	const struct rule *rule = walk->sight.decision.rule;
+	const struct walk_link *link = walk_granted_link(walk);
+
+	if (rule && (rule->kind == RULE_BIND || rule->kind == RULE_SCRATCH))
+		cause_set(ret, xasprintf("%s is mounted by a sandbox, and is not in the view itself", rule->pattern),
+			  "reach it from isoctl run; explain --in sandbox answers for that");
+	else if (link)
+		cause_set(ret,
+			  xasprintf("the link %s leaves %s %s, and no grant covers its target, %s", link->path,
+				    link->grant->skill ? "the skill" : "the grant", link->grant->pattern,
+				    walk->resolved),
+			  NULL);
+	else if (walk->sight.decision.access == ACCESS_PASSAGE)
+		cause_set(ret, xasprintf("%s is in no grant: it can be passed through, but not listed", walk->stop),
+			  NULL);
+	else if (walk->sight.zone == ZONE_TMPFS)
+		cause_set(ret, xasprintf("no grant covers %s, so the sandbox's own directory hides it", walk->stop),
+			  NULL);
+	else
+		cause_set(ret, xasprintf("no grant covers %s", walk->stop), NULL);
+}
+
+static void say_read_only(const struct walk *walk, struct cause *ret)
+{
+	const struct rule *rule = walk->sight.decision.rule;
+	const char *hint = NULL;
+
+	if (walk->sight.zone == ZONE_BIND)
+		hint = "give the bind \"write\": true";
+	else if (rule->kind == RULE_PROJECTION)
+		hint = "a shared store cannot be written; mode \"private\" gives a session a database of its own";
+	else if (rule->kind == RULE_OWN || text_equal(rule->key, "manifest"))
+		hint = "no policy lets a session write it";
+	cause_set(ret, xasprintf("%s is granted for reading only", walk->stop), hint);
+}
+
+static void say_other_session(const struct walk *walk, struct cause *ret)
+{
+	const char *key = walk->sight.decision.rule->key;
+
+	cause_set(ret,
+		  text_equal(key, "manifest")
+			  ? xasprintf("%s has the name of another session's manifest", walk->stop)
+			  : xasprintf("%s has the name of another session's file, going by \"%s\"", walk->stop, key),
+		  "check the session's id; only a rule that names this very path would open it");
+}
+
+static void say_refused(const struct attempt *attempt, struct cause *ret)
+{
+	const struct walk *walk = &attempt->walk;
+
+	if (walk->reason == REASON_MISSING)
+		say_missing(walk, ret);
+	else if (walk->reason == REASON_HOST_PERMISSIONS)
+		say_host_permissions(walk, ret);
+	else if (walk->reason == REASON_NO_GRANT)
+		say_no_grant(attempt, ret);
+	else if (walk->reason == REASON_READ_ONLY)
+		say_read_only(walk, ret);
+	else if (walk->reason == REASON_OTHER_SESSION)
+		say_other_session(walk, ret);
+	else if (walk->reason == REASON_RESERVED)
+		cause_set(ret,
+			  xasprintf("%s is reserved: isoview's own files and the kernel's are never passed on",
+				    walk->stop),
+			  "no policy allows it");
+	else
+		cause_set(ret,
+			  xasprintf("%s is under %s rule", walk->stop,
+				    walk->reason == REASON_DENY_RULE ? "a deny" : "an absent"),
+			  NULL);
+}
+
+void cause_find(const struct attempt *attempt, struct cause *ret)
+{
+	const struct walk *walk = &attempt->walk;
+
+	if (cause_in_manifest(attempt, ret))
+		return;
+	if (!walk->error)
+		cause_set(ret, xasprintf("%s %s", walk->stop, say_allowed(&walk->sight)), NULL);
+	else if (!in_file_type(attempt, ret) && !cause_in_skills(attempt, ret))
+		say_refused(attempt, ret);
+}

@@ -1,0 +1,20 @@
+/* The outcome of an attempt in words. */
+#pragma once
+
+#include "diagnose/attempt.h"
+
+struct cause {
+	char *text;
+	char *hint; /* NULL where the next step is an edit of the policy's lists, or there is none */
+};
+
+#define _cleanup_cause_ _cleanup_(cause_clear)
+
+void cause_find(const struct attempt *attempt, struct cause *ret);
+void cause_clear(struct cause *cause);
+
+/* For cause_find(). Each returns whether the manifest, or a skill of it, accounts for the outcome. */
+bool cause_in_manifest(const struct attempt *attempt, struct cause *ret);
+bool cause_in_skills(const struct attempt *attempt, struct cause *ret);
+/* Takes over `text`. Returns true. */
+bool cause_set(struct cause *cause, char *text, const char *hint);

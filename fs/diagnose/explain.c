@@ -1,0 +1,168 @@
+#include "diagnose/explain.h"
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "diagnose/cause.h"
+#include "diagnose/remedy.h"
+#include "diagnose/secrets.h"
+#include "session/places.h"
+
+static json_t *take_text(char *text)
+{
+	json_t *value = json_text(text);
+
+	free(text);
+	return value;
+}
+
+static char *source_of(const struct rules *rules, const struct rule *rule)
+{
+	_cleanup_free_ char *manifest = rule && rule->skill ? position_path(rules->manifest_position) : NULL;
+
+	if (!rule)
+		return NULL;
+	if (manifest)
+		return xasprintf("the manifest %s", manifest);
+	if (rule->base || text_equal(rule->key, "isoview"))
+		return xstrdup(rule->base ? "the base profile" : "isoview itself");
+	return xasprintf("%s\"%s\" in %s", rule->implied ? "implied by " : "", rule->key,
+			 rules->spec.policy_file ? rules->spec.policy_file : "the options of run");
+}
+
+static void add_matches(const struct attempt *attempt, const struct decision *decision, json_t *by_text)
+{
+	for (unsigned i = 0; i < decision->count; i++) {
+		for (size_t k = 0; k < decision->active[i]->rule_count; k++) {
+			const struct rule *rule = decision->active[i]->rules[k];
+			_cleanup_json_ json_t *text = take_text(rule_describe(rule));
+
+			if (rule != attempt->walk.sight.decision.rule && rule->kind != RULE_OWN)
+				json_object_set_new(by_text, json_string_value(text),
+						    json_pack("{s:O, s:o}", "rule", text, "source",
+							      take_text(source_of(attempt->rules, rule))));
+		}
+	}
+}
+
+/* Every other rule that matches the path or a directory above it, from the root down. */
+static json_t *beaten_rules(const struct attempt *attempt)
+{
+	_cleanup_free_ char *path = xstrdup(attempt->walk.sight.decision.rule ? attempt->walk.resolved : "");
+	_cleanup_json_ json_t *by_text = json_object();
+	json_t *beaten = json_array(), *rule;
+	struct decision decision;
+	const char *text;
+
+	policy_decide_root(&attempt->rules->tree, &decision);
+	if (*path)
+		add_matches(attempt, &decision, by_text);
+	component_foreach (name, path) {
+		policy_decide(&attempt->rules->tree, &decision, name, &decision);
+		add_matches(attempt, &decision, by_text);
+	}
+	json_object_foreach (by_text, text, rule)
+		json_array_append(beaten, rule);
+	return beaten;
+}
+
+static json_t *links_of(const struct walk *walk)
+{
+	json_t *links = json_array();
+
+	for (size_t i = 0; i < walk->link_count; i++)
+		json_array_append_new(links, json_pack("{s:o, s:o}", "path", json_text(walk->links[i].path), "target",
+						       json_text(walk->links[i].target)));
+	return links;
+}
+
+static char *word_edits(const json_t *edits)
+{
+	struct buffer text = {0};
+	const json_t *edit;
+	size_t i;
+
+	json_array_foreach (edits, i, edit) {
+		bool adds = text_equal(json_get_string(edit, "action"), "add");
+
+		buffer_printf(&text, "%s%s ", i ? ", and " : "", json_get_string(edit, "action"));
+		json_print(&text, json_object_get(edit, "value"), JSON_ENCODE_ANY);
+		buffer_printf(&text, " %s \"%s\"", adds ? "to" : "from", json_get_string(edit, "key"));
+	}
+	buffer_add(&text, text.length ? " in the policy" : "no grant of this path would allow it");
+	return buffer_take(&text);
+}
+
+static const char *errno_name(const struct walk *walk)
+{
+	return walk->error ? strerrorname_np(-walk->error) : NULL;
+}
+
+/* A view that `open` made is used both ways. */
+static void note_other_side(const struct attempt *attempt, json_t *notes)
+{
+	struct question question = attempt->question;
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_attempt_ struct attempt other = {0};
+
+	question.sandbox = !question.sandbox;
+	if (attempt->rules->spec.shared && attempt_run(&attempt->rules->spec, question, &other, &ignored) == 0 &&
+	    other.walk.error != attempt->walk.error)
+		json_array_append_new(notes,
+				      json_sprintf("%s the answer is %s; see --in %s",
+						   question.sandbox ? "in a sandbox of run" : "on the view's own mount",
+						   other.walk.error ? errno_name(&other.walk) : "that it opens",
+						   question.sandbox ? "sandbox" : "view"));
+}
+
+static void note_other_policy(const struct spec *spec, json_t *notes)
+{
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_json_ json_t *policy = NULL;
+	struct stat st;
+
+	/* A policy that came through a pipe cannot be read again. */
+	if (spec->policy_file && stat(spec->policy_file, &st) == 0 && S_ISREG(st.st_mode) &&
+	    policy_read_file(spec->policy_file, places_home(), &policy, &ignored) == 0 &&
+	    !json_equal(policy, spec->policy))
+		json_array_append_new(notes,
+				      json_string("the session's policy is not what its file says now: options of "
+						  "run added to it, or the file has changed; -p asks about the file"));
+}
+
+static json_t *notes_on(const struct attempt *attempt, const json_t *edits)
+{
+	json_t *notes = json_array();
+
+	if (json_array_size(edits) && secret_is(attempt->walk.resolved))
+		json_array_append_new(notes, json_string("this is a well-known place for secrets"));
+	note_other_side(attempt, notes);
+	note_other_policy(&attempt->rules->spec, notes);
+	return notes;
+}
+
+int explain_open(const struct spec *spec, struct question question, json_t **ret_answer, struct error *err)
+{
+	_cleanup_attempt_ struct attempt attempt = {0};
+	_cleanup_cause_ struct cause cause = {0};
+	const struct walk *walk = &attempt.walk;
+	const struct rule *rule;
+	json_t *edits;
+
+	if (attempt_run(spec, question, &attempt, err) < 0)
+		return -1;
+	rule = walk->sight.zone == ZONE_KERNEL ? NULL : walk->sight.decision.rule;
+	cause_find(&attempt, &cause);
+	edits = cause.hint ? json_array() : remedy_find(&attempt);
+	if (walk->error && !cause.hint)
+		cause.hint = word_edits(edits);
+	*ret_answer = json_pack("{s:s, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+				"session", spec->session, "path", json_text(question.path), "access",
+				question.write ? "write" : "read", "in", question.sandbox ? "sandbox" : "view", "links",
+				links_of(walk), "resolved", json_text(walk->resolved), "reached", json_text(walk->stop),
+				"errno", errno_name(walk), "reason", reason_name(walk->reason), "rule",
+				take_text(rule_describe(rule)), "source", take_text(source_of(attempt.rules, rule)),
+				"beaten", beaten_rules(&attempt), "cause", json_text(cause.text), "hint",
+				json_text(cause.hint), "edits", edits, "notes", notes_on(&attempt, edits));
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* Files that are known by their names to hold credentials, or every session's data. No file is read. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Whether `path` is or lies in one, in whichever directory. */
+bool secret_is(const char *path);
+/* Where they would be, in `home` and in the system's directories. `home` may be NULL. */
+void secrets_places(const char *home, struct strings *out);
+bool secret_is_session_store(const char *path);
+/* The secrets and session stores at or beneath `root`, as far as a short search finds them. */
+void secrets_search(const char *root, struct strings *out);

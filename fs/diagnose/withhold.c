@@ -1,0 +1,114 @@
+#include "diagnose/withhold.h"
+
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "diagnose/roots.h"
+#include "diagnose/secrets.h"
+
+static bool names_other_session(const struct limits *limits, const char *path)
+{
+	_cleanup_free_ char *copy = xstrdup(path);
+
+	component_foreach (name, copy) {
+		for (size_t i = 0; i < limits->other_ids->count; i++) {
+			const char *suffix = text_after(name, limits->other_ids->items[i]);
+
+			if (suffix && (!*suffix || *suffix == '.'))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Unlike a write grant, a read grant with ${session} in it brings no rule for the other ids. */
+static bool is_beside_own(const struct spec *spec, const char *path)
+{
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach (json_object_get(spec->policy, "read"), i, entry) {
+		_cleanup_free_ char *any = pattern_substitute(json_string_value(entry), "*", "*");
+		_cleanup_free_ char *own = pattern_path(json_string_value(entry), spec->session);
+		_cleanup_free_ char *resolved = root_resolve(any);
+
+		if (pattern_has_session(json_string_value(entry)) && !root_covers(own, path) &&
+		    fnmatch(resolved, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+			return true;
+	}
+	return false;
+}
+
+static const char *judge_write(const struct rules *rules, const struct decision *decision, const char *path)
+{
+	_cleanup_free_ char *file = rules->spec.policy_file ? root_resolve(rules->spec.policy_file) : NULL;
+
+	if (decision->access == ACCESS_READ && !text_equal(decision->rule->key, "read"))
+		return "it is meant to be read-only";
+	return file && path_covers(path, file) ? "the session could rewrite its policy" : NULL;
+}
+
+static const char *judge(const struct limits *limits, const char *path, bool write)
+{
+	const struct rules *rules = limits->rules;
+	struct decision decision;
+	enum reason reason;
+
+	policy_decide_path(&rules->tree, path, &decision);
+	reason = decision_reason(&decision);
+	if (reason == REASON_OTHER_SESSION || names_other_session(limits, path) || is_beside_own(&rules->spec, path))
+		return "it is another session's";
+	if (reason == REASON_RESERVED || path_covers("/dev", path))
+		return "it is reserved";
+	if (rule_is_carve_out(decision.rule))
+		return "a carve-out covers it";
+	if (secret_is(path))
+		return "it is a well-known place for secrets";
+	if (secret_is_session_store(path))
+		return "it is named like a store of all sessions";
+	if (roots_hold(&rules->spec, path))
+		return "skills are granted by the manifest";
+	return write ? judge_write(rules, &decision, path) : NULL;
+}
+
+const char *withhold_reason(const struct limits *limits, const char *path, bool write)
+{
+	_cleanup_free_ char *resolved = root_resolve(path);
+	const char *reason = judge(limits, path, write);
+
+	return reason || text_equal(path, resolved) ? reason : judge(limits, resolved, write);
+}
+
+static bool holds_other_session(const struct limits *limits, const char *directory)
+{
+	for (size_t i = 0; i < limits->other_ids->count; i++) {
+		_cleanup_free_ char *path = path_join(directory, limits->other_ids->items[i]);
+
+		if (access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool withhold_is_too_wide(const struct limits *limits, const char *path)
+{
+	const char *home = limits->rules->spec.home;
+	_cleanup_free_ char *real_home = home ? root_resolve(home) : NULL;
+	_cleanup_free_ char *resolved = root_resolve(path);
+	_cleanup_free_ char *parent = path_parent(resolved);
+	_cleanup_strings_ struct strings held = {0};
+	struct stat st;
+
+	if (stat(resolved, &st) < 0 || !S_ISDIR(st.st_mode))
+		return false;
+	if (text_equal(parent, "/") || text_equal(parent, "/home") || holds_other_session(limits, resolved))
+		return true;
+	secrets_places(real_home, &held);
+	roots_within(&limits->rules->spec, &held);
+	for (size_t i = 0; i < held.count; i++)
+		if (path_covers(resolved, held.items[i]))
+			return true;
+	return false;
+}

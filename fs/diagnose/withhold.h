@@ -1,0 +1,14 @@
+/* What `suggest` never proposes. The paths come from a session, which may have tried them to get them granted. */
+#pragma once
+
+#include "policy/rules.h"
+
+struct limits {
+	const struct rules *rules;
+	const struct strings *other_ids; /* the other sessions that state.db knows */
+};
+
+/* Why the path must not be proposed, by this spelling or with its links resolved; or NULL. */
+const char *withhold_reason(const struct limits *limits, const char *path, bool write);
+/* Whether it is a directory that holds too much to be proposed whole. */
+bool withhold_is_too_wide(const struct limits *limits, const char *path);

@@ -1,0 +1,83 @@
+"""isoctl suggest: run, review, run again."""
+
+import json
+import os
+
+from harness import AGENT_POLICY, ALPHA, BETA, GAMMA, settings
+
+
+def converge(isoctl, script, policy=AGENT_POLICY):
+    """The policy under which the script first succeeds, and how many suggestions that took."""
+    for rounds in range(6):
+        if isoctl.sh(script, policy=policy, flags=["--learn"]).status == 0:
+            return policy, rounds
+        policy = isoctl.json("suggest", ALPHA)
+    raise AssertionError(f"no working policy: {policy}")
+
+
+@settings("run", "run-link-user")
+def test_a_few_rounds_reach_a_working_policy(isoctl, home):
+    for name in ("data/input", "one*[1].txt", "one-other.txt", "out/old"):
+        home.write(name)
+    os.chown(home / "out", home.uid, home.uid)
+    script = "cat ~/data/input ~/'one*[1].txt' && echo result >~/out/new"
+    policy, rounds = converge(isoctl, script)
+    assert rounds <= 4 and policy["write"] == [f"{home.real}/out/new"]
+    assert policy["read"] == [f"{home.real}/{name}" for name in ("data", "one\\*[1].txt", "out")]
+    assert isoctl.json("suggest", ALPHA) == policy
+
+
+def test_temporary_names_lead_to_their_directory(isoctl, home):
+    home.write("out/old")
+    policy, _ = converge(isoctl, "mktemp -p ~/out")
+    assert f"{home.path}/out" in policy["write"] and "read" not in policy
+
+
+def test_a_directory_that_holds_secrets_is_entered_and_not_granted(isoctl, home):
+    home.write(".cargo/credentials.toml")
+    home.write(".cargo/bin/tool")
+    policy, rounds = converge(isoctl, "cat ~/.cargo/bin/tool")
+    assert (policy["read"], rounds) == ([f"{home.path}/.cargo/bin"], 2) and "absent" not in policy
+
+
+def test_secrets_inside_a_proposed_grant_are_denied(isoctl, home):
+    secret = home.write("project/app/.env")
+    policy, _ = converge(isoctl, "ls ~/project")
+    assert policy["deny"] == [str(secret)]
+
+
+def test_what_must_not_be_granted_is_left_out_and_named(isoctl, home):
+    isoctl.run("true", session=BETA).ok()
+    for name in ("denied/file", f"logs/{GAMMA}/file", f"{BETA}.log", "bad\udcff"):
+        home.write(name)
+    (home / "innocent").symlink_to(".ssh")
+    (home / "also-innocent").symlink_to("denied")
+    view = isoctl.session({**AGENT_POLICY, "deny": "~/denied", "read": "~/logs/${session}"}, flags=["--learn"])
+    before = isoctl.json("suggest", ALPHA)
+    names = [".ssh", "innocent", "denied", "also-innocent", f"logs/{GAMMA}", f"{BETA}.log", ".agent/sessions.json"]
+    paths = [*(home / name for name in names), home.manifest(BETA), home.skills / "deploy"]
+    for path in [*paths, home / "bad\udcff"]:
+        assert view.attempt("stat", path) == "EACCES"
+    read_only = ["/etc/passwd", home.manifest(), home.skills / "review/SKILL.md"]
+    for path in read_only:
+        assert view.attempt("write", path) == "EROFS"
+    result = isoctl("suggest", ALPHA)
+    assert json.loads(result.ok()) == before
+    assert [path for path in paths + read_only if f"left out: {path}: " not in result.err] == []
+
+
+@settings("run-user")
+def test_the_probes_of_common_programs_are_routine(isoctl, home):
+    home.write("project/main.js", "try { require('nothing') } catch {}")
+    os.chown(home / "project", home.uid, home.uid)
+    script = (
+        "git init -q . && git status && python3 -c 'import json, ssl' && node main.js && sqlite3 a.db .tables && exit 3"
+    )
+    result = isoctl.run("bash", "-lc", script, policy={"write": "~/project"}, cwd=home / "project")
+    assert result.status == 3 and "isoctl" not in result.err
+    assert isoctl.logged(home / ".gitconfig")
+    assert isoctl.json("suggest", ALPHA) == {"version": 1, "write": [f"{home.path}/project"]}
+
+
+def test_an_unknown_session(isoctl):
+    isoctl("suggest", "nobody").error("SESSION_NOT_FOUND", 66)
