@@ -73,6 +73,13 @@ executable(
   install_dir: pkglibexecdir,
 )
 executable(
+  'isoview-supervisor',
+  'fs/session/supervisor.c',
+  dependencies: core,
+  install: true,
+  install_dir: pkglibexecdir,
+)
+executable(
   'isoview-init',
   'fs/session/init.c',
   include_directories: includes,

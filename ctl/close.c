@@ -1,13 +1,15 @@
 #include "command.h"
 #include "output.h"
 #include "session/lifecycle.h"
+#include "session/stop.h"
 
 static int close_view(struct call *call)
 {
 	_cleanup_registry_ struct registry registry = {0};
 	const char *id = call->arguments[0];
 
-	if (registry_open(&registry, &call->err) < 0 ||
+	if (session_id_check(id, &call->err) < 0 || registry_open(&registry, &call->err) < 0 ||
+	    session_stop_unisolated(&registry, id, call_option(call, "force"), &call->err) < 0 ||
 	    session_close(&registry, id, call_option(call, "force"), &call->err) < 0)
 		return -1;
 	return call->json ? output_json(json_pack("{s:s, s:s}", "session", id, "state", "closed")) : 0;

@@ -16,6 +16,14 @@
 	X(explain) \
 	X(check) \
 	X(suggest) \
+	X(start) \
+	X(stop) \
+	X(gen_decide) \
+	X(gen_begin) \
+	X(gen_commit) \
+	X(gen_wait) \
+	X(gen_clear) \
+	X(gen_list) \
 	X(pin_add) \
 	X(pin_check) \
 	X(pin_stage) \

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "command.h"
 #include "policy-flags.h"
+#include "run-nonce.h"
 #include "run-notes.h"
 #include "session/pin.h"
 #include "session/sandbox.h"
@@ -69,6 +70,7 @@ static int run_command(struct call *call)
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_json_ json_t *policy = NULL;
 	struct error *err = &call->err;
+	struct run_nonce nonce = {0};
 
 	if (!call->program[0] && !call_option(call, "launcher"))
 		return call_usage(call, "run needs a command");
@@ -79,13 +81,15 @@ static int run_command(struct call *call)
 	choose_spec(call, &session, policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
 		return -1;
+	if (run_nonce_prepare(call, &session, &spec, &command, &nonce) < 0)
+		return -1;
 	if (call_option(call, "learn") && start_learning(call, &session, &spec) < 0)
 		return -1;
 	/* A view that is joined was made for its opener's HOME and PATH, and has its mount points where those put them.
 	 */
 	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
 		return -1;
-	return run_with_notes(call, sandbox, &session, &spec);
+	return run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec));
 }
 
 const struct command command_run = {
@@ -108,6 +112,8 @@ const struct command command_run = {
 			{"net", 0, NULL, "share the host's network"},
 			{"chdir", 0, "DIR", "start in this directory"},
 			{"launcher", 0, "NAME", "run this pinned launcher, with CMD... as its arguments"},
+			{"nonce", 0, "NONCE", "commit this pending generation before CMD starts"},
+			{"target", 0, "T", "with --nonce: your token for this process"},
 			{"learn", 0, NULL, "log refused writes too, where the policy grants none"},
 			{"quiet", 'q', NULL, "add no notes to the command's stderr"},
 			{0}},

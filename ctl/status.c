@@ -60,6 +60,12 @@ static void print_status(const json_t *status)
 		table_add(&table, "generation");
 		table_addf(&table, "%lld", json_get_integer(status, "generation"));
 	}
+	if (!json_get_bool(status, "isolated"))
+		table_add(&table, "isolation", "none");
+	if (json_get_integer(status, "pid")) {
+		table_add(&table, "process");
+		table_addf(&table, "pid %lld", json_get_integer(status, "pid"));
+	}
 	add_server(&table, json_object_get(status, "server"));
 	add_file(&table, "manifest", json_object_get(status, "manifest"));
 	add_file(&table, "session db", json_object_get(status, "session_db"));

@@ -3,6 +3,7 @@ migrations = custom_target(
   input: [
     'migrations/001-sessions.sql',
     'migrations/002-pins.sql',
+    'migrations/003-generations.sql',
   ],
   output: 'migrations.inc',
   command: [find_program('embed-migrations'), '@INPUT@'],

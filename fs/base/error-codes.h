@@ -19,6 +19,8 @@
 	X(FUSE_UNAVAILABLE, 69, "install the fuse3 package, load the module (modprobe fuse), and let this user open /dev/fuse") \
 	X(USERNS_UNAVAILABLE, 69, "allow unprivileged user namespaces on this machine, or run as root") \
 	X(BWRAP_UNAVAILABLE, 69, "install the bubblewrap package, and make sure that bwrap is on PATH") \
+	X(TMUX_UNAVAILABLE, 69, "install the tmux package, and make sure that tmux is on PATH") \
+	X(START_FAILED, 69, "try again; the log_file in isoctl status may say more") \
 	X(SANDBOX_FAILED, 69, "isoctl doctor checks what a sandbox needs") \
 	X(INSTALL_INCOMPLETE, 69, "install isoview again") \
 	X(OUT_OF_RESOURCES, 69, "raise the limit on memory, processes or open files, and try again") \
@@ -39,6 +41,10 @@
 	X(PIN_CONFLICT, 75, "isoctl pin list shows its state and its history") \
 	X(PATH_REFUSED, 77, "grant the directory, or choose one inside a grant; isoctl explain says why it is refused") \
 	X(RESTART_INCOMPATIBLE, 75, "the view goes on with its old server; it gets the new one when it is next opened") \
+	X(GEN_FENCED, 75, "end the process that this start made, if any, and ask isoctl gen decide again") \
+	X(GEN_REFUSED, 75, "nothing was changed; try again when the cause has passed") \
+	X(STOP_FAILED, 75, "the record is kept; look for a process of another user or stuck in I/O, and try again") \
+	X(GEN_TIMEOUT, 75, "send the process no input; end it, and start again") \
 	X(ROOT_REQUIRED, 77, "run isoctl as root, or remove \"owner\" from the policy") \
 	X(PIN_MISMATCH, 77, "ask the administrator") \
 	X(PIN_NOT_REGULAR, 77, "find out what put it there, and reinstall the launcher; isoctl pin list shows the whole path of a pin") \

@@ -22,14 +22,15 @@ enum {
 
 struct init_message {
 	enum {
-		INIT_READY,        /* the sandbox stands */
+		INIT_READY,        /* the sandbox stands; sent by the process that will be the command */
 		INIT_NO_DIRECTORY, /* with an errno, like the next two */
 		INIT_NO_START,
 		INIT_NO_EXEC,
 		INIT_NO_INTERPRETER,
-		INIT_EXITED, /* with the command's status */
-		INIT_GO,     /* from isoctl: start the command */
-		INIT_SIGNAL, /* from isoctl: pass this one on */
+		INIT_GO,      /* from isoctl: start the command */
+		INIT_SIGNAL,  /* from isoctl: pass this one on */
+		INIT_STARTED, /* the command was executed, unless INIT_NO_EXEC came first */
+		INIT_EXITED,  /* with the command's status */
 	} kind;
 	int value;
 };

@@ -72,9 +72,15 @@ static void load_environment(void)
 			fail(INIT_NO_START);
 }
 
-static _Noreturn void run_command(char **command, bool launcher)
+static _Noreturn void run_command(char **command, bool launcher, int gate_fd)
 {
 	sigset_t none;
+	char go;
+
+	/* From here, so that the kernel tells isoctl the pid that the command will have. */
+	tell(INIT_READY, 0);
+	if (read(gate_fd, &go, 1) != 1)
+		_exit(OWN_FAILURE);
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -111,15 +117,20 @@ static void reap(int signal_fd, pid_t command)
 	}
 }
 
-static _Noreturn void supervise(int signal_fd, pid_t command)
+static _Noreturn void supervise(int signal_fd, int gate_fd, pid_t command)
 {
-	struct pollfd fds[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = INIT_FD_SOCKET, .events = POLLIN}};
+	struct pollfd fds[] = {{signal_fd, POLLIN}, {INIT_FD_SOCKET, POLLIN}, {gate_fd, POLLIN}};
 
 	/* So that a reader of the command's output sees its end when the command closes it. */
 	close_range(0, 2, 0);
 	for (;;) {
-		if (poll(fds, 2, -1) < 0)
+		if (poll(fds, 3, -1) < 0)
 			continue;
+		/* The exec closes the gate. */
+		if (fds[2].revents) {
+			fds[2].fd = -1;
+			tell(INIT_STARTED, 0);
+		}
 		if (fds[0].revents)
 			reap(signal_fd, command);
 		if (fds[1].revents)
@@ -130,7 +141,7 @@ static _Noreturn void supervise(int signal_fd, pid_t command)
 int main(int argc, char **argv)
 {
 	sigset_t children;
-	int signal_fd;
+	int signal_fd, gate[2];
 	pid_t command;
 
 	if (argc < 5 || getpid() != 1 || dup2(INIT_FD_STDERR, 2) < 0)
@@ -146,15 +157,15 @@ int main(int argc, char **argv)
 	sigaddset(&children, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &children, NULL);
 	signal_fd = signalfd(-1, &children, SFD_CLOEXEC);
-	if (signal_fd < 0)
+	if (signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
 		fail(INIT_NO_START);
-	tell(INIT_READY, 0);
-	if (hear().kind != INIT_GO)
-		return OWN_FAILURE;
 	command = fork();
 	if (command < 0)
 		fail(INIT_NO_START);
 	if (command == 0)
-		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER));
-	supervise(signal_fd, command);
+		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER), gate[1]);
+	close(gate[1]);
+	if (hear().kind != INIT_GO || send(gate[0], "", 1, MSG_NOSIGNAL) != 1)
+		return OWN_FAILURE;
+	supervise(signal_fd, gate[0], command);
 }

@@ -15,6 +15,7 @@
 #include "session/environment.h"
 #include "session/mount.h"
 #include "session/runtime.h"
+#include "store/generations.h"
 
 #define START_LIMIT (60 * SECOND)
 #define END_LIMIT (30 * SECOND)
@@ -109,23 +110,36 @@ static int start_server(const struct spec *spec, struct launch *launch, struct e
 static int record_opening(struct session *session, struct spec *spec, const char *instance, struct error *err)
 {
 	struct store *store = session->registry->store;
+	_cleanup_json_ json_t *latest = NULL;
 
+	if (store_latest_generation(store, session->id, &latest, err) < 0)
+		return -1;
+	json_object_set_new(spec->json, "generation", json_integer(json_get_integer(latest, "generation")));
 	if (store_begin(store, false, err) < 0)
 		return -1;
 	return store_end(store, store_open_session(store, session->id, instance, spec->json, err), err);
+}
+
+int session_check_known(const struct session *session, struct error *err)
+{
+	const char *instance = json_get_string(session->record, "instance");
+
+	/* By its record it was never opened, and yet it answers: state.db was replaced, or is another's. */
+	if ((!instance || !*instance) && runtime_is_served(session->runtime_dir, session->id)) {
+		error_set(err, ERR_SESSION_BUSY, "a view of %s is open in %s, but state.db does not know it",
+			  session->id, session->runtime_dir);
+		return error_hint(err,
+				  "end it with isoctl close, or give each state directory its own ISOVIEW_RUNTIME_DIR");
+	}
+	return 0;
 }
 
 int session_launch(struct session *session, struct spec *spec, struct launch *launch, struct error *err)
 {
 	_cleanup_json_ json_t *message = NULL;
 
-	/* Its record is gone or says closed, and yet it answers: state.db was replaced, or is another's. */
-	if (runtime_is_served(session->runtime_dir, session->id) && session->state == SESSION_UNKNOWN) {
-		error_set(err, ERR_SESSION_BUSY, "a view of %s is open in %s, but state.db does not know it",
-			  session->id, session->runtime_dir);
-		return error_hint(err,
-				  "end it with isoctl close, or give each state directory its own ISOVIEW_RUNTIME_DIR");
-	}
+	if (session_check_known(session, err) < 0)
+		return -1;
 	json_object_set_new(spec->json, "runtime_dir", json_string(session->runtime_dir));
 	spec->runtime_dir = json_get_string(spec->json, "runtime_dir");
 	if (runtime_clean(session->runtime_dir, session->id, err) < 0)

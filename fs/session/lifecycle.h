@@ -9,6 +9,9 @@ void session_make_spec(const struct places *places, const char *id, json_t *poli
 /* Finds what can be found wrong with a spec before anything starts. `ret_rules` may be NULL. */
 int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err);
 
+/* Fails if the session has a view that state.db does not know. */
+int session_check_known(const struct session *session, struct error *err);
+
 /* A server that has been started, and waits for its mount. */
 struct launch {
 	int socket_fd; /* the view of a `run` ends when this is closed */

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/path.h"
@@ -14,6 +16,8 @@
 #include "session/init-protocol.h"
 #include "session/layout.h"
 #include "session/mount.h"
+
+#define TRIAL_LIMIT (20 * SECOND)
 
 /* Made by base/make-filter.c. */
 static const unsigned char filter[] = {
@@ -77,6 +81,29 @@ static bool has_terminal(void)
 	_cleanup_close_ int fd = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 
 	return fd >= 0;
+}
+
+static int blame_bwrap(const char *output, struct error *err)
+{
+	int length = (int)strcspn(output, "\n");
+
+	return error_set(err,
+			 memmem(output, (size_t)length, "namespace", strlen("namespace")) ? ERR_USERNS_UNAVAILABLE
+											  : ERR_SANDBOX_FAILED,
+			 "the sandbox could not be set up: %.*s%s", length, output,
+			 length ? "" : "bubblewrap ended without a word");
+}
+
+int sandbox_try(const struct sandbox *sandbox, struct error *err)
+{
+	_cleanup_strings_ struct strings argv = {0};
+	_cleanup_buffer_ struct buffer output = {0};
+
+	strings_add(&argv, sandbox->bwrap);
+	layout_isolate_bwrap(&sandbox->rules->spec, &argv);
+	strings_add(&argv, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--chdir", "/", "--", "/bin/sh",
+		    "-c", ":");
+	return process_capture(argv.items, -1, TRIAL_LIMIT, &output) == 0 ? 0 : blame_bwrap(buffer_text(&output), err);
 }
 
 static int build_arguments(const struct sandbox *sandbox, const struct spec *spec, const char *view,
@@ -165,7 +192,9 @@ int sandbox_spawn(struct sandbox *sandbox, const struct spec *spec, const char *
 	if (r < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot make a socket");
 	sandbox->socket_fd = pair[0];
-	r = negative_errno(fork());
+	r = negative_errno(setsockopt(pair[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)));
+	if (r == 0)
+		r = negative_errno(fork());
 	if (r == 0)
 		become_sandbox(sandbox, spec, argv.items, view, server_fd, pair[1]);
 	close(pair[1]);
@@ -185,8 +214,5 @@ int sandbox_explain_failure(const struct sandbox *sandbox, struct error *err)
 	own = json_loads(buffer_text(&output), 0, NULL);
 	if (own)
 		return error_from_json(err, own);
-	buffer_truncate(&output, strcspn(buffer_text(&output), "\n"));
-	return error_set(err, strstr(buffer_text(&output), "namespace") ? ERR_USERNS_UNAVAILABLE : ERR_SANDBOX_FAILED,
-			 "the sandbox could not be set up: %s",
-			 output.length ? output.data : "bubblewrap ended without a word");
+	return blame_bwrap(buffer_text(&output), err);
 }

@@ -10,7 +10,7 @@ struct sandbox {
 	int init_fd;
 	int output_fd; /* what bubblewrap, or the child before it, had to say */
 	int socket_fd;
-	pid_t pid;
+	pid_t pid, command_pid;
 };
 
 /* Starts bubblewrap on `view`. With `server_fd`, the child first mounts the view, and sends the connection there. */

@@ -30,9 +30,20 @@ static void tell(const struct sandbox *sandbox, int kind, int value)
 	send(sandbox->socket_fd, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
-static bool hear(const struct sandbox *sandbox, struct init_message *ret)
+/* Returns the sender's pid as this side knows it, or 0 at the end. */
+static pid_t hear(const struct sandbox *sandbox, struct init_message *ret)
 {
-	return recv(sandbox->socket_fd, ret, sizeof(*ret), 0) == sizeof(*ret);
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+	struct msghdr header = {.msg_iov = &(struct iovec){ret, sizeof(*ret)},
+				.msg_iovlen = 1,
+				.msg_control = control,
+				.msg_controllen = sizeof(control)};
+	struct ucred sender;
+
+	if (recvmsg(sandbox->socket_fd, &header, 0) != sizeof(*ret) || header.msg_controllen < CMSG_LEN(sizeof(sender)))
+		return 0;
+	memcpy(&sender, CMSG_DATA((struct cmsghdr *)control), sizeof(sender));
+	return sender.pid;
 }
 
 static int report(const struct sandbox *sandbox, struct init_message message, struct error *err)
@@ -66,14 +77,11 @@ static void pass_signal(const struct sandbox *sandbox, int signal_fd, bool start
 		tell(sandbox, INIT_SIGNAL, (int)info.ssi_signo);
 }
 
-static int supervise(const struct sandbox *sandbox, int signal_fd, int keeper_fd, struct error *err)
+static int await_message(const struct sandbox *sandbox, int signal_fd, int keeper_fd, struct init_message *ret,
+			 struct error *err)
 {
 	struct pollfd fds[] = {{sandbox->socket_fd, POLLIN}, {keeper_fd, POLLIN}, {signal_fd, POLLIN}};
-	struct init_message message;
 
-	tell(sandbox, INIT_GO, 0);
-	while (poll(&fds[2], 1, 0) > 0)
-		pass_signal(sandbox, signal_fd, false);
 	while (poll(fds, COUNT_OF(fds), -1) < 0 || !(fds[0].revents || fds[1].revents))
 		if (fds[2].revents)
 			pass_signal(sandbox, signal_fd, true);
@@ -84,8 +92,25 @@ static int supervise(const struct sandbox *sandbox, int signal_fd, int keeper_fd
 		return error_hint(err, "run it again");
 	}
 	/* Only SIGKILL ends isoview-init without a word, and it takes the command along. */
-	if (!hear(sandbox, &message))
-		return 128 + SIGKILL;
+	if (!hear(sandbox, ret))
+		*ret = (struct init_message){INIT_EXITED, 128 + SIGKILL};
+	return 0;
+}
+
+static int supervise(const struct sandbox *sandbox, int signal_fd, int keeper_fd, struct error *err)
+{
+	const struct sandbox_command *command = sandbox->command;
+	struct init_message message;
+
+	tell(sandbox, INIT_GO, 0);
+	while (poll(&(struct pollfd){signal_fd, POLLIN}, 1, 0) > 0)
+		pass_signal(sandbox, signal_fd, false);
+	do {
+		if (await_message(sandbox, signal_fd, keeper_fd, &message, err) < 0)
+			return -1;
+		if (message.kind == INIT_STARTED && command->after_start)
+			command->after_start(command->data);
+	} while (message.kind == INIT_STARTED);
 	return message.kind == INIT_EXITED ? message.value : report(sandbox, message, err);
 }
 
@@ -116,7 +141,7 @@ static int start(struct sandbox *sandbox, struct session *session, struct spec *
 	    sandbox_spawn(sandbox, spec, view, launch->socket_fd, err) < 0)
 		return -1;
 	/* Standing, the sandbox has been answered by its server, so there is no need to wait for that first. */
-	if (hear(sandbox, &message))
+	if ((sandbox->command_pid = hear(sandbox, &message)))
 		return message.kind == INIT_READY ? 0 : report(sandbox, message, err);
 	if (!join && clock_wait_readable(launch->socket_fd, 0) == 0 && session_launch_wait(launch, err) < 0)
 		return -1;
@@ -141,7 +166,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	if (r == 0 && (keeper_fd = launch.pid ? process_open(launch.pid) : session_watch_keeper(session, err)) < 0)
 		r = launch.pid ? error_set_errno(err, ERR_OUT_OF_RESOURCES, keeper_fd, "cannot watch the server") : -1;
 	if (r == 0 && command->before_start)
-		r = command->before_start(command->data, err);
+		r = command->before_start(command->data, sandbox->command_pid, err);
 	session_unlock(session);
 	if (r >= 0)
 		r = supervise(sandbox, signal_fd, keeper_fd, err);

@@ -8,8 +8,11 @@ struct sandbox_command {
 	const char *directory; /* NULL keeps the working directory if it is granted */
 	int launcher_fd;       /* if not negative, this is what runs, and argv[0] is only its name */
 	const char *launcher_path;
-	/* Called once the sandbox stands. If it fails, the command never starts. May be NULL. */
-	int (*before_start)(void *data, struct error *err);
+	/* Called once the sandbox stands, with the command's pid. If it fails, the command never starts. May be NULL.
+	 */
+	int (*before_start)(void *data, pid_t pid, struct error *err);
+	/* Called once the command has been executed. May be NULL. */
+	void (*after_start)(void *data);
 	/* Called if the working directory is not kept. May be NULL. */
 	void (*on_moved)(const char *from);
 	void *data;
@@ -22,6 +25,8 @@ struct sandbox;
 /* Finds the programs and checks the policy against the host. Nothing is started, and nothing is recorded. */
 int sandbox_new(const struct spec *spec, const struct sandbox_command *command, struct sandbox **ret,
 		struct error *err);
+/* Has bubblewrap make the same namespaces once, without a view. */
+int sandbox_try(const struct sandbox *sandbox, struct error *err);
 void sandbox_freep(struct sandbox **sandbox);
 
 /*

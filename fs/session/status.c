@@ -1,7 +1,9 @@
 /* What `status` and `log` say of a session. */
 #include "base/alloc.h"
+#include "base/identity.h"
+#include "base/text.h"
+#include "session/generation.h"
 #include "session/runtime.h"
-#include "session/session.h"
 
 /* For a session without a server: the manifest and skills as it would find them now. */
 static json_t *look_at_host(const struct session *session)
@@ -11,6 +13,48 @@ static json_t *look_at_host(const struct session *session)
 	return json_pack("{s:o, s:o, s:n, s:O}", "manifest", rules_manifest_to_json(rules), "skills",
 			 rules_skills_to_json(rules), "session_db", "denials",
 			 json_object_get(session->record, "denials"));
+}
+
+/* A process without isolation has no view whose state could be the session's, so its own is. */
+static void describe_unisolated(json_t *status, const json_t *generation, enum liveness live)
+{
+	enum record_state state = generation_state(generation);
+	const char *name = state != RECORD_COMMITTED ? "closed" : live == LIVE_NO ? "dead" : "open";
+
+	json_object_update_new(status, json_pack("{s:s, s:b, s:n, s:n, s:O, s:O, s:{s:s, s:n, s:n}, s:[]}", "state",
+						 name, "isolated", false, "policy_digest", "policy_file", "opened_at",
+						 json_object_get(generation, "begun_at"), "closed_at",
+						 json_object_get(generation, "ended_at"), "manifest", "state", "none",
+						 "path", "cause", "skills"));
+}
+
+static int add_generation(const struct session *session, json_t *status, struct error *err)
+{
+	_cleanup_json_ json_t *latest = NULL;
+	enum liveness live = LIVE_NO;
+	const char *ended;
+	struct identity boot;
+
+	if (store_latest_generation(session->registry->store, session->id, &latest, err) < 0 ||
+	    (latest && identity_of_boot(&boot, err) < 0))
+		return -1;
+	if (latest)
+		live = generation_process(latest, boot.text);
+	json_object_update_new(
+		status, json_pack("{s:I, s:b, s:o, s:s?, s:s?}", "generation", generation_number(latest), "isolated",
+				  true, "pid",
+				  live == LIVE_YES ? json_integer(identity_pid(json_get_string(latest, "process")))
+						   : json_null(),
+				  "backend", json_get_string(latest, "backend"), "log_file",
+				  json_get_string(latest, "log_file")));
+	if (!latest || json_get_bool(latest, "isolated"))
+		return 0;
+	ended = json_get_string(latest, "ended_at");
+	if (session->state == SESSION_OPEN)
+		json_object_set_new(status, "isolated", json_boolean(ended));
+	else if (!ended || strcmp(ended, json_get_string(session->record, "opened_at")) >= 0)
+		describe_unisolated(status, latest, live);
+	return 0;
 }
 
 int session_status(const struct session *session, json_t **ret_status, struct error *err)
@@ -36,13 +80,16 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 		server = json_pack("{s:n, s:O, s:O}", "pid", "restarts", json_object_get(record, "restarts"),
 				   "requests", json_object_get(record, "requests"));
 	}
-	*ret_status = json_pack("{s:s, s:s, s:o, s:s, s:s?, s:i, s:O, s:O, s:o}", "session", session->id, "state",
-				session_state_name(state), "view", json_text(view), "policy_digest",
-				session->spec.digest, "policy_file", session->spec.policy_file, "generation", 0,
-				"opened_at", json_object_get(record, "opened_at"), "closed_at",
-				json_object_get(record, "closed_at"), "server", server);
+	*ret_status =
+		json_pack("{s:s, s:s, s:o, s:s, s:s?, s:O, s:O, s:o}", "session", session->id, "state",
+			  session_state_name(state), "view", json_text(view), "policy_digest", session->spec.digest,
+			  "policy_file", session->spec.policy_file, "opened_at", json_object_get(record, "opened_at"),
+			  "closed_at", json_object_get(record, "closed_at"), "server", server);
 	json_object_update(*ret_status, details);
-	return 0;
+	if (add_generation(session, *ret_status, err) == 0)
+		return 0;
+	json_decref(TAKE(*ret_status));
+	return -1;
 }
 
 int session_refusals(const struct session *session, int64_t since_ms, json_t **ret_log, struct error *err)

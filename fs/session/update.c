@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "session/layout.h"
 #include "session/lifecycle.h"
+#include "store/generations.h"
 
 static bool same_member(const json_t *a, const json_t *b, const char *key)
 {
@@ -80,10 +81,14 @@ static void note_mounts(const struct spec *old, const struct rules *rules, json_
 static int record(const struct session *session, const struct spec *spec, struct error *err)
 {
 	struct store *store = session->registry->store;
+	int r;
 
 	if (store_begin(store, true, err) < 0)
 		return -1;
-	return store_end(store, store_update_spec(store, session->id, spec->json, err), err);
+	r = store_update_spec(store, session->id, spec->json, err);
+	if (r >= 0)
+		r = store_move_generation(store, session->id, spec->digest, spec == &session->spec, err);
+	return store_end(store, r, err);
 }
 
 /* The record first: if it cannot be written, nothing has changed. While the server lives, its word counts anyway. */
@@ -124,4 +129,15 @@ int session_update(struct session *session, json_t *policy, const char *policy_f
 				"removed", difference(old->policy, policy), "not_revoked",
 				json_object_get(reply, "not_revoked"), "notes", notes);
 	return 0;
+}
+
+void session_show_generation(struct session *session, json_int_t generation)
+{
+	_cleanup_error_ struct error ignored = {0};
+	json_t *spec = session->spec.json;
+
+	if (session->state != SESSION_OPEN || json_get_integer(spec, "generation") == generation)
+		return;
+	json_object_set_new(spec, "generation", json_integer(generation));
+	session_ask(session, json_pack("{s:s, s:O}", "command", "update", "spec", spec), NULL, &ignored);
 }

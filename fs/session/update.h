@@ -9,3 +9,5 @@
  */
 int session_update(struct session *session, json_t *policy, const char *policy_file, json_t **ret_report,
 		   struct error *err);
+/* With the lock held: puts the number into /.isoview/session.json of a view that was opened before it had begun. */
+void session_show_generation(struct session *session, json_int_t generation);

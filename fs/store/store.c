@@ -223,6 +223,13 @@ void store_close(struct store *store)
 	free(store);
 }
 
+int store_check_writable(struct store *store, struct error *err)
+{
+	_cleanup_free_ char *stamp = xasprintf("PRAGMA application_id = %d", APPLICATION_ID);
+
+	return store_begin(store, true, err) < 0 ? -1 : store_end(store, execute(store, stamp, err), err);
+}
+
 int store_verify(struct store *store, struct error *err)
 {
 	_cleanup_json_ json_t *row = NULL;

@@ -24,6 +24,8 @@ int store_begin(struct store *store, bool durable, struct error *err);
 /* Commits if `result` is not negative, else rolls back. Returns `result`, or the failure to commit. */
 int store_end(struct store *store, int result, struct error *err);
 
+/* Makes a durable write that changes nothing. */
+int store_check_writable(struct store *store, struct error *err);
 /* Reads every page. */
 int store_verify(struct store *store, struct error *err);
 int store_version(void);

@@ -1,0 +1,53 @@
+/* What to do about a long-lived process. A pure function of the facts; gathering them and acting are done elsewhere. */
+#pragma once
+
+#include <stdbool.h>
+
+enum liveness {
+	LIVE_NO,
+	LIVE_UNKNOWN,
+	LIVE_YES
+};
+
+enum record_state {
+	RECORD_NONE,
+	RECORD_PENDING,
+	RECORD_COMMITTED,
+	RECORD_ENDED
+};
+
+/* How the requested policy's digest compares with the record's. */
+enum digest_match {
+	DIGEST_DIFFERS,
+	DIGEST_SUPERSEDED, /* the record had it before an update */
+	DIGEST_SAME
+};
+
+struct generation_facts {
+	enum liveness live;
+	bool want_isolated;
+	bool may_replace; /* --replace */
+
+	enum record_state record; /* the latest one; the rest counts only if it is committed */
+	bool same_process;        /* it was committed for the very process that is alive */
+	bool isolated;
+	enum digest_match digest;
+	enum liveness view;     /* the one that it was committed in, still enforcing its digest */
+	bool launcher_approved; /* true if it had none */
+};
+
+enum action {
+	ACTION_REFUSE,
+	ACTION_SPAWN,
+	ACTION_REPLACE,
+	ACTION_REATTACH
+};
+
+struct verdict {
+	enum action action;
+	const char *reason; /* a stable word */
+	const char *meaning;
+};
+
+struct verdict generation_decide(const struct generation_facts *facts);
+const char *action_name(enum action action);

@@ -1,0 +1,27 @@
+/*
+ * Generations in state.db. A record has the columns of the table, with times as "begun_at", "committed_at" and
+ * "ended_at". Only the latest record of a session can be pending or committed.
+ */
+#pragma once
+
+#include "store/store.h"
+
+/* Oldest first. */
+int store_list_generations(struct store *store, const char *id, json_t **ret_records, struct error *err);
+/* NULL if there is none. */
+int store_latest_generation(struct store *store, const char *id, json_t **ret_record, struct error *err);
+
+/*
+ * Within a transaction, after the earlier ones have ended. `record` is {"session","generation","policy_digest","nonce",
+ * "boot_id","launcher","launcher_digest","backend","log_file"}. A session that is unknown is recorded as closed, with
+ * `spec` and an empty instance.
+ */
+int store_add_generation(struct store *store, json_t *record, json_t *spec, struct error *err);
+/* Within a transaction. `proof` is {"boot_id","target","process","supervisor","cgroup"}. */
+int store_commit_generation(struct store *store, const char *id, json_t *proof, struct error *err);
+/* Ends the record that has not ended, if it has this nonce. A NULL `nonce` matches any; `status` may be negative. */
+int store_end_generation(struct store *store, const char *id, const char *nonce, const char *reason, int status,
+			 struct error *err);
+
+/* Gives the generation that was committed in the open view a new digest; `undo` takes the last such move back. */
+int store_move_generation(struct store *store, const char *id, const char *digest, bool undo, struct error *err);
