@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "output.h"
-#include "session/session.h"
+#include "session/logs.h"
 
 /* In milliseconds, or negative. A bare number is refused: a wrong guess at its unit would forget too much. */
 static int64_t parse_age(const char *text)
@@ -38,6 +38,9 @@ static int prune_sessions(struct call *call)
 	if (registry_open(&registry, &call->err) < 0 ||
 	    store_prune(registry.store, age_ms, dry_run, &sessions, &call->err) < 0)
 		return -1;
+	json_array_foreach (dry_run ? NULL : sessions, i, session)
+		if (logs_forget(&registry, json_get_string(session, "session"), &call->err) < 0)
+			return -1;
 	if (call->json)
 		return output_json(json_pack("{s:O, s:b}", "pruned", sessions, "dry_run", dry_run));
 	json_array_foreach (sessions, i, session)
@@ -51,7 +54,9 @@ const struct command command_prune = {
 	.name = "prune",
 	.usage = "--older-than AGE [--dry-run]",
 	.summary = "Forget sessions that were closed long ago",
-	.details = "Their logs go with them. A session that is open or dead stays; close it first.",
+	.details =
+		"Their logs and generations go with them. A session that is open or dead stays, and so does one whose\n"
+		"generation has not ended; close or stop it first.",
 	.flags = (const struct flag[]){{"older-than", 0, "AGE", "closed at least this long ago: 90s, 15m, 12h, 30d, 2w",
 					.required = true},
 				       {"dry-run", 'n', NULL, "only say which they are"},

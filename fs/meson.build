@@ -60,6 +60,7 @@ core_library = static_library(
     'session/launcher.c',
     'session/layout.c',
     'session/lifecycle.c',
+    'session/logs.c',
     'session/mount.c',
     'session/order.c',
     'session/pin-mismatch.c',

@@ -1,6 +1,7 @@
 #include "session/order.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"

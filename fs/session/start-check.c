@@ -1,11 +1,10 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "session/logs.h"
 #include "session/runtime.h"
 #include "session/sandbox.h"
 #include "session/start-steps.h"
@@ -66,16 +65,6 @@ static int check_sandbox(const struct start_request *request, const struct surve
 	return survey_found_process(survey) ? sandbox_try(sandbox, err) : 0;
 }
 
-static int check_logs(const struct places *places, struct error *err)
-{
-	_cleanup_free_ char *logs = start_log_directory(places), *inside = path_join(logs, ".");
-	int r = file_make_directories(logs, 0700);
-
-	if (r == 0)
-		r = negative_errno(access(inside, W_OK));
-	return r < 0 ? error_set_errno(err, ERR_STATE_IO, r, "cannot write in %s", logs) : 0;
-}
-
 int start_check(struct registry *registry, const struct start_request *request, const struct survey *survey,
 		struct error *err)
 {
@@ -83,7 +72,7 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	_cleanup_free_ char *server = NULL;
 	const struct want *want = request->want;
 
-	if (!supervisor || (!request->in_tmux && check_logs(&registry->places, err) < 0))
+	if (!supervisor || (!request->in_tmux && logs_prepare(&registry->places, want->id, err) < 0))
 		return -1;
 	if (want->isolated &&
 	    (!(server = process_find_own("isoviewd", err)) || check_sandbox(request, survey, err) < 0))

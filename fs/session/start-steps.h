@@ -12,5 +12,3 @@ int start_check(struct registry *registry, const struct start_request *request, 
 /* Starts a supervisor for a pending record, and returns when its command runs. */
 int start_spawn(struct registry *registry, const struct start_request *request, const json_t *pending,
 		struct error *err);
-
-char *start_log_directory(const struct places *places);

@@ -1,16 +1,11 @@
-#include "base/alloc.h"
 #include "base/text.h"
+#include "session/logs.h"
 #include "session/order.h"
 #include "session/start-steps.h"
 #include "session/stop.h"
 
 #define SETTLE_LIMIT (STOP_GRACE + SECOND)
 #define DECISION_LIMIT 3
-
-char *start_log_directory(const struct places *places)
-{
-	return xasprintf("%s/logs", places->state_dir);
-}
 
 static json_t *describe(const char *id, const char *result, const char *reason, const json_t *record)
 {
@@ -59,10 +54,7 @@ static int decide(struct registry *registry, const struct start_request *request
 static int begin(struct registry *registry, const struct start_request *request, json_int_t after, bool replaces,
 		 json_t **ret_pending, struct error *err)
 {
-	_cleanup_free_ char *logs = start_log_directory(&registry->places);
-	/* One for each generation: a process can read its own, and the one before may have had more rights. */
-	_cleanup_free_ char *log =
-		request->in_tmux ? NULL : xasprintf("%s/%s.%lld.log", logs, request->want->id, after + 1);
+	_cleanup_free_ char *log = request->in_tmux ? NULL : logs_path(&registry->places, request->want->id, after + 1);
 	_cleanup_json_ json_t *extra =
 		json_pack("{s:s, s:o}", "backend", request->in_tmux ? "tmux" : "process", "log_file", json_text(log));
 

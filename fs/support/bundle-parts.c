@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "config.h"
+#include "session/generation.h"
 #include "store/pins.h"
 #include "support/bundle.h"
 #include "support/doctor.h"
@@ -73,6 +74,12 @@ static int gather_policy(_unused_ struct bundle *bundle, const struct session *s
 	return 0;
 }
 
+static int gather_generations(struct bundle *bundle, const struct session *session, json_t **ret_value,
+			      struct error *err)
+{
+	return generation_list(bundle->registry.store, session->id, ret_value, err);
+}
+
 /* The path holds another session's id, which state.db need not know; so it is masked here, whatever was asked for. */
 static void hide_other_session(struct mask *mask, json_t *refusal)
 {
@@ -116,9 +123,9 @@ const struct bundle_part bundle_parts[] = {
 	{"status", PART_OF_SESSION, gather_status,
 	 RULES({MASK_FIELDS, "server manifest skills session_db"},
 	       {MASK_PUBLIC, "state policy_digest opened_at closed_at server.version server.cache manifest.state "
-			     "skills.state skills.cause session_db.mode session_db.state"},
+			     "backend skills.state skills.cause session_db.mode session_db.state"},
 	       {MASK_NAME, "session skills.name"},
-	       {MASK_PATH, "view policy_file manifest.path skills.root session_db.path"},
+	       {MASK_PATH, "view log_file policy_file manifest.path skills.root session_db.path"},
 	       {MASK_CAUSE, "manifest.cause session_db.cause"})},
 	{"policy", PART_OF_RECORD, gather_policy,
 	 RULES({MASK_FIELDS, "skills session_db bind env handoff"}, {MASK_MAP, "session_db.tables env.set"},
@@ -127,6 +134,10 @@ const struct bundle_part bundle_parts[] = {
 		"manifest skills.from skills.within session_db.path session_db.tables.* read write deny "
 		"absent bind.path scratch handoff.dir handoff.repo handoff.ref handoff.allow handoff.refuse"},
 	       {MASK_WITHHELD, "env.set.*"})},
+	{"generations", PART_OF_RECORD, gather_generations,
+	 RULES({MASK_PUBLIC,
+		"state policy_digest superseded launcher_digest backend begun_at committed_at ended_at end_reason"},
+	       {MASK_NAME, "launcher target"}, {MASK_PATH, "log_file"})},
 	{"refusals", PART_OF_RECORD, gather_refusals,
 	 RULES({MASK_FIELDS, "refusals"}, {MASK_PUBLIC, "refusals.time refusals.op refusals.errno refusals.reason"},
 	       {MASK_PATH, "refusals.path"}, {MASK_RULE, "refusals.rule"})},
