@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "session/cgroup.h"
 #include "support/checks.h"
 
 #define AMPLE_WATCHES 16384
@@ -87,45 +88,52 @@ void check_descriptors(_unused_ const struct trial *trial, struct finding *ret)
 }
 
 /* The directory of the cgroup that counts this process's tasks, or NULL. Version 1 counts where both are in use. */
-static char *find_task_cgroup(int *ret_version)
+static char *find_task_cgroup(void)
 {
 	static const char *const versions[][2] = {{":pids:/", "/sys/fs/cgroup/pids"}, {"0::/", "/sys/fs/cgroup"}};
 	_cleanup_buffer_ struct buffer lines = {0};
 
 	file_read_path("/proc/self/cgroup", 65536, &lines);
-	for (int i = 0; i < (int)COUNT_OF(versions); i++) {
+	for (size_t i = 0; i < COUNT_OF(versions); i++) {
 		const char *path = strstr(buffer_text(&lines), versions[i][0]);
 
 		if (!path)
 			continue;
 		path += strlen(versions[i][0]);
-		*ret_version = i + 1;
 		return xasprintf("%s/%.*s", versions[i][1], (int)strcspn(path, "\n"), path);
 	}
 	return NULL;
 }
 
-void check_cgroups(_unused_ const struct trial *trial, struct finding *ret)
+/* The tightest limit on the way up is the one that is hit. */
+static int64_t room_for_tasks(void)
 {
-	int version = 0;
-	_cleanup_free_ char *cgroup = find_task_cgroup(&version);
+	_cleanup_free_ char *cgroup = find_task_cgroup();
 	int64_t room = INT64_MAX;
 
-	/* The tightest limit on the way up is the one that is hit. */
 	for (; cgroup && text_after(cgroup, "/sys/fs/cgroup"); *strrchr(cgroup, '/') = '\0') {
 		int64_t most = check_read_number(cgroup, "pids.max"), used = check_read_number(cgroup, "pids.current");
 
 		if (most >= 0 && used >= 0 && most - used < room)
 			room = most - used;
 	}
-	if (!cgroup)
-		finding_ok(ret, "there are none, and isoview needs none");
-	else if (room == INT64_MAX)
-		finding_ok(ret, "version %d, with no limit on tasks in sight; isoview needs no cgroup of its own",
-			   version);
-	else if (room < AMPLE_TASKS)
+	return room;
+}
+
+void check_cgroups(_unused_ const struct trial *trial, struct finding *ret)
+{
+	int64_t room = room_for_tasks();
+	_cleanup_free_ char *made = cgroup_make();
+
+	if (made)
+		cgroup_remove(made);
+	if (room < AMPLE_TASKS)
 		finding_warn(ret, "raise pids.max: TasksMax= in a systemd unit, or --pids-limit for a container",
 			     "this cgroup has room for only %" PRId64 " more processes and threads", room);
+	else if (!made)
+		finding_warn(ret,
+			     "use cgroup version 2 with Delegate=yes in a systemd unit, or systemd-run --user --scope",
+			     "cannot make a cgroup, so only its supervisor keeps track of an unisolated session");
 	else
-		finding_ok(ret, "version %d, with room for %" PRId64 " more processes and threads", version, room);
+		finding_ok(ret, "a cgroup was made, as one is for each unisolated session");
 }

@@ -40,7 +40,7 @@ def in_state(checks, state):
 def test_a_sound_machine_passes_and_nothing_is_made(isoctl, doctor):
     checks = doctor()
     assert in_state(checks, "ok") >= {"fuse", "fusermount", "mount", "user_namespaces", "bubblewrap", "sandbox"}
-    assert in_state(checks, "ok") >= {"resend", "cgroups", "directories", "state", "views", "stale_mounts"}
+    assert in_state(checks, "ok") >= {"resend", "directories", "state", "views", "stale_mounts"}
     assert not in_state(checks, "fail")
     assert [check["name"] for check in isoctl.json("doctor")["checks"]] == list(checks)
     assert not isoctl.state_dir.exists() and not isoctl.runtime_dir.exists()
@@ -116,7 +116,9 @@ def test_tight_limits_are_warnings(machine, doctor):
     )
     checks = doctor("prlimit", "--nofile=512", ISOVIEW_MAX_WATCHES="0")
     assert in_state(checks, "warn") >= {"descriptors", "inotify", "cgroups"}
-    assert not in_state(checks, "fail")
+    assert not in_state(checks, "fail") and "only 10 more" in checks["cgroups"]["message"]
+    machine.sh("echo max >/sys/fs/cgroup/pids.max")
+    assert "cannot make a cgroup" in doctor()["cgroups"]["message"]
 
 
 def test_a_corrupt_state_file_is_reported_and_left_alone(isoctl, doctor):
