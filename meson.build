@@ -53,10 +53,12 @@ configure_file(output: 'config.h', configuration: config)
 archive = dependency('libarchive', include_type: 'system')
 crypto = dependency('libcrypto', include_type: 'system')
 fuse = dependency('fuse3', version: '>= 3.14', include_type: 'system')
+git2 = dependency('libgit2', version: '>= 1.5', include_type: 'system')
 jansson = dependency('jansson', version: '>= 2.14', include_type: 'system')
 seccomp = dependency('libseccomp', include_type: 'system')
 sqlite = dependency('sqlite3', version: '>= 3.38', include_type: 'system')
 threads = dependency('threads')
+zlib = dependency('zlib', include_type: 'system')
 
 subdir('schema')
 subdir('fs')
@@ -76,6 +78,17 @@ executable(
   'isoview-supervisor',
   'fs/session/supervisor.c',
   dependencies: core,
+  install: true,
+  install_dir: pkglibexecdir,
+)
+executable(
+  'isoview-collect',
+  'ctl/collect-main.c',
+  'fs/session/handoff-collect.c',
+  'fs/session/handoff-content.c',
+  'fs/session/handoff-repo.c',
+  'fs/session/handoff-tree.c',
+  dependencies: [cli, git2, zlib],
   install: true,
   install_dir: pkglibexecdir,
 )

@@ -11,6 +11,7 @@
 	X(update) \
 	X(sync) \
 	X(bind_args) \
+	X(collect) \
 	X(restart) \
 	X(log) \
 	X(explain) \

@@ -6,6 +6,7 @@ cli_library = static_library(
     'bundle.c',
     'check.c',
     'close.c',
+    'collect.c',
     'command.c',
     'confirm.c',
     'doctor.c',

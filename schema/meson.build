@@ -4,6 +4,7 @@ migrations = custom_target(
     'migrations/001-sessions.sql',
     'migrations/002-pins.sql',
     'migrations/003-generations.sql',
+    'migrations/004-handoffs.sql',
   ],
   output: 'migrations.inc',
   command: [find_program('embed-migrations'), '@INPUT@'],

@@ -14,6 +14,7 @@
 	X(POLICY_MISSING, 66, "check the path of the policy file") \
 	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \
 	X(PATH_MISSING, 66, "create it first, or correct the path") \
+	X(HANDOFF_NOT_FOUND, 66, "open the session with a policy that has \"handoff\"") \
 	X(PIN_NOT_FOUND, 66, "isoctl pin list shows the pins in this state directory") \
 	X(PIN_MISSING, 66, "install the launcher there; isoctl pin list shows the whole path of a pin") \
 	X(FUSE_UNAVAILABLE, 69, "install the fuse3 package, load the module (modprobe fuse), and let this user open /dev/fuse") \
@@ -37,6 +38,9 @@
 	X(SESSION_NOT_OPEN, 75, "open it with isoctl open") \
 	X(SERVER_UNRESPONSIVE, 75, "try again; if the server was stopped by a signal, continue it") \
 	X(POLICY_NEEDS_RESTART, 75, "close the session, and open it with the new policy") \
+	X(HANDOFF_REF_MOVED, 75, "do the work again from the new commit: under a new id, or after isoctl collect --discard") \
+	X(HANDOFF_REF_CHECKED_OUT, 75, "switch that work tree to another branch, and collect again") \
+	X(HANDOFF_INTERRUPTED, 75, "run isoctl collect again, which finds out whether the change was published") \
 	X(PIN_EXISTS, 75, "approve another version with isoctl pin stage, or choose another name") \
 	X(PIN_CONFLICT, 75, "isoctl pin list shows its state and its history") \
 	X(PATH_REFUSED, 77, "grant the directory, or choose one inside a grant; isoctl explain says why it is refused") \
@@ -46,6 +50,11 @@
 	X(STOP_FAILED, 75, "the record is kept; look for a process of another user or stuck in I/O, and try again") \
 	X(GEN_TIMEOUT, 75, "send the process no input; end it, and start again") \
 	X(ROOT_REQUIRED, 77, "run isoctl as root, or remove \"owner\" from the policy") \
+	X(HANDOFF_BAD_FILE, 77, "have the session leave change.patch and message in its hand-off directory, as plain files") \
+	X(HANDOFF_BAD_PATCH, 77, "have the session make the patch with git diff --binary, against the commit that it started from") \
+	X(HANDOFF_FOOTPRINT, 77, "have the session leave those paths alone; a wider \"allow\" counts after isoctl collect --discard") \
+	X(HANDOFF_BUDGET, 77, "have the session make a smaller change; a larger budget counts after isoctl collect --discard") \
+	X(HANDOFF_MESSAGE, 77, "have the session write a plain UTF-8 commit message whose first line is its subject") \
 	X(PIN_MISMATCH, 77, "ask the administrator") \
 	X(PIN_NOT_REGULAR, 77, "find out what put it there, and reinstall the launcher; isoctl pin list shows the whole path of a pin") \
 	X(COMMAND_REFUSED, 126, "grant the program and its interpreter; isoctl log shows what was refused") \

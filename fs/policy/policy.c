@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fields.h"
+#include "policy/handoff.h"
 #include "policy/pointer.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -105,11 +106,6 @@ static json_t *read_session_db(struct reading *reading, const struct field *fiel
 	return TAKE(db);
 }
 
-static json_t *read_unsupported(struct reading *reading, _unused_ const struct field *field, _unused_ json_t *value)
-{
-	return field_invalid(reading, "this key is not yet supported");
-}
-
 static const struct field skills_fields[] = {
 	{"from", read_pointer, .required = true},
 	{"within", field_list, .required = true, .element = field_path},
@@ -151,7 +147,7 @@ static const struct field policy_fields[] = {
 	{"env", field_object, .members = env_fields},
 	{"network", field_choice, .choices = CHOICES("none", "host")},
 	{"owner", read_owner},
-	{"handoff", read_unsupported},
+	{"handoff", field_object, .members = handoff_fields},
 	{0},
 };
 

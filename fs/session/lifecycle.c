@@ -13,9 +13,11 @@
 #include "base/text.h"
 #include "policy/enforce.h"
 #include "session/environment.h"
+#include "session/handoff.h"
 #include "session/mount.h"
 #include "session/runtime.h"
 #include "store/generations.h"
+#include "store/handoffs.h"
 
 #define START_LIMIT (60 * SECOND)
 #define END_LIMIT (30 * SECOND)
@@ -40,6 +42,8 @@ int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct
 
 	if (json_object_get(spec->policy, "owner") && geteuid() != 0)
 		return error_set(err, ERR_ROOT_REQUIRED, "only root can use a policy with \"owner\"");
+	if (handoff_check(spec, err) < 0)
+		return -1;
 	if (!ret_rules && !json_object_get(spec->policy, "bind") && !json_object_get(spec->policy, "scratch"))
 		return 0;
 	rules = rules_new(spec, NULL, NULL);
@@ -107,17 +111,22 @@ static int start_server(const struct spec *spec, struct launch *launch, struct e
 	return 0;
 }
 
-static int record_opening(struct session *session, struct spec *spec, const char *instance, struct error *err)
+static int record_opening(struct session *session, struct spec *spec, const char *instance, json_t *terms,
+			  struct error *err)
 {
 	struct store *store = session->registry->store;
 	_cleanup_json_ json_t *latest = NULL;
+	int r;
 
 	if (store_latest_generation(store, session->id, &latest, err) < 0)
 		return -1;
 	json_object_set_new(spec->json, "generation", json_integer(json_get_integer(latest, "generation")));
-	if (store_begin(store, false, err) < 0)
+	if (store_begin(store, terms != NULL, err) < 0)
 		return -1;
-	return store_end(store, store_open_session(store, session->id, instance, spec->json, err), err);
+	r = store_open_session(store, session->id, instance, spec->json, err);
+	if (r >= 0 && terms)
+		r = store_open_handoff(store, session->id, terms, err);
+	return store_end(store, r, err);
 }
 
 int session_check_known(const struct session *session, struct error *err)
@@ -137,19 +146,21 @@ int session_check_known(const struct session *session, struct error *err)
 int session_launch(struct session *session, struct spec *spec, struct launch *launch, struct error *err)
 {
 	_cleanup_json_ json_t *message = NULL;
+	_cleanup_json_ json_t *terms = NULL;
 
 	if (session_check_known(session, err) < 0)
 		return -1;
 	json_object_set_new(spec->json, "runtime_dir", json_string(session->runtime_dir));
 	spec->runtime_dir = json_get_string(spec->json, "runtime_dir");
-	if (runtime_clean(session->runtime_dir, session->id, err) < 0)
+	if (handoff_prepare(session->registry->store, spec, &terms, err) < 0 ||
+	    runtime_clean(session->runtime_dir, session->id, err) < 0)
 		return -1;
 	launch->view = runtime_view_path(session->runtime_dir, session->id);
 	if (mkdir(launch->view, 0700) < 0)
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", launch->view);
 	snprintf(launch->instance, sizeof(launch->instance), "%.32s", digest_random().hex);
 	/* The server first: it loads while the record is written, and does nothing until it is sent the view. */
-	if (start_server(spec, launch, err) < 0 || record_opening(session, spec, launch->instance, err) < 0 ||
+	if (start_server(spec, launch, err) < 0 || record_opening(session, spec, launch->instance, terms, err) < 0 ||
 	    session_refusals(session, 0, &message, err) < 0)
 		return -1;
 	json_object_set(message, "spec", spec->json);

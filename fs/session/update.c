@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "session/handoff.h"
 #include "session/layout.h"
 #include "session/lifecycle.h"
 #include "store/generations.h"
@@ -120,7 +121,8 @@ int session_update(struct session *session, json_t *policy, const char *policy_f
 	if (session_require_open(session, err) < 0 || check_live(old, policy, err) < 0)
 		return -1;
 	spec_with_policy(old, policy, policy_digest(policy, session->id).hex, file, &spec);
-	if (session_check_spec(&spec, &rules, err) < 0 || apply(session, &spec, &reply, err) < 0)
+	if (session_check_spec(&spec, &rules, err) < 0 ||
+	    handoff_check_stored(session->registry->store, &spec, err) < 0 || apply(session, &spec, &reply, err) < 0)
 		return -1;
 	notes = json_array();
 	note_mounts(old, rules, notes);
