@@ -7,7 +7,8 @@
 /* clang-format off */
 #define FORGETTABLE \
 	"state = 'closed' AND closed_ms <= ?1 " \
-	"AND NOT EXISTS (SELECT 1 FROM generations WHERE session = id AND (ended_ms IS NULL OR ended_ms > ?1)) "
+	"AND NOT EXISTS (SELECT 1 FROM generations WHERE session = id AND (ended_ms IS NULL OR ended_ms > ?1)) " \
+	"AND id NOT IN (SELECT session FROM handoffs WHERE handoffs.state != 'collected') "
 /* clang-format on */
 
 static int prune(struct store *store, json_int_t before_ms, bool dry_run, json_t **ret_sessions, struct error *err)

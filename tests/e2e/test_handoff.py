@@ -97,6 +97,14 @@ def test_the_first_terms_hold_until_they_are_collected(handoff):
     assert (handoff.collect()["commit"], first) == (handoff.tip(), handoff.tip("^"))
 
 
+def test_prune_spares_a_hand_off_until_it_is_collected(isoctl, handoff):
+    handoff.run()
+    handoff.leave()
+    assert isoctl.json("prune", "--older-than", "0s")["pruned"] == []
+    handoff.collect()
+    assert isoctl("prune", "--older-than", "0s").ok() == f"forgot {ALPHA}\n"
+
+
 def test_a_ref_that_moved_is_left_alone_until_the_hand_off_is_discarded(handoff):
     handoff.run()
     handoff.leave()

@@ -23,7 +23,7 @@ HONEST = {
     "mode": "chmod +x 'src/old name.c' src/main.c; echo more >>src/main.c",
     "binary": "echo more >>src/image.bin; head -c 3000 /dev/zero >'src/a b.bin'; printf '\\0' >src/main.c",
     "delete": "rm -r src",
-    "names": "cd src; echo a >'caf\u00e9'; echo b >'q\"uote'; touch 'ta\tb' 'new\nline' x\udcff 'end '; mv main.c \u00fc",
+    "names": "cd src; echo a >'caf\u00e9'; echo b >'q\"uote'; touch 'ta\tb' 'n\nl' x\udcff 'end '; mv main.c \u00fc",
     "kinds": "cd src; rm -r link empty generated; echo a >link; mkdir empty; echo b >empty/b; echo c >generated",
     "like a patch": "printf 'diff --git a/x b/x\\n-- a/x\\n++ b/x\\n@@ -1 +1 @@\\n' >>src/main.c",
 }
