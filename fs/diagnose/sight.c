@@ -78,7 +78,7 @@ void sight_take(const struct standpoint *from, const char *path, struct sight *r
 	policy_decide_path(&from->rules->tree, path, &ret->decision);
 	if (from->layout)
 		find_zone(from->layout, path, ret);
-	if (ret->zone == ZONE_VIEW)
+	if (!from->layout || ret->zone == ZONE_VIEW)
 		see_in_view(from->rules, path, ret);
 	else if (ret->zone == ZONE_BIND)
 		see_in_bind(path, ret);

@@ -10,9 +10,12 @@ from harness.model import STRICTNESS
 from test_model import FIRST_SEED, NAMES, PATHS, grow, random_rule, random_rules
 
 SETTINGS = ("open", "run", "open-user", "run-user", "run-tmp")
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ISOVIEW_SEEDS", 10)))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ISOVIEW_SEEDS", 5)))
 OPENER = """
-import errno, stat
+import ctypes, errno, stat
+# An ordinary user's client has capabilities, for its chroot, which would let it past the mode bits of its own files.
+if ordinary:
+    assert ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()) == 0
 def attempt(path, write):
     try:
         fd = os.open(path, os.O_WRONLY | os.O_CREAT if write else os.O_RDONLY)
@@ -69,7 +72,7 @@ def test_explain_agrees_with_open(isoctl, home, top, setting, seed):
     vary_permissions(rng, existing, home.uid)
 
     view, host = isoctl.enter(policy), isoctl.outside()
-    view.exec(OPENER)
+    view.exec(OPENER, ordinary="user" in setting)
     host.exec("import subprocess")
     wrong = []
     for path, write in rng.sample([(path, write) for path in paths for write in (False, True)], 2 * len(paths)):

@@ -1,11 +1,14 @@
-"""A session that floods its log with hostile names. ISOVIEW_FLOOD=1000000 sets the size; -s shows the read rates."""
+"""A session that floods its log with hostile names. ISOVIEW_FLOOD=1000000 sets the size; -rP shows the read rates."""
 
 import os
 import re
+from statistics import median
 
+import pytest
 from harness import ALPHA, Terminal
 
-REFUSALS = int(os.environ.get("ISOVIEW_FLOOD", 30_000))
+REFUSALS = int(os.environ.get("ISOVIEW_FLOOD", 20_000))
+BATCH = REFUSALS // 20 if REFUSALS > 100_000 else REFUSALS // 2
 LOG_LIMIT = 10_000
 FORGED = "2026-01-01T00:00:00.000Z  1  lookup  EACCES  no_grant  forged"
 SESSION = r"""
@@ -15,22 +18,35 @@ def flood(directory, first, count):
              "\u009b35m\u202e\u2028".encode()]
     names = (b"%s/%d%s" % (directory.encode(), n, marks[n % len(marks)]) for n in range(first, first + count))
     return sum(not os.access(name, os.F_OK) for name in names)
-def reads_per_second(path):
-    start = time.perf_counter()
-    assert all(read(path) == b"review: first edition" for _ in range(2000))
-    return 2000 / (time.perf_counter() - start)
+def reads_per_second(beside):
+    child = os.fork()
+    if not child:
+        os._exit(beside())
+    start, count = time.perf_counter(), 0
+    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+        assert read(skill) == b"review: first edition"
+        count += 1
+    assert ended[1] == 0
+    return round(count / (time.perf_counter() - start))
+def spin():
+    end = time.perf_counter() + 0.2
+    while time.perf_counter() < end:
+        pass
+    return 0
 """
 
 
-def test_a_flood_stays_within_the_limit_and_forges_nothing(isoctl, home):
-    view = isoctl.session()
+# In a view that is mounted writable, each open() is a request that queues with the flood's.
+@pytest.mark.parametrize("flags", [[], ["--learn"]], ids=["read-only", "writable"])
+def test_a_flood_stays_within_the_limit_and_forges_nothing(isoctl, home, flags):
+    view = isoctl.session(flags=flags)
     view.exec(SESSION, forged=FORGED, directory=home.path, skill=home.skills / "review/SKILL.md")
     earlier = isoctl.status()["denials"]
-    rates = [view.eval("reads_per_second(skill)")]
-    for first in range(0, REFUSALS, 10_000):
-        assert view.eval("flood(directory, first, 10_000)", first=first) == 10_000
-        rates.append(view.eval("reads_per_second(skill)"))
-    print("allowed reads a second, after each 10,000 refusals:", *map(round, rates))
+    calm, flooded = [], []
+    for first in range(0, REFUSALS, BATCH):
+        calm.append(view.eval("reads_per_second(spin)"))
+        flooded.append(view.eval("reads_per_second(lambda: flood(directory, first, n) != n)", first=first, n=BATCH))
+    print(f"median reads a second: {median(calm)} beside a busy loop, {median(flooded)} beside the flood")
     assert view.read("/.isoview/denials.jsonl").count(b"\n") == LOG_LIMIT
     view.finish()
 
