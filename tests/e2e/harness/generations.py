@@ -47,6 +47,13 @@ class Generations:
             return db.execute(statement, parameters).fetchall()
 
     @contextmanager
+    def reading(self):
+        """Keep state.db open, and with it its write-ahead log."""
+        with closing(sqlite3.connect(self.isoctl.state_dir / "state.db")) as db:
+            db.execute("SELECT count(*) FROM generations").fetchall()
+            yield
+
+    @contextmanager
     def failing(self, write):
         """Make one kind of write fail, such as "INSERT ON generations"."""
         self.records()
