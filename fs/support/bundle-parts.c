@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "config.h"
 #include "session/generation.h"
-#include "store/pins.h"
+#include "session/pin.h"
 #include "support/bundle.h"
 #include "support/doctor.h"
 
@@ -55,10 +55,33 @@ static int gather_doctor(struct bundle *bundle, _unused_ const struct session *s
 	return 0;
 }
 
+/* Its code, or "ok", and the facts of a mismatch. The sentences are left out, since they hold names. */
+static json_t *check_pin(const json_t *pin)
+{
+	_cleanup_launcher_ struct launcher *launcher = NULL;
+	_cleanup_error_ struct error err = {0};
+	json_t *check;
+
+	if (pin_verify(pin, true, &launcher, &err) == 0)
+		return json_pack("{s:s, s:s}", "result", "ok", "actual", launcher->digest.hex);
+	check = json_pack("{s:s, s:s*}", "result", error_name(err.code), "cause",
+			  err.cause ? strerrordesc_np(err.cause) : NULL);
+	json_object_del(err.details, "details");
+	json_object_update(check, err.details);
+	return check;
+}
+
 static int gather_pins(struct bundle *bundle, _unused_ const struct session *session, json_t **ret_value,
 		       struct error *err)
 {
-	return store_list_pins(bundle->registry.store, ret_value, err);
+	json_t *pin;
+	size_t i;
+
+	if (store_list_pins(bundle->registry.store, ret_value, err) < 0)
+		return -1;
+	json_array_foreach (*ret_value, i, pin)
+		json_object_set_new(pin, "check", check_pin(pin));
+	return 0;
 }
 
 static int gather_status(_unused_ struct bundle *bundle, const struct session *session, json_t **ret_value,
@@ -118,7 +141,9 @@ const struct bundle_part bundle_parts[] = {
 	 RULES({MASK_FIELDS, "checks"}, {MASK_PUBLIC, "checks.name checks.state"},
 	       {MASK_SENTENCE, "checks.message checks.hint"}, {MASK_MESSAGE, "checks.items"})},
 	{"pins", PART_OF_STATE, gather_pins,
-	 RULES({MASK_FIELDS, "history"}, {MASK_NAME, "name"}, {MASK_PATH, "path"},
+	 RULES({MASK_FIELDS, "history check"}, {MASK_NAME, "name check.name"}, {MASK_PATH, "path check.path"},
+	       {MASK_PUBLIC, "check.result check.expected check.actual check.changed_at check.version"},
+	       {MASK_CAUSE, "check.cause"},
 	       {MASK_PUBLIC, "digest staged previous history.action history.digest history.staged history.time"})},
 	{"status", PART_OF_SESSION, gather_status,
 	 RULES({MASK_FIELDS, "server manifest skills session_db"},

@@ -50,6 +50,16 @@ static void add_status(struct buffer *out, const json_t *status)
 		add_line(out, "  skill %s: %s", field(skill, "name"), field(skill, "state"));
 }
 
+static void add_pins(struct buffer *out, const json_t *pins)
+{
+	const json_t *pin;
+	size_t i;
+
+	json_array_foreach (pins, i, pin)
+		add_line(out, "Launcher %s, at %s: %s", field(pin, "name"), field(pin, "path"),
+			 field(json_object_get(pin, "check"), "result"));
+}
+
 char *bundle_summary(const struct bundle *bundle)
 {
 	const json_t *versions = json_object_get(bundle->files, "versions.json");
@@ -64,6 +74,7 @@ char *bundle_summary(const struct bundle *bundle)
 				 ? "Paths and names are shown in full.\n"
 				 : "~ is the home directory. name-N stands for one private name throughout.\n");
 	add_checks(&out, json_object_get(json_object_get(bundle->files, "doctor.json"), "checks"));
+	add_pins(&out, json_object_get(bundle->files, "pins.json"));
 	json_object_foreach (bundle->files, name, value)
 		if (text_equal(strrchr(name, '/'), "/status.json"))
 			add_status(&out, value);

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 from harness import AGENT_POLICY, ALPHA, Terminal, settings
+from harness.pins import V1, V2, Tool, sha256
 
 OTHER = "other-MARKid"
 
@@ -166,3 +167,19 @@ def test_on_a_terminal_it_lists_and_asks(isoctl, top, answer, status):
     assert "doctor.json" in terminal.screen and not path.exists()
     terminal.type(answer + "\n")
     assert terminal.process.wait() == status and path.exists() == (status == 0)
+
+
+def test_the_details_of_a_mismatch_are_in_it(isoctl, home, bundle):
+    tool = Tool(isoctl, home)
+    isoctl.run("true").ok()
+    assert bundle()[0]["pins.json"][0]["check"] == {"result": "ok", "actual": sha256(V1)}
+    tool.install(V2)
+    error = json.loads(tool.pin("check", "--json").out)["error"]
+    files, everything = bundle(ALPHA)
+    (pin,) = files["pins.json"]
+    for key in ["expected", "actual", "once_approved", "size", "owner_uid", "changed_at", "version"]:
+        assert pin["check"][key] == error[key]
+    assert f"Launcher {pin['name']}, at {pin['path']}: PIN_MISMATCH" in files["summary.txt"]
+    assert "private-tools" not in everything and "word=" not in everything
+    tool.path.unlink()
+    assert bundle()[0]["pins.json"][0]["check"] == {"result": "PIN_MISSING", "cause": "No such file or directory"}
