@@ -35,8 +35,9 @@ static int decide(struct call *call)
 	    generation_judge(&registry, &want, record, live, generation_is_for(record, target, boot.text), &verdict,
 			     err) < 0)
 		return -1;
-	/* The caller would kill the process for a policy that cannot be used. */
-	if (verdict.action == ACTION_REPLACE && session_check_spec(&want.spec, NULL, err) < 0)
+	/* The caller would kill the process for a policy or a launcher that cannot be used. */
+	if (verdict.action == ACTION_REPLACE &&
+	    (session_check_spec(&want.spec, NULL, err) < 0 || want_open_launcher(registry.store, &want, err) < 0))
 		return -1;
 	return print_verdict(call, verdict, record);
 }

@@ -11,9 +11,12 @@ static int commit(void *data, pid_t pid, struct error *err)
 }
 
 int run_nonce_prepare(struct call *call, struct session *session, const struct spec *spec,
-		      struct sandbox_command *command, struct run_nonce *ret)
+		      const struct launcher *launcher, struct sandbox_command *command, struct run_nonce *ret)
 {
-	*ret = (struct run_nonce){session, {call_option(call, "nonce"), spec->digest}};
+	*ret = (struct run_nonce){session,
+				  {call_option(call, "nonce"), spec->digest,
+				   .launcher = launcher ? launcher->name : NULL,
+				   .launcher_digest = launcher ? launcher->digest.hex : NULL}};
 	if (target_from_flags(call, &ret->proof.target) < 0)
 		return -1;
 	if (!ret->proof.nonce)

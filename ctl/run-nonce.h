@@ -13,6 +13,6 @@ struct run_nonce {
 
 /* Without --nonce, it does nothing. Otherwise it checks the record, and hooks into `command`. */
 int run_nonce_prepare(struct call *call, struct session *session, const struct spec *spec,
-		      struct sandbox_command *command, struct run_nonce *ret);
+		      const struct launcher *launcher, struct sandbox_command *command, struct run_nonce *ret);
 /* Returns `status`, which is that of sandbox_run(). */
 int run_nonce_finish(const struct run_nonce *nonce, int status);

@@ -81,7 +81,7 @@ static int run_command(struct call *call)
 	choose_spec(call, &session, policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
 		return -1;
-	if (run_nonce_prepare(call, &session, &spec, &command, &nonce) < 0)
+	if (run_nonce_prepare(call, &session, &spec, launcher, &command, &nonce) < 0)
 		return -1;
 	if (call_option(call, "learn") && start_learning(call, &session, &spec) < 0)
 		return -1;

@@ -13,7 +13,7 @@ static int start_session(struct call *call)
 
 	if (backend && !request.in_tmux && !text_equal(backend, "process"))
 		return call_usage(call, "--backend is process or tmux, not \"%s\"", backend);
-	if (!call->program[0])
+	if (!call->program[0] && !call_option(call, "launcher"))
 		return call_usage(call, "start needs a command");
 	if (want_from_flags(call, &registry, &want) < 0 || session_start(&registry, &request, &report, &call->err) < 0)
 		return -1;
@@ -30,7 +30,8 @@ const struct command command_start = {
 	.summary = "Keep a command running, reattaching only if its isolation is proved",
 	.details =
 		"If the session's process runs and was started as it is asked for now, it is left alone. Any other is\n"
-		"replaced. When isoview cannot tell whether one runs, it changes nothing and exits with 75.",
+		"replaced. When isoview cannot tell whether one runs, it changes nothing and exits with 75.\n"
+		"With --launcher, CMD... is only the launcher's arguments.",
 	.flags = (const struct flag[]){WANT_FLAGS,
 				       {"backend", 0, "process|tmux",
 					"where it runs; the default is process, with a log file"},

@@ -5,10 +5,11 @@
 #include "session/generation.h"
 
 /* clang-format off */
-#define WANT_USAGE "(-p POLICY | --unisolated)"
+#define WANT_USAGE "(-p POLICY | --unisolated) [--launcher NAME]"
 #define WANT_FLAGS \
 	{"policy", 'p', "FILE", "the process is to be isolated under this policy"}, \
-	{"unisolated", 0, NULL, "the process is to run without isolation"}
+	{"unisolated", 0, NULL, "the process is to run without isolation"}, \
+	{"launcher", 0, "NAME", "the process is to be this pinned launcher"}
 #define REPLACE_FLAG {"replace", 0, NULL, "replace a process that has no record, or a newer policy than this"}
 #define NONCE_FLAG {"nonce", 0, "NONCE", "what gen begin printed", .required = true}
 #define GONE_FLAG {"live", 0, "no", "says that the earlier process is known to be gone", .required = true}

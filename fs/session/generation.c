@@ -90,9 +90,13 @@ int generation_judge(struct registry *registry, const struct want *want, const j
 		.same_process = same_process,
 		.isolated = json_get_bool(record, "isolated"),
 		.digest = compare_digest(record, want->spec.digest),
-		.launcher_approved = !json_get_string(record, "launcher_digest"),
 	};
+	const char *launcher = json_get_string(record, "launcher");
+	_cleanup_json_ json_t *pin = NULL;
 
+	if (launcher && store_find_pin(registry->store, launcher, &pin, err) < 0)
+		return -1;
+	facts.launcher_approved = !launcher || pin_accepts(pin, json_get_string(record, "launcher_digest"));
 	if (live == LIVE_YES && same_process && facts.isolated &&
 	    look_at_view(registry, want->id, record, &facts.view, err) < 0)
 		return -1;
@@ -126,8 +130,8 @@ int generation_begin(struct registry *registry, const struct want *want, json_in
 		return -1;
 	record = json_pack("{s:s, s:I, s:s?, s:s#, s:s, s:s?, s:s?}", "session", want->id, "generation", after + 1,
 			   "policy_digest", want->isolated ? want->spec.digest : NULL, "nonce", digest_random().hex,
-			   NONCE_LENGTH, "boot_id", boot.text, "launcher", want->launcher, "launcher_digest",
-			   want->launcher_digest);
+			   NONCE_LENGTH, "boot_id", boot.text, "launcher", want->pin, "launcher_digest",
+			   want->pin ? want->launcher->digest.hex : NULL);
 	json_object_update(record, extra);
 	if (store_begin(store, true, err) < 0 ||
 	    store_end(store, add_pending(store, want, record, end_reason, err), err) < 0)
@@ -159,6 +163,7 @@ int generation_find_pending(struct store *store, const char *id, const struct pr
 			    struct error *err)
 {
 	_cleanup_json_ json_t *record = NULL;
+	const char *launcher;
 
 	if (find_by_nonce(store, id, proof->nonce, &record, err) < 0)
 		return -1;
@@ -168,6 +173,12 @@ int generation_find_pending(struct store *store, const char *id, const struct pr
 	if (proof->digest && !text_equal(json_get_string(record, "policy_digest"), proof->digest))
 		return error_set(err, ERR_GEN_FENCED, "generation %lld of %s was not begun for this policy (%.12s)",
 				 generation_number(record), id, proof->digest);
+	launcher = json_get_string(record, "launcher");
+	if (proof->digest && launcher && !text_equal(launcher, proof->launcher)) {
+		error_set(err, ERR_GEN_FENCED, "generation %lld of %s was begun for the launcher %s",
+			  generation_number(record), id, launcher);
+		return error_hint(err, "run it with --launcher %s", launcher);
+	}
 	if (ret_record)
 		*ret_record = TAKE(record);
 	return 0;
@@ -181,8 +192,9 @@ static int commit_pending(struct store *store, const char *id, const struct proo
 
 	if (identity_of_boot(&boot, err) < 0 || generation_find_pending(store, id, proof, NULL, err) < 0)
 		return -1;
-	values = json_pack("{s:s, s:s?, s:s?, s:s?, s:s?}", "boot_id", boot.text, "target", proof->target, "process",
-			   proof->process, "supervisor", proof->supervisor, "cgroup", proof->cgroup);
+	values = json_pack("{s:s, s:s?, s:s?, s:s?, s:s?, s:s?, s:s?}", "boot_id", boot.text, "target", proof->target,
+			   "process", proof->process, "supervisor", proof->supervisor, "cgroup", proof->cgroup,
+			   "launcher", proof->launcher, "launcher_digest", proof->launcher_digest);
 	if (store_commit_generation(store, id, values, err) < 0)
 		return -1;
 	return store_latest_generation(store, id, ret_record, err);

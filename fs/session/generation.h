@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "session/pin.h"
 #include "session/session.h"
 #include "session/verdict.h"
 #include "store/generations.h"
@@ -15,7 +16,8 @@ struct want {
 	struct spec spec; /* of an empty policy unless it is `isolated` */
 	bool isolated;
 	bool may_replace;
-	const char *launcher, *launcher_digest; /* NULL for none */
+	const char *pin;           /* NULL for none */
+	struct launcher *launcher; /* NULL until want_open_launcher() */
 };
 
 #define _cleanup_want_ _cleanup_(want_clear)
@@ -23,6 +25,13 @@ struct want {
 static inline void want_clear(struct want *want)
 {
 	spec_clear(&want->spec);
+	launcher_freep(&want->launcher);
+}
+
+/* Before anything is killed or begun, but not before a reattach: what runs does not depend on what is installed. */
+static inline int want_open_launcher(struct store *store, struct want *want, struct error *err)
+{
+	return want->pin ? pin_open(store, want->pin, &want->launcher, err) : 0;
 }
 
 /* Each of these takes NULL for no record. */
@@ -51,6 +60,8 @@ struct proof {
 	const char *target;
 	const char *process, *supervisor; /* identity.h */
 	const char *cgroup;
+	const char *launcher,
+		*launcher_digest; /* what runs; with a `digest`, it must be the record's, if that has one */
 };
 
 /* The record that generation_commit() would commit, or GEN_FENCED. */

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "session/init-protocol.h"
+#include "session/launcher-exec.h"
 
 #define OWN_FAILURE 125
 
@@ -87,10 +88,7 @@ static _Noreturn void run_command(char **command, bool launcher, int gate_fd)
 	if (close_range(INIT_FD_SOCKET, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
 		fail(INIT_NO_START);
 	if (launcher) {
-		fexecve(INIT_FD_LAUNCHER, command, environ);
-		/* An interpreter opens its script by /dev/fd, so for a script the descriptor has to stay. */
-		if (errno == ENOENT && fcntl(INIT_FD_LAUNCHER, F_SETFD, 0) == 0)
-			fexecve(INIT_FD_LAUNCHER, command, environ);
+		launcher_exec(INIT_FD_LAUNCHER, command);
 		if (errno == ENOENT)
 			fail(INIT_NO_INTERPRETER);
 	} else {

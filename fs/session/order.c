@@ -49,23 +49,29 @@ static json_int_t pack_words(struct buffer *out, char *const *words)
 }
 
 /* The words go in a file of their own, because they need not be UTF-8. */
-int order_send(int socket_fd, json_t *json, char *const *argv)
+int order_send(int socket_fd, json_t *json, const struct launcher *launcher, char *const *arguments)
 {
+	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_buffer_ struct buffer words = {0};
 	_cleanup_close_ int directory_fd = open(".", O_PATH | O_CLOEXEC), words_fd = -1;
 	mode_t mask = umask(0);
 	int r;
 
 	umask(mask);
+	launcher_arguments(launcher, arguments, &argv);
+	if (launcher)
+		json_object_update_new(json, json_pack("{s:s, s:s}", "launcher", launcher->name, "launcher_digest",
+						       launcher->digest.hex));
 	json_object_set_new(json, "umask", json_integer(mask));
-	json_object_set_new(json, "argc", json_integer(pack_words(&words, argv)));
+	json_object_set_new(json, "argc", json_integer(pack_words(&words, argv.items)));
 	pack_words(&words, environ);
 	if (directory_fd < 0)
 		directory_fd = open("/", O_PATH | O_CLOEXEC);
 	if ((r = words_fd = file_from_memory("isoview-order", words.data, words.length)) < 0 ||
-	    (r = message_send(socket_fd, json)) < 0 || (r = message_send_fd(socket_fd, words_fd)) < 0)
+	    (r = message_send(socket_fd, json)) < 0 || (r = message_send_fd(socket_fd, words_fd)) < 0 ||
+	    (r = message_send_fd(socket_fd, directory_fd)) < 0)
 		return r;
-	return message_send_fd(socket_fd, directory_fd);
+	return launcher ? message_send_fd(socket_fd, launcher->fd) : 0;
 }
 
 int order_receive(int socket_fd, struct order *ret)
@@ -78,6 +84,9 @@ int order_receive(int socket_fd, struct order *ret)
 	if ((r = message_receive(socket_fd, &ret->json)) < 0 || (r = words_fd = message_receive_fd(socket_fd)) < 0 ||
 	    (r = ret->directory_fd = message_receive_fd(socket_fd)) < 0 ||
 	    (r = file_read(words_fd, SIZE_MAX, &words)) < 0)
+		return r;
+	ret->launcher_fd = -1;
+	if (json_get_string(ret->json, "launcher") && (r = ret->launcher_fd = message_receive_fd(socket_fd)) < 0)
 		return r;
 	argc = (size_t)json_get_integer(ret->json, "argc");
 	for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1)

@@ -14,14 +14,19 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "session/launcher.h"
 
 /* How long a command has between SIGTERM and SIGKILL. */
 #define STOP_GRACE (2 * SECOND)
 
 struct order {
-	json_t *json; /* {"nonce","target","spec","state_dir","umask","argc"}; no target or spec is null */
+	/* {"nonce","target","spec","state_dir","umask","argc"}; no target or spec is null */
+	json_t *json;
 	struct strings argv, environment;
 	int directory_fd;
+	/* The copy that start has hashed, or -1. With one, `json` has "launcher" and "launcher_digest", and argv[0] is
+	 * its path. */
+	int launcher_fd;
 };
 
 /* What start and stop hold throughout. It is taken before the session's own lock. */
@@ -39,7 +44,7 @@ int order_lock(const char *runtime_dir, const char *id, struct order_lock *ret, 
 void order_unlock(struct order_lock *lock);
 
 /* Adds this process's environment, working directory and umask. Both return a negative errno on failure. */
-int order_send(int socket_fd, json_t *json, char *const *argv);
+int order_send(int socket_fd, json_t *json, const struct launcher *launcher, char *const *arguments);
 int order_receive(int socket_fd, struct order *ret);
 
 /*

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "session/environment.h"
 #include "session/init-protocol.h"
+#include "session/launcher-exec.h"
 #include "session/layout.h"
 #include "session/mount.h"
 
@@ -138,7 +139,7 @@ static int environment_file(const struct sandbox *sandbox, const struct spec *sp
 
 	environment_build(spec->policy, spec->session, &variables);
 	if (sandbox->command->launcher_path)
-		strings_push(&variables, xasprintf("ISOVIEW_LAUNCHER_PATH=%s", sandbox->command->launcher_path));
+		strings_push(&variables, xasprintf(LAUNCHER_PATH_VARIABLE "=%s", sandbox->command->launcher_path));
 	for (size_t i = 0; i < variables.count; i++)
 		buffer_append(&text, variables.items[i], strlen(variables.items[i]) + 1);
 	return file_from_memory("isoview-environment", text.data, text.length);

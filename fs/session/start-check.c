@@ -77,7 +77,7 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	if (want->isolated &&
 	    (!(server = process_find_own("isoviewd", err)) || check_sandbox(request, survey, err) < 0))
 		return -1;
-	if (check_command(request, err) < 0 || check_view(registry, want, survey, err) < 0)
+	if ((!want->launcher && check_command(request, err) < 0) || check_view(registry, want, survey, err) < 0)
 		return -1;
 	return survey_found_process(survey) ? store_check_writable(registry->store, err) : 0;
 }

@@ -80,7 +80,7 @@ static int give_order(int listen_fd, const struct pane *pane, int pid_fd, const 
 		"{s:s, s:s, s:s?, s:O?}", "state_dir", want->spec.state_dir, "nonce", json_get_string(pending, "nonce"),
 		"target", request->in_tmux ? pane->target : NULL, "spec", want->isolated ? want->spec.json : NULL);
 	_cleanup_json_ json_t *reply = NULL;
-	int r = fd < 0 ? fd : order_send(fd, order, request->argv);
+	int r = fd < 0 ? fd : order_send(fd, order, want->launcher, request->argv);
 
 	if (r >= 0)
 		r = clock_wait_readable(fd, deadline);

@@ -71,7 +71,8 @@ static int start_anew(struct registry *registry, const struct start_request *req
 	_cleanup_json_ json_t *pending = NULL;
 	_cleanup_json_ json_t *record = NULL;
 
-	if (start_check(registry, request, survey, err) < 0 || stop_surveyed(registry, id, survey, err) < 0 ||
+	if (want_open_launcher(registry->store, request->want, err) < 0 ||
+	    start_check(registry, request, survey, err) < 0 || stop_surveyed(registry, id, survey, err) < 0 ||
 	    stop_view(registry, id, false, err) < 0 || begin(registry, request, after, replaces, &pending, err) < 0 ||
 	    start_spawn(registry, request, pending, err) < 0 ||
 	    store_latest_generation(registry->store, id, &record, err) < 0)

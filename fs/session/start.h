@@ -8,8 +8,8 @@
 #include "session/generation.h"
 
 struct start_request {
-	const struct want *want;
-	char *const *argv;
+	struct want *want;
+	char *const *argv; /* with a launcher, only its arguments */
 	bool in_tmux;
 };
 

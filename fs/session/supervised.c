@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "session/cgroup.h"
 #include "session/generation.h"
+#include "session/launcher-exec.h"
 #include "session/sandbox.h"
 
 #define OWN_FAILURE 125
@@ -21,8 +22,12 @@ static int commit(void *data, pid_t pid, struct error *err)
 {
 	const struct hooks *hooks = data;
 	const json_t *order = hooks->job->order.json;
-	struct proof proof = {json_get_string(order, "nonce"), hooks->digest, json_get_string(order, "target"),
-			      .cgroup = hooks->job->cgroup};
+	struct proof proof = {json_get_string(order, "nonce"),
+			      hooks->digest,
+			      json_get_string(order, "target"),
+			      .cgroup = hooks->job->cgroup,
+			      .launcher = json_get_string(order, "launcher"),
+			      .launcher_digest = json_get_string(order, "launcher_digest")};
 
 	return generation_commit_process(hooks->session, proof, pid, hooks->job->supervisor, err);
 }
@@ -38,8 +43,12 @@ static int run_isolated(struct supervised *job, struct spec *spec, struct error 
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
 	struct hooks hooks = {job, &session, spec->digest};
-	struct sandbox_command command = {job->order.argv.items, .launcher_fd = -1, .before_start = commit,
-					  .after_start = report_started, .data = &hooks};
+	struct sandbox_command command = {job->order.argv.items,
+					  .launcher_fd = job->order.launcher_fd,
+					  .launcher_path = job->order.launcher_fd < 0 ? NULL : job->order.argv.items[0],
+					  .before_start = commit,
+					  .after_start = report_started,
+					  .data = &hooks};
 
 	if (registry_open(&registry, err) < 0 || session_lock(&registry, job->id, &session, err) < 0 ||
 	    sandbox_new(session.state == SESSION_OPEN ? &session.spec : spec, &command, &sandbox, err) < 0)
@@ -60,12 +69,16 @@ static int commit_unisolated(struct supervised *job, struct error *err)
 static int run_unisolated(struct supervised *job, struct error *err)
 {
 	char **argv = job->order.argv.items;
+	int launcher_fd = job->order.launcher_fd;
 
 	if (commit_unisolated(job, err) < 0)
 		return -1;
-	execvp(argv[0], argv);
-	error_set_errno(err, errno == ENOENT ? ERR_COMMAND_NOT_FOUND : ERR_COMMAND_REFUSED, errno, "cannot execute %s",
-			argv[0]);
+	if (launcher_fd < 0)
+		execvp(argv[0], argv);
+	else if (setenv(LAUNCHER_PATH_VARIABLE, argv[0], 1) == 0)
+		launcher_exec(launcher_fd, argv);
+	error_set_errno(err, errno == ENOENT && launcher_fd < 0 ? ERR_COMMAND_NOT_FOUND : ERR_COMMAND_REFUSED, errno,
+			"cannot execute %s", argv[0]);
 	return error_hint(err, "check the program, its mode and its interpreter");
 }
 

@@ -159,6 +159,7 @@ static int supervise(struct supervised *job)
 	if (watch.child < 0)
 		watch = (struct watch){.status = EXIT_FAILURE};
 	close_fd(&job->socket_fd);
+	close_fd(&job->order.launcher_fd);
 	watch_child(&watch);
 	end_descendants(job, &watch);
 	/* Whoever told it to knows better why it ended. */

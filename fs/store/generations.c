@@ -59,6 +59,8 @@ int store_commit_generation(struct store *store, const char *id, json_t *proof, 
 			   "UPDATE generations SET state = 'committed', committed_ms = " SQL_NOW ", "
 			   "boot_id = ?2 ->> 'boot_id', target = ?2 ->> 'target', process = ?2 ->> 'process', "
 			   "supervisor = ?2 ->> 'supervisor', cgroup = ?2 ->> 'cgroup', "
+			   "launcher = coalesce(?2 ->> 'launcher', launcher), "
+			   "launcher_digest = coalesce(?2 ->> 'launcher_digest', launcher_digest), "
 			   "view_instance = (SELECT instance FROM sessions WHERE id = ?1 AND sessions.state = 'open' "
 			   "AND spec ->> 'policy_digest' = policy_digest) "
 			   "WHERE session = ?1 AND state = 'pending'",

@@ -17,7 +17,10 @@ int store_latest_generation(struct store *store, const char *id, json_t **ret_re
  * `spec` and an empty instance.
  */
 int store_add_generation(struct store *store, json_t *record, json_t *spec, struct error *err);
-/* Within a transaction. `proof` is {"boot_id","target","process","supervisor","cgroup"}. */
+/*
+ * Within a transaction. `proof` is {"boot_id","target","process","supervisor","cgroup","launcher","launcher_digest"};
+ * where the last two are null, the record keeps its own.
+ */
 int store_commit_generation(struct store *store, const char *id, json_t *proof, struct error *err);
 /* Ends the record that has not ended, if it has this nonce. A NULL `nonce` matches any; `status` may be negative. */
 int store_end_generation(struct store *store, const char *id, const char *nonce, const char *reason, int status,

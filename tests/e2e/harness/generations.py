@@ -27,9 +27,9 @@ class Generations:
     def states(self):
         return [record["state"] for record in self.records()]
 
-    def begin(self, policy):
+    def begin(self, policy, *flags):
         """Returns the nonce."""
-        begun = self("begin", *self.want(policy), "--live", "no", "--after", len(self.records()))
+        begun = self("begin", *self.want(policy), "--live", "no", "--after", len(self.records()), *flags)
         return json.loads(begun.ok())["nonce"]
 
     def commit(self, nonce, target="pane-1"):

@@ -46,7 +46,7 @@ class Starts(Generations):
 
     def arguments(self, policy, *flags, command=None):
         options = [*self.want(policy), "--backend", self.backend, "--json", *flags]
-        return ["start", self.session, *options, "--", *(command or self.idler)]
+        return ["start", self.session, *options, "--", *(self.idler if command is None else command)]
 
     def attempt(self, policy, *flags, command=None, **options):
         return self.isoctl(*self.arguments(policy, *flags, command=command), **options)
