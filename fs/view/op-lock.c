@@ -196,6 +196,9 @@ static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info 
 		int fd = node ? find_owner(view, node, file->lock_owner, kind) : -1;
 
 		r = fd < 0 ? 0 : apply(fd, kind, *lock);
+		/* Kept, it would tie the owner's next lock to this open file, whose last close may be a child's. */
+		if (fd >= 0 && !lock->l_start && !lock->l_len)
+			descriptor_close(view, fd);
 		after_release(view);
 	} else {
 		r = acquire(req, id, file, kind, lock);

@@ -153,3 +153,16 @@ def test_a_signal_interrupts_a_wait_and_leaves_no_lock(view, host, file, kind):
     assert gets(host, TAKE[kind])
     waiting = [line for line in Path("/proc/locks").read_text().splitlines() if f":{file.stat().st_ino} " in line]
     assert len(waiting) == 1, waiting
+
+
+@both_paths
+def test_a_lock_outlives_a_file_that_its_owner_closed_before_taking_it(isoctl, view, host):
+    view.exec("reader = os.open(path, os.O_RDONLY); lock(reader, 'RD'); lock(reader, 'UN')")
+    view.exec("child = os.fork()\nif not child: libc.pause(); os._exit(0)")
+    try:
+        view.exec("os.close(reader); lock(fd, 'WR')")
+    finally:
+        view.exec("os.kill(child, 9); os.waitpid(child, 0)")
+    # Requests are served in order, so the child's last close has been by the time that this one is.
+    view.exec("os.fsync(fd)")
+    assert not gets(host, SHARE["posix"])
