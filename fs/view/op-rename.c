@@ -33,6 +33,9 @@ static int judge(struct end *from, const struct end *to)
 		return -ESTALE;
 	if (!S_ISDIR(from->node->type) && !locate_is_same(from->node, &from->stat))
 		return -ESTALE;
+	/* The host has replaced the directory. Once the node is moved, the unread event will no longer find it. */
+	if (!locate_is_same(from->node, &from->stat))
+		watch_drop(from->change.parent.view, from->node);
 	locate_remember(from->node, &from->stat);
 	return change_judge(&from->change, may_move(from, to, from->node->type));
 }
