@@ -5,12 +5,25 @@
 #include "view/changes.h"
 #include "view/channel.h"
 #include "view/descriptors.h"
+#include "view/locate.h"
 #include "view/locks.h"
 #include "view/negotiate.h"
 
 static bool writes(int flags)
 {
 	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+}
+
+/* A cached descriptor may be older than the file's mode, so it proves nothing. */
+static int check_readable(struct view *view, struct node *node)
+{
+	_cleanup_close_ int fd = -1;
+	struct host_stat stat;
+
+	if (node->made || descriptor_find(view, node, DESCRIPTOR_CACHE) < 0)
+		return descriptor_for_reading(view, node);
+	fd = locate_file(view, node, O_RDONLY, &stat);
+	return fd < 0 ? fd : 0;
 }
 
 /* Under a read grant there is no handle: reads go through the cache, where a revocation reaches them. */
@@ -24,7 +37,7 @@ static int open_for_reading(struct target *target, struct fuse_file_info *file)
 	if (node->backing_id)
 		return -ESTALE;
 	if (!node->readable)
-		r = ops_host_result(target, "open", NULL, descriptor_for_reading(target->view, node));
+		r = ops_host_result(target, "open", NULL, check_readable(target->view, node));
 	if (r < 0)
 		return r;
 	node->readable = node->opened_cached = true;
