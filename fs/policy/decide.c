@@ -189,6 +189,11 @@ bool decision_is_speculative(const struct decision *decision)
 	return decision->access == ACCESS_ANCESTOR && !(decision->literal && decision->literal->leads);
 }
 
+bool decision_is_uncached(const struct decision *decision)
+{
+	return decision->exact && decision->rule->uncached;
+}
+
 enum reason decision_reason(const struct decision *decision)
 {
 	const struct rule *rule = decision->rule;

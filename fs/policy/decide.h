@@ -50,6 +50,8 @@ void policy_decide_position(const struct tree *tree, const struct position *posi
 
 /* Whether the path is an ancestor only because a pattern might match beneath it. */
 bool decision_is_speculative(const struct decision *decision);
+/* Whether the kernel has to look the name up at every access. */
+bool decision_is_uncached(const struct decision *decision);
 /* Why the path cannot be read, or cannot be written. */
 enum reason decision_reason(const struct decision *decision);
 const char *reason_name(enum reason reason);

@@ -81,7 +81,7 @@ static void map_owner(const struct view *view, const struct decision *decision, 
 
 static double entry_timeout(const struct view *view, const struct node *parent, const struct decision *decision)
 {
-	if (decision->exact && decision->rule->uncached)
+	if (decision_is_uncached(decision))
 		return 0;
 	if (entry_needs_host(decision))
 		return !parent || parent->watches_content ? LONG_SECONDS : SHORT_SECONDS;

@@ -79,7 +79,7 @@ static int add_entry(struct reply *reply, struct target *directory, int dir_fd, 
 	if (!entry.error && !entry.made)
 		param.attr.st_ino = attributes_inode(view, &entry.stat);
 	/* Without a node id the kernel takes the name alone, and looks it up when it is needed. */
-	if (!entry.error && !(decision.exact && decision.rule->uncached) && nodes_fill(&view->nodes) < 85)
+	if (!entry.error && !decision_is_uncached(&decision) && nodes_fill(&view->nodes) < 85)
 		attributes_publish(view, directory->node, name, &decision, &entry, &param);
 	add(reply, name, &param, listed->offset);
 	return 0;

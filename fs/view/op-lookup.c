@@ -12,11 +12,6 @@
 #include "view/snapshots.h"
 #include "view/watch.h"
 
-static bool is_uncached(const struct decision *decision)
-{
-	return decision->exact && decision->rule->uncached;
-}
-
 static void probe(struct view *view, struct node *parent, const char *name, struct decision *decision,
 		  struct view_entry *ret)
 {
@@ -57,13 +52,13 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 	}
 	probe(view, parent, name, &decision, &entry);
 	/* The kernel does not cache these answers, so here a skill that the manifest has just named opens at once. */
-	if ((entry_is_refusal(&entry) || is_uncached(&decision)) && refresh_catch_up(view))
+	if ((entry_is_refusal(&entry) || decision_is_uncached(&decision)) && refresh_catch_up(view))
 		probe(view, parent, name, &decision, &entry);
 	if (entry.error) {
 		reply_failure(req, parent, name, &decision, &entry);
 		return;
 	}
-	if (is_uncached(&decision) && decision.access == ACCESS_READ)
+	if (decision_is_uncached(&decision) && decision.access == ACCESS_READ)
 		r = snapshot_publish(view, parent, name, &decision, &entry, &reply);
 	else
 		r = attributes_publish(view, parent, name, &decision, &entry, &reply) ? 0 : -ENFILE;

@@ -27,7 +27,7 @@ void refresh_everything(struct view *view, enum suspicion suspicion)
 
 void refresh_content(struct view *view, struct node *node, bool attributes_only)
 {
-	node->readable = node->readable && !attributes_only;
+	node->readable = false;
 	if (node->type && !node->made)
 		notice_post(view, node, attributes_only ? NOTICE_ATTRIBUTES : NOTICE_CONTENT);
 }
@@ -125,7 +125,6 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	} else if (!node->made &&
 		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_signature(&entry.stat))) {
 		refresh_content(view, node, false);
-		node->readable = false;
 		/* The manifest's signature is its version, which a change ends. */
 		node->signature = decision->rule && decision->rule->uncached ? 0 : host_signature(&entry.stat);
 	}
@@ -162,9 +161,21 @@ static void examine_next(struct view *view)
 	}
 }
 
+/* Whether the kernel may hold the file for long, although it must now ask each time. */
+static bool has_become_uncached(struct view *view, const struct rules *old, const struct node *node,
+				const struct decision *decision)
+{
+	struct decision before;
+
+	if (!node->attached || !decision_is_uncached(decision))
+		return false;
+	policy_decide_path(&old->tree, locate_path(view, node, NULL), &before);
+	return !decision_is_uncached(&before);
+}
+
 void refresh_rules(struct view *view, const struct spec *spec)
 {
-	struct rules *old = view->rules;
+	_cleanup_rules_ struct rules *old = view->rules;
 	struct decision decision;
 
 	view->rules = watch_new_rules(view, spec);
@@ -172,7 +183,6 @@ void refresh_rules(struct view *view, const struct spec *spec)
 		return;
 	if (!json_equal(json_object_get(old->spec.policy, "session_db"), json_object_get(spec->policy, "session_db")))
 		snapshot_reset_projection(view);
-	rules_free(old);
 	node_foreach (node, &view->nodes) {
 		/* Where a rule names the path, the view may make up something else although the access is the same. */
 		if (judge(view, node, &decision) || decision.literal || node->made)
@@ -181,6 +191,8 @@ void refresh_rules(struct view *view, const struct spec *spec)
 			refresh_listing(view, node);
 		else if (decision.rule && decision.rule->kind == RULE_PROJECTION)
 			refresh_content(view, node, false);
+		else if (has_become_uncached(view, old, node, &decision))
+			notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);
 	}
 }
 
