@@ -105,7 +105,7 @@ void prefetch_after(const struct target *target)
 		return;
 	node->prefetched = true;
 	view->walk.length = in_order ? view->walk.length + 1 : 0;
-	if (view->walk.length >= 2 && target->decision.access == ACCESS_READ && directory->watches_content)
+	if (view->walk.length >= 2 && target->decision.access == ACCESS_READ && directory && directory->watches_content)
 		next = prefetch_from(view, directory, next);
 	view->walk.next = next ? node_id(&view->nodes, next) : 0;
 }
