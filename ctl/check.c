@@ -4,6 +4,7 @@
 #include "diagnose/roots.h"
 #include "output.h"
 #include "policy/enforce.h"
+#include "session/handoff.h"
 #include "session/lifecycle.h"
 
 static void print_warnings(const char *file, const json_t *warnings)
@@ -47,7 +48,8 @@ static int check(struct call *call)
 		return -1;
 	session_make_spec(&places, id, policy, file, &spec);
 	rules = rules_new(&spec, NULL, NULL);
-	if (rules_check_enforceable(rules, err) < 0)
+	if (rules_check_enforceable(rules, err) < 0 ||
+	    ((given || !handoff_needs_id(policy)) && handoff_check(&spec, err) < 0))
 		return -1;
 	warnings = check_policy(rules, given);
 	if (call->json)

@@ -42,7 +42,7 @@ static int propose(struct proposal *proposal, const git_commit *base, struct buf
 	    patch_split(&bytes, &patch, err) < 0 || proposal_make(proposal, base, &patch, err) < 0 ||
 	    handoff_judge_message(proposal->terms, message, err) < 0)
 		return -1;
-	if (message->data[message->length - 1] != '\n')
+	if (buffer_text(message)[message->length - 1] != '\n')
 		buffer_add_char(message, '\n');
 	return 0;
 }

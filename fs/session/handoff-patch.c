@@ -20,7 +20,7 @@ static char *unquote(const char **cursor)
 		} else if (c == '\\') {
 			if (strspn(p + 1, "01234567") < 3 || p[1] > '3')
 				return NULL;
-			c = (char)((p[1] - '0') << 6 | (p[2] - '0') << 3 | (p[3] - '0'));
+			c = (char)((p[1] - '0') * 64 + (p[2] - '0') * 8 + (p[3] - '0'));
 			p += 3;
 		}
 		if (!c)

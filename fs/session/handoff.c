@@ -151,6 +151,14 @@ static int make_terms(const struct spec *spec, json_t **ret_terms, struct error 
 	return 0;
 }
 
+bool handoff_needs_id(const json_t *policy)
+{
+	const json_t *handoff = json_object_get(policy, "handoff");
+
+	return handoff && (pattern_has_session(json_get_string(handoff, "repo")) ||
+			   strstr(json_get_string(handoff, "ref"), PATTERN_SESSION));
+}
+
 int handoff_check(const struct spec *spec, struct error *err)
 {
 	_cleanup_json_ json_t *terms = NULL;

@@ -12,6 +12,8 @@
 /* With a repository and a ref after it, that program prints the repository's part of the terms. */
 #define HANDOFF_INSPECT "--inspect"
 
+/* Whether the repository or the ref depends on the session's id, so that a made-up id would not find it. */
+bool handoff_needs_id(const json_t *policy);
 /* Checks the spec's own hand-off, if it has one. Changes nothing. */
 int handoff_check(const struct spec *spec, struct error *err);
 /* Checks the spec against a hand-off that is stored and not yet collected. Returns 1 if there is one. */

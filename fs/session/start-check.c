@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "session/handoff.h"
 #include "session/logs.h"
 #include "session/runtime.h"
 #include "session/sandbox.h"
@@ -75,7 +76,8 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	if (!supervisor || (!request->in_tmux && logs_prepare(&registry->places, want->id, err) < 0))
 		return -1;
 	if (want->isolated &&
-	    (!(server = process_find_own("isoviewd", err)) || check_sandbox(request, survey, err) < 0))
+	    (!(server = process_find_own("isoviewd", err)) || check_sandbox(request, survey, err) < 0 ||
+	     handoff_check_stored(registry->store, &want->spec, err) < 0))
 		return -1;
 	if ((!want->launcher && check_command(request, err) < 0) || check_view(registry, want, survey, err) < 0)
 		return -1;

@@ -57,6 +57,17 @@ def test_an_ordinary_user_collects_with_the_installed_programs(handoff):
     assert handoff.collect()["commit"] == (handoff.repo / REF).read_text().strip() != handoff.base
 
 
+def test_a_started_session_is_collected_once_it_is_stopped(isoctl, handoff):
+    isoctl("start", ALPHA, "-p", isoctl.policy(handoff.policy()), "--", "sleep", "1000").ok()
+    isoctl.callback(isoctl, "stop", ALPHA)
+    handoff.leave()
+    handoff.refusal("SESSION_ALIVE", 75)
+    isoctl("start", ALPHA, "-p", isoctl.policy({"write": "~"}), "--", "true").error("POLICY_INVALID", 65)
+    handoff.refusal("SESSION_ALIVE", 75)
+    isoctl("stop", ALPHA).ok()
+    assert handoff.collect()["commit"] == handoff.tip()
+
+
 def test_racing_collects_make_one_commit(isoctl, handoff):
     handoff.run()
     handoff.leave()
@@ -235,6 +246,12 @@ def test_bad_terms_are_refused_before_anything_is_made(isoctl, handoff):
             assert key in isoctl("open", ALPHA, "-p", policy).error("POLICY_INVALID", 65), value
     assert not handoff.out.exists()
     handoff.refusal("SESSION_NOT_FOUND", 66)
+
+
+def test_check_looks_at_the_repository_unless_that_needs_an_id(isoctl, handoff):
+    isoctl("check", isoctl.policy({**handoff.policy(), "write": "~"})).error("POLICY_INVALID", 65)
+    isoctl("check", isoctl.policy(handoff.policy(ref="refs/heads/${session}"))).ok()
+    assert not handoff.out.parent.exists()
 
 
 def test_spellings_of_the_same_terms_have_one_digest(isoctl, handoff):
