@@ -109,6 +109,10 @@ static json_t *answer_update(struct view *view, struct client *client)
 	fd = shared_keep(shared, message_to_file(spec.json));
 	if (fd < 0)
 		return failure(ERR_OUT_OF_RESOURCES, "the view's server has no room for the new policy");
+	/* First, since a worker that takes over could not tell that the snapshots are of another policy. */
+	if (!json_equal(json_object_get(view->rules->spec.policy, "session_db"),
+			json_object_get(spec.policy, "session_db")))
+		snapshot_reset_projection(view);
 	/* This one store is the update: a worker that takes over reads whichever policy it finds here. */
 	shared_barrier();
 	shared->spec_fd = fd;

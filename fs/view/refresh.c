@@ -6,7 +6,6 @@
 #include "view/listing.h"
 #include "view/locate.h"
 #include "view/notices.h"
-#include "view/snapshots.h"
 #include "view/watch.h"
 
 #define SLICE 256
@@ -181,8 +180,6 @@ void refresh_rules(struct view *view, const struct spec *spec)
 	view->rules = watch_new_rules(view, spec);
 	if (!old)
 		return;
-	if (!json_equal(json_object_get(old->spec.policy, "session_db"), json_object_get(spec->policy, "session_db")))
-		snapshot_reset_projection(view);
 	node_foreach (node, &view->nodes) {
 		/* Where a rule names the path, the view may make up something else although the access is the same. */
 		if (judge(view, node, &decision) || decision.literal || node->made)
