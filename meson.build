@@ -106,3 +106,5 @@ executable(
 if get_option('tests')
   subdir('tests/unit')
 endif
+
+install_subdir('packaging/policies', install_dir: get_option('datadir') / 'isoview')

@@ -17,6 +17,8 @@
 	X(explain) \
 	X(check) \
 	X(suggest) \
+	X(init) \
+	X(import) \
 	X(start) \
 	X(stop) \
 	X(gen_decide) \

@@ -18,6 +18,8 @@ cli_library = static_library(
     'gen-list.c',
     'gen-wait.c',
     'help.c',
+    'import.c',
+    'init.c',
     'list.c',
     'log.c',
     'metrics.c',

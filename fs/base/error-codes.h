@@ -6,12 +6,15 @@
 	X(USAGE, 64, "see isoctl --help") \
 	X(SESSION_ID_INVALID, 64, "use 1 to 128 letters, digits, '.', '_' or '-', starting with a letter or digit") \
 	X(CONFIRMATION_NEEDED, 64, "run it on a terminal, and answer yes") \
+	X(IMPORT_BOT_NEEDED, 64, "choose one with --bot, by its name, app id or number") \
 	X(POLICY_INVALID, 65, "correct the policy; isoview-policy(5) describes every key") \
 	X(POLICY_UNENFORCEABLE, 65, "grant the path with \"read\" or \"write\" instead of \"bind\", or bind less") \
+	X(IMPORT_INVALID, 65, "correct the settings, and check that they are those of the tool that was named") \
 	X(STATE_CORRUPT, 65, "restore state.db from a backup, or move it aside to start without its history") \
 	X(STATE_TOO_NEW, 65, "use the newer isoview that wrote it, or another ISOVIEW_STATE_DIR") \
 	X(PIN_TOO_LARGE, 65, "pin a smaller program that starts it") \
 	X(POLICY_MISSING, 66, "check the path of the policy file") \
+	X(IMPORT_MISSING, 66, "the usual files are ~/.botmux/bots.json and ~/.srt-settings.json") \
 	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \
 	X(PATH_MISSING, 66, "create it first, or correct the path") \
 	X(HANDOFF_NOT_FOUND, 66, "open the session with a policy that has \"handoff\"") \
@@ -38,6 +41,7 @@
 	X(SESSION_NOT_OPEN, 75, "open it with isoctl open") \
 	X(SERVER_UNRESPONSIVE, 75, "try again; if the server was stopped by a signal, continue it") \
 	X(POLICY_NEEDS_RESTART, 75, "close the session, and open it with the new policy") \
+	X(POLICY_EXISTS, 75, "give another name, or move that file away first") \
 	X(HANDOFF_REF_MOVED, 75, "do the work again from the new commit: under a new id, or after isoctl collect --discard") \
 	X(HANDOFF_REF_CHECKED_OUT, 75, "switch that work tree to another branch, and collect again") \
 	X(HANDOFF_INTERRUPTED, 75, "run isoctl collect again, which finds out whether the change was published") \

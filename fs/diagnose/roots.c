@@ -1,22 +1,35 @@
 #include "diagnose/roots.h"
 
-#include "base/alloc.h"
-#include "base/path.h"
+#include <fcntl.h>
 
-char *root_resolve(const char *path)
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "policy/resolve.h"
+
+static char *resolve_from(const char *start, const char *path, int *links_left)
 {
 	_cleanup_free_ char *copy = xstrdup(path);
-	char *resolved = xstrdup("/");
+	char *resolved = xstrdup(*path == '/' ? "/" : start);
 
 	component_foreach (name, copy) {
 		_cleanup_free_ char *parent = resolved;
 		_cleanup_free_ char *next = path_join(parent, name);
+		_cleanup_free_ char *target = NULL;
 
 		resolved = realpath(next, NULL);
+		/* A link whose target is missing still says where a file would be made. */
+		if (!resolved && (*links_left)-- > 0)
+			target = file_read_link(AT_FDCWD, next);
 		if (!resolved)
-			resolved = TAKE(next);
+			resolved = target ? resolve_from(parent, target, links_left) : TAKE(next);
 	}
 	return resolved;
+}
+
+char *root_resolve(const char *path)
+{
+	return resolve_from("/", path, &(int){LINK_LIMIT});
 }
 
 bool root_covers(const char *root, const char *path)

@@ -1,0 +1,24 @@
+/*
+ * Another tool's settings, turned into a policy that grants no more than they did. What cannot be said exactly is
+ * narrowed, and noted. Of the file, only paths, key names and the names of bots are ever repeated.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct import_request {
+	const char *file;
+	const char *home;      /* NULL if unknown */
+	const char *bot;       /* botmux; may be NULL */
+	const char *directory; /* sandbox-runtime: its working directory */
+};
+
+struct draft;
+/* Returns a negative value with draft->err set. */
+typedef int importer(struct draft *draft, json_t *settings, const struct import_request *request);
+
+importer import_botmux, import_sandbox_runtime;
+
+/* The notes are [{"kind","text"}]; the kind is "left out", "narrowed" or "note". */
+int import_policy(importer *tool, const struct import_request *request, json_t **ret_policy, json_t **ret_notes,
+		  struct error *err);

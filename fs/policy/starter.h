@@ -1,0 +1,7 @@
+/* The commented policy that a new user starts from. */
+#pragma once
+
+#include "base/error.h"
+
+/* Makes the file. Whatever has that name already, a dangling link included, is left as it is. */
+int starter_write(const char *path, struct error *err);
