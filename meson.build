@@ -31,6 +31,11 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 pkglibexecdir = get_option('libexecdir') / 'isoview'
 
 # The programs find each other by relative paths, so an installed tree works wherever it is put.
@@ -105,6 +110,7 @@ executable(
 
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/fuzz')
 endif
 
 install_subdir('packaging/policies', install_dir: get_option('datadir') / 'isoview')
