@@ -97,6 +97,16 @@ static json_t *list_unrevoked(struct view *view)
 	return paths;
 }
 
+/* The rules are made without further checks, and a policy that broke them would end every later worker too. */
+static bool is_canonical(json_t *policy)
+{
+	_cleanup_error_ struct error err = {0};
+	_cleanup_json_ json_t *canonical = NULL;
+
+	return policy_canonical(policy, &(struct pattern_origin){"/", "/"}, &canonical, &err) == 0 &&
+	       json_equal(policy, canonical);
+}
+
 static json_t *answer_update(struct view *view, struct client *client)
 {
 	_cleanup_spec_ struct spec spec = {0};
@@ -104,7 +114,7 @@ static json_t *answer_update(struct view *view, struct client *client)
 	int32_t old_fd = shared->spec_fd, fd;
 
 	if (spec_from_json(json_object_get(client->request, "spec"), &spec) < 0 ||
-	    !text_equal(spec.session, view->rules->spec.session))
+	    !text_equal(spec.session, view->rules->spec.session) || !is_canonical(spec.policy))
 		return failure(ERR_SERVER_FAILED, "the view's server was sent a policy that makes no sense");
 	fd = shared_keep(shared, message_to_file(spec.json));
 	if (fd < 0)
