@@ -14,7 +14,8 @@ static struct view *start_view(void)
 	_cleanup_spec_ struct spec spec = {0};
 	struct shared *shared = shared_new();
 
-	REQUIRE(shared);
+	/* Closing an inotify descriptor takes milliseconds, which every input would pay. */
+	REQUIRE(shared && setenv("ISOVIEW_MAX_WATCHES", "0", 1) == 0);
 	target_spec(policy, &spec);
 	shared->spec_fd = shared_keep(shared, message_to_file(spec.json));
 	shared->fuse_fd = shared->notice_fds[1] = shared_keep(shared, open("/dev/null", O_RDWR | O_CLOEXEC));
