@@ -110,6 +110,7 @@ executable(
 
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/fault')
   subdir('tests/fuzz')
 endif
 
