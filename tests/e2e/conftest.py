@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import tempfile
+import zlib
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -22,6 +24,20 @@ def pytest_configure():
     if not (BUILD / "isoctl").exists():
         raise pytest.UsageError(f"there is no isoctl in {BUILD}; use tests/run, or set ISOVIEW_BUILD")
     os.umask(0o022)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark all but one setting of each test as `repeat`. Which one is left differs from test to test."""
+    groups = defaultdict(list)
+    for item in items:
+        if hasattr(item, "callspec") and "setting" in item.callspec.params:
+            others = [id(value) for name, value in item.callspec.params.items() if name != "setting"]
+            groups[(item.function, *others)].append(item)
+    for group in groups.values():
+        del group[zlib.crc32(group[0].name.encode()) % len(group)]
+        for item in group:
+            item.add_marker("repeat")
 
 
 def public_directory(parent):
