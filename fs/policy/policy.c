@@ -188,8 +188,11 @@ int policy_read_file(const char *path, const char *home, json_t **ret_policy, st
 	_cleanup_buffer_ struct buffer bytes = {0};
 	_cleanup_free_ char *parent = path_parent(path);
 	_cleanup_free_ char *directory = realpath(parent, NULL);
-	int r = file_read_path(path, POLICY_SIZE_LIMIT, &bytes);
+	int r;
 
+	if (!directory && errno == ENOMEM)
+		alloc_fail();
+	r = file_read_path(path, POLICY_SIZE_LIMIT, &bytes);
 	if (r == -EFBIG) {
 		error_set(err, ERR_POLICY_INVALID, "%s is over the limit of 4 MiB for a policy", path);
 		return error_hint(err, "grant a directory or a pattern in place of many files");

@@ -56,6 +56,9 @@ static ssize_t write_reply(int fd, struct iovec *parts, int count, void *data)
 	const struct fuse_out_header *reply = parts[0].iov_base;
 	size_t length = 0;
 
+	/* This is how libfuse reports its own failed allocation. If it comes again, it is the host's answer. */
+	if (reply->error == -ENOMEM && (view->retried || !journal->attempts))
+		alloc_fail();
 	if (current(view)->opcode == FUSE_INIT && !reply->error)
 		negotiate_reply(view, current(view), parts[1].iov_base);
 	else if (view->reply_backing_id && !reply->error)

@@ -20,8 +20,16 @@ static void finalize(sqlite3_stmt **statement)
 	sqlite3_finalize(*statement);
 }
 
+/* It must not pass for a corrupt store, an empty text or a table without a rowid. */
+static void check_memory(sqlite3 *db)
+{
+	if (sqlite3_errcode(db) == SQLITE_NOMEM)
+		alloc_fail();
+}
+
 static int fail(struct copy *copy, sqlite3 *db)
 {
+	check_memory(db);
 	if (!copy->cause)
 		copy->cause = xstrdup(sqlite3_errmsg(db));
 	return -1;
@@ -59,6 +67,7 @@ static const char *text_at(sqlite3_stmt *statement, int column)
 {
 	const unsigned char *text = sqlite3_column_text(statement, column);
 
+	check_memory(sqlite3_db_handle(statement));
 	return text ? (const char *)text : "";
 }
 
@@ -109,6 +118,7 @@ static void list_columns(struct copy *copy, const char *table, struct buffer *na
 	bool rowid = sqlite3_table_column_metadata(copy->from, NULL, table, "_rowid_", NULL, NULL, NULL, NULL, NULL) ==
 		     SQLITE_OK;
 
+	check_memory(copy->from);
 	while (step(copy, columns)) {
 		buffer_printf(names, "%s%s", names->length ? ", " : rowid ? "_rowid_, " : "", text_at(columns, 0));
 		buffer_add(slots, slots->length || rowid ? (slots->length ? ", ?" : "?, ?") : "?");

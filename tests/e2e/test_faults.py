@@ -8,8 +8,9 @@ from contextlib import closing
 import pytest
 
 from harness import AGENT_POLICY, ALPHA, BETA, wait_until
-from harness.faults import FULL, Faults
+from harness.faults import Faults
 from harness.leaks import mounts, processes
+from harness.servers import FULL
 
 pytestmark = pytest.mark.timeout(0 if FULL else 300)
 
@@ -37,7 +38,7 @@ def check_report(result, kind, status=None):
     if result.status != 0:
         report = re.fullmatch(r"isoctl: (\w+): (.+)\nhint: .+\n", result.err)
         assert report and result.status in ([status] if status else [65, 66, 69, 70, 74, 75]), result
-        assert report[1] in CODES[kind] or "Cannot allocate memory" in report[2], result
+        assert report[1] in CODES[kind] or (kind == "isoctl" and "Cannot allocate memory" in report[2]), result
 
 
 def check_statuses(statuses, kind):
@@ -178,6 +179,16 @@ def test_close(faults, isoctl, home, policy, kind, lasting):
         close(isoctl)
 
     faults.each(kind, trial, lasting)
+
+
+def test_a_failed_allocation_of_libfuse_does_not_reach_the_session(faults, isoctl, work):
+    view = isoctl.view({"write": [work]})
+    fd = view.open(work)
+    isoctl.sync()
+    # The first allocation for any request is libfuse's own.
+    with faults.failing("worker", 1):
+        view.exec("os.mkdir('made', dir_fd=fd)", fd=fd)
+    assert (work / "made").is_dir() and isoctl.status()["server"]["restarts"] == 1
 
 
 def test_a_worker_out_of_memory_is_replaced_unnoticed(faults, isoctl, home, work):

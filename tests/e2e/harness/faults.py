@@ -9,9 +9,9 @@ import shutil
 from contextlib import contextmanager
 
 from . import BUILD
+from .servers import FULL
 
 KINDS = ["nothing", "isoctl", "keeper", "worker", "write"]
-FULL = os.environ.get("ISOVIEW_TEST_FULL") == "1"
 SEED = int(os.environ.get("ISOVIEW_SEED", 0))
 SAMPLES = int(os.environ.get("ISOVIEW_SEEDS", 5))
 
