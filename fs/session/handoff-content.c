@@ -91,7 +91,7 @@ static int parse_hunks(const struct section *section, git_diff **ret_diff)
 	return git_diff_from_buffer(ret_diff, text.data, text.length);
 }
 
-static int apply_hunks(git_repository *scratch, git_diff *diff, git_oid *id)
+static int apply_hunks(git_repository *scratch, git_diff *diff, const struct buffer *old, git_oid *id)
 {
 	_cleanup_git_(treebuilder) git_treebuilder *builder = NULL;
 	_cleanup_git_(tree) git_tree *tree = NULL;
@@ -99,6 +99,10 @@ static int apply_hunks(git_repository *scratch, git_diff *diff, git_oid *id)
 	const git_index_entry *entry;
 	git_oid tree_id;
 
+	if (git_blob_create_from_buffer(id, scratch, buffer_text(old), old->length) < 0)
+		return -1;
+	if (!diff)
+		return 0;
 	if (git_treebuilder_new(&builder, scratch, NULL) < 0 ||
 	    git_treebuilder_insert(NULL, builder, "f", id, GIT_FILEMODE_BLOB) < 0 ||
 	    git_treebuilder_write(&tree_id, builder) < 0 || git_tree_lookup(&tree, scratch, &tree_id) < 0 ||
@@ -107,6 +111,24 @@ static int apply_hunks(git_repository *scratch, git_diff *diff, git_oid *id)
 		return -1;
 	*id = entry->id;
 	return 0;
+}
+
+/* Without a `diff` the result is `old`. */
+static int make_blob(git_repository *scratch, git_diff *diff, bool binary, const struct buffer *old, git_oid *ret_id)
+{
+	_cleanup_git_(blob) git_blob *hidden = NULL;
+	_cleanup_buffer_ struct buffer text = {0};
+
+	if (!diff || binary)
+		return apply_hunks(scratch, diff, old, ret_id);
+	buffer_append(&text, buffer_text(old), old->length);
+	patch_hide_nuls(&text);
+	if (apply_hunks(scratch, diff, &text, ret_id) < 0 || git_blob_lookup(&hidden, scratch, ret_id) < 0)
+		return -1;
+	buffer_truncate(&text, 0);
+	buffer_append(&text, git_blob_rawcontent(hidden), (size_t)git_blob_rawsize(hidden));
+	patch_restore_nuls(&text);
+	return git_blob_create_from_buffer(ret_id, scratch, buffer_text(&text), text.length);
 }
 
 static int count_line(_unused_ const git_diff_delta *delta, _unused_ const git_diff_hunk *hunk,
@@ -159,8 +181,7 @@ int content_apply(git_repository *scratch, const struct section *section, const 
 	if (weighing.reverse > reverse_limit(&weighing))
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the reverse hunk for %s does not lead to the stored file",
 				 section->to);
-	if (git_blob_create_from_buffer(&id, scratch, buffer_text(old), old->length) < 0 ||
-	    (diff && apply_hunks(scratch, diff, &id) < 0) || git_blob_lookup(&blob, scratch, &id) < 0 ||
+	if (make_blob(scratch, diff, section->binary, old, &id) < 0 || git_blob_lookup(&blob, scratch, &id) < 0 ||
 	    measure(buffer_text(old), section->kind == SECTION_COPY ? 0 : old->length, blob, room, ret_cost) < 0)
 		return error_set_git(err, ERR_HANDOFF_BAD_PATCH, "the patch does not apply to %s as it was stored",
 				     section->from);

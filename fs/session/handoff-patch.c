@@ -4,6 +4,33 @@
 #include "base/text.h"
 
 #define SECTION_START "diff --git "
+/* Followed by '0' for a NUL, and by '1' for itself. */
+#define ESCAPE '\001'
+
+void patch_hide_nuls(struct buffer *bytes)
+{
+	_cleanup_buffer_ struct buffer plain = *bytes;
+
+	*bytes = (struct buffer){0};
+	for (size_t i = 0; i < plain.length; i++) {
+		if (plain.data[i] && plain.data[i] != ESCAPE)
+			buffer_add_char(bytes, plain.data[i]);
+		else
+			buffer_append(bytes, (const char[]){ESCAPE, plain.data[i] ? '1' : '0'}, 2);
+	}
+}
+
+void patch_restore_nuls(struct buffer *bytes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < bytes->length; i++) {
+		char c = bytes->data[i];
+
+		bytes->data[kept++] = c == ESCAPE && bytes->data[++i] == '0' ? '\0' : c;
+	}
+	buffer_truncate(bytes, kept);
+}
 
 /* Reads a name in C quotes, and moves `*cursor` past it. */
 static char *unquote(const char **cursor)
@@ -34,7 +61,10 @@ static char *unquote(const char **cursor)
 /* A name that ends its line, or is followed by a tab. `prefixed` drops its first component, such as "a/". */
 static char *read_name(const char *text, bool prefixed)
 {
-	_cleanup_free_ char *name = *text == '"' ? unquote(&text) : xstrndup(text, strcspn(text, "\t"));
+	/* git quotes a control character in a name, so a bare ESCAPE is no part of an honest one. */
+	_cleanup_free_ char *name = strchr(text, ESCAPE) ? NULL
+				    : *text == '"'       ? unquote(&text)
+							 : xstrndup(text, strcspn(text, "\t"));
 	const char *slash = name ? strchr(name, '/') : NULL;
 
 	if (!prefixed)
@@ -165,15 +195,13 @@ static const char *next_section(const char *at, const char *end)
 	return at;
 }
 
-int patch_split(const struct buffer *bytes, struct patch *ret, struct error *err)
+int patch_split(struct buffer *bytes, struct patch *ret, struct error *err)
 {
-	const char *text = buffer_text(bytes), *end = text + bytes->length, *at;
+	const char *text, *end, *at;
 
-	/* libgit2 cuts its copy of a line short at a NUL, and then reads past the end of that copy. */
-	if (strlen(text) != bytes->length) {
-		error_set(err, ERR_HANDOFF_BAD_PATCH, "the patch holds a NUL byte");
-		return error_hint(err, "mark the file \"binary\" in .git/info/attributes, and make the patch again");
-	}
+	patch_hide_nuls(bytes);
+	text = buffer_text(bytes);
+	end = text + bytes->length;
 	if (bytes->length && end[-1] != '\n')
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the patch is cut short: its last line has no end");
 	at = next_section(text, end);

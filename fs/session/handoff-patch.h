@@ -33,6 +33,12 @@ struct patch {
 
 #define _cleanup_patch_ _cleanup_(patch_clear)
 
-/* `ret` starts as {0}, and must be cleared after a failure too. */
-int patch_split(const struct buffer *bytes, struct patch *ret, struct error *err);
+/*
+ * git diff prints a NUL that comes late in a text file as it is. libgit2 would cut its copy of that line short, and
+ * then read past its end. So a patch, and the text that it applies to, are handled in a spelling without NULs.
+ */
+void patch_hide_nuls(struct buffer *bytes);
+void patch_restore_nuls(struct buffer *bytes);
+/* Hides the NULs in `bytes`. `ret` starts as {0}, and must be cleared after a failure too. */
+int patch_split(struct buffer *bytes, struct patch *ret, struct error *err);
 void patch_clear(struct patch *patch);

@@ -48,6 +48,16 @@ def test_an_honest_patch_gives_the_tree_that_git_apply_gives(handoff, name):
     assert_published_as_git_applies(handoff, handoff.diff(HONEST[name], *options))
 
 
+def test_a_text_hunk_can_hold_nul_bytes(handoff):
+    """git takes a file for text if its first NUL comes late."""
+    handoff.diff(r"seq 3000 >src/log; printf 'a\0b\n\0010\nc\0d\n\001' >>src/log")
+    handoff.advance()
+    handoff.run()
+    patch = handoff.diff(r"sed -i /^c/d src/log; printf '\0\n\0011\0' >>src/log")
+    assert b"\n a\0b\n" in patch and b"\n-c\0d\n" in patch
+    assert_published_as_git_applies(handoff, patch)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_random_edits_agree_with_git_apply(handoff, seed):
     rng = random.Random(seed)
@@ -56,9 +66,7 @@ def test_random_edits_agree_with_git_apply(handoff, seed):
     for number, text in enumerate(texts):
         (handoff.clone / f"src/{number}").write_text("".join(text))
     handoff.diff("true")
-    git(handoff.clone, "commit", "-m", "More")
-    git(handoff.clone, "push", handoff.repo, "fix")
-    handoff.base = handoff.tip()
+    handoff.advance()
     for number, text in enumerate(texts):
         for _ in range(rng.randint(1, 3)):
             at = rng.choice([0, len(text), rng.randint(0, len(text))])
@@ -96,7 +104,7 @@ def test_a_patch_that_is_damaged_stale_or_idle_is_refused(handoff):
         (edit.rpartition(" line")[0], "damaged"),
         (edit.replace("-line", "-other"), "does not apply"),
         (edit.replace("+changed", "+line"), "changes nothing"),
-        (edit.replace("+changed", "+cha\0nged"), "NUL"),
+        (addition("src/a\0b"), "contradicts"),
         (edit.replace("main.c", "gone.c"), "not in the stored commit"),
         (edit.replace("+++ b/src/main.c", "+++ b/README"), "contradicts"),
         (edit + edit, "twice"),

@@ -60,6 +60,12 @@ class Handoff:
         git(self.clone, "add", "--all")
         return git(self.clone, "diff", "--cached", "--binary", *options, self.base)
 
+    def advance(self):
+        """Make what is staged in the clone the new base."""
+        git(self.clone, "commit", "-m", "More")
+        git(self.clone, "push", self.repo, "fix")
+        self.base = self.tip()
+
     def leave(self, patch=addition("src/new.c"), message="Fix it\n"):
         self.home.write(self.out / "change.patch", patch)
         self.home.write(self.out / "message", message)
