@@ -134,6 +134,30 @@ static bool list_covers(const json_t *terms, const char *key, const char *path, 
 	return false;
 }
 
+/* By the name that macOS or Windows would check it out under, where src/Generated is src/generated. */
+static bool is_refused_when_folded(const json_t *terms, const char *path)
+{
+	const char *session = json_get_string(terms, "session");
+	_cleanup_free_ char *copy = xstrdup(path);
+	_cleanup_strings_ struct strings names = {0};
+	const json_t *entry;
+	size_t i;
+
+	for (char *rest = copy, *name; (name = strsep(&rest, "/\\"));)
+		strings_push(&names, fold(name));
+	json_array_foreach (json_object_get(terms, "refuse"), i, entry) {
+		_cleanup_free_ char *text = pattern_substitute(json_string_value(entry), session, session);
+		_cleanup_strings_ struct strings pattern = {0};
+
+		for (char *at = text; *at; at++)
+			*at = (char)tolower((unsigned char)*at);
+		split(text, &pattern);
+		if (covers(&pattern, &names))
+			return true;
+	}
+	return false;
+}
+
 static enum offence protection_of(const char *parent, const char *name)
 {
 	_cleanup_free_ char *both = xasprintf("%s/%s", parent, name);
@@ -176,7 +200,9 @@ enum offence handoff_judge_place(const json_t *terms, const char *path)
 		return OFFENCE_UNSAFE_PATH;
 	if (!list_covers(terms, "allow", path, 0))
 		return OFFENCE_OUTSIDE_ALLOW;
-	return list_covers(terms, "refuse", path, 0) ? OFFENCE_INSIDE_REFUSE : OFFENCE_NONE;
+	if (list_covers(terms, "refuse", path, 0) || is_refused_when_folded(terms, path))
+		return OFFENCE_INSIDE_REFUSE;
+	return OFFENCE_NONE;
 }
 
 enum offence handoff_judge_change(const json_t *terms, const char *path, unsigned mode)

@@ -124,7 +124,7 @@ def test_every_path_outside_the_footprint_is_listed_with_its_rule(handoff):
     handoff.run(allow=["src", "docs/*.md", ".github"], refuse=["src/generated", "**/*.pem"])
     rules = {
         "outside_allow": ["other", "src2/a", "docs/a.txt"],
-        "inside_refuse": ["src/generated/a.c", "src/a/b/key.pem"],
+        "inside_refuse": ["src/generated/a.c", "src/a/b/key.pem", "src/Generated./table.c", "src/key.PEM"],
         "unsafe_path": ["src/../a", "/etc/a", "src//a", "src/./a", ".git/hooks/a", "src/.GiT/config", "src/.git. /a"]
         + ["src/GIT~1/a", "src/.g\u200cit/a", "src/a\\.git\\b", "src/.git::$INDEX_ALLOCATION/a"],
         "ci_workflow": [".github/workflows/ci.yml", ".github/Workflows/a.yml", "src/.gitlab-ci.yml"],
