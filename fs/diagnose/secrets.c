@@ -16,12 +16,15 @@ static const char *const in_home[] = {
 	".codex/auth.json", ".config/gcloud", ".config/gh", ".config/google-chrome", ".config/rclone",
 	".docker/config.json", ".env", ".git-credentials", ".gnupg", ".kube", ".local/share/keyrings", ".mozilla",
 	".netrc", ".npmrc", ".password-store", ".pgpass", ".pypirc", ".ssh", ".terraform.d/credentials.tfrc.json",
-	".vault-token"};
+	".vault-token", ".bash_history", ".node_repl_history", ".python_history", ".sqlite_history", ".zsh_history"};
 static const char *const in_system[] = {
 	"/etc/gshadow", "/etc/gshadow-", "/etc/krb5.keytab", "/etc/shadow", "/etc/shadow-", "/etc/ssl/private",
 	"/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", "/etc/ssh/ssh_host_rsa_key", "/run/secrets"};
 static const char *const anywhere[] = {".env.local", ".env.production", "id_ecdsa", "id_ed25519", "id_rsa"};
-static const char *const stores[] = {"sessions*.db", "sessions*.sqlite", "sessions*.sqlite3", "sessions*.json"};
+static const char *const stores[] = {
+	"sessions*.db", "sessions*.sqlite", "sessions*.sqlite3", "sessions*.json",
+	/* A journal or a draft holds the same rows. */
+	"sessions*.db[-.]*", "sessions*.sqlite[-.]*", "sessions*.sqlite3[-.]*", "sessions*.json.*"};
 /* clang-format on */
 
 static bool passes_through(const char *path, const char *const *names, size_t count)

@@ -167,7 +167,7 @@ static void apply(struct wishes *wishes, json_t *policy)
 	}
 }
 
-static int list_other_ids(const struct session *session, struct strings *out, struct error *err)
+static int list_others(const struct session *session, struct strings *ids, struct strings *paths, struct error *err)
 {
 	_cleanup_json_ json_t *records = NULL;
 	const json_t *record;
@@ -175,9 +175,14 @@ static int list_other_ids(const struct session *session, struct strings *out, st
 
 	if (store_list_sessions(session->registry->store, &records, err) < 0)
 		return -1;
-	json_array_foreach (records, i, record)
-		if (!text_equal(json_get_string(record, "session"), session->id))
-			strings_add(out, json_get_string(record, "session"));
+	json_array_foreach (records, i, record) {
+		const char *id = json_get_string(record, "session");
+
+		if (!id || text_equal(id, session->id))
+			continue;
+		strings_add(ids, id);
+		withhold_add_own_paths(json_object_get(json_object_get(record, "spec"), "policy"), id, paths);
+	}
 	return 0;
 }
 
@@ -187,14 +192,15 @@ int suggest_policy(const struct session *session, struct suggestion *ret, struct
 	_cleanup_json_ json_t *policy = json_deep_copy(session->spec.policy);
 	_cleanup_json_ json_t *sets = json_pack("[{},{},{},{}]");
 	_cleanup_strings_ struct strings other_ids = {0};
+	_cleanup_strings_ struct strings other_paths = {0};
 	_cleanup_json_ json_t *log = NULL;
-	struct wishes wishes = {{rules, &other_ids},     json_array_get(sets, 0), json_array_get(sets, 1),
-				json_array_get(sets, 2), json_array_get(sets, 3), ret};
+	struct wishes wishes = {{rules, &other_ids, &other_paths}, json_array_get(sets, 0), json_array_get(sets, 1),
+				json_array_get(sets, 2),           json_array_get(sets, 3), ret};
 	const json_t *line;
 	size_t i;
 
 	*ret = (struct suggestion){.added = json_array(), .withheld = json_object()};
-	if (session_refusals(session, 0, &log, err) < 0 || list_other_ids(session, &other_ids, err) < 0)
+	if (session_refusals(session, 0, &log, err) < 0 || list_others(session, &other_ids, &other_paths, err) < 0)
 		return -1;
 	json_array_foreach (json_object_get(log, "refusals"), i, line) {
 		const char *why = refusal_is_routine(line) ? NULL : consider(&wishes, line);

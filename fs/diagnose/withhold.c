@@ -1,5 +1,6 @@
 #include "diagnose/withhold.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 
 #include "base/alloc.h"
@@ -7,6 +8,37 @@
 #include "base/text.h"
 #include "diagnose/roots.h"
 #include "diagnose/secrets.h"
+
+static void add_own_path(const char *pattern, const char *session, struct strings *out)
+{
+	_cleanup_free_ char *path = pattern && pattern_has_session(pattern) ? pattern_path(pattern, session) : NULL;
+
+	if (path)
+		strings_push(out, root_resolve(path));
+}
+
+void withhold_add_own_paths(const json_t *policy, const char *session, struct strings *out)
+{
+	static const char *const lists[] = {"read", "write", "bind"};
+	const json_t *entry;
+	size_t i;
+
+	add_own_path(json_get_string(policy, "manifest"), session, out);
+	add_own_path(json_get_string(json_object_get(policy, "session_db"), "path"), session, out);
+	add_own_path(json_get_string(json_object_get(policy, "handoff"), "dir"), session, out);
+	for (size_t k = 0; k < COUNT_OF(lists); k++)
+		json_array_foreach (json_object_get(policy, lists[k]), i, entry)
+			add_own_path(json_is_object(entry) ? json_get_string(entry, "path") : json_string_value(entry),
+				     session, out);
+}
+
+static bool is_in_other_session(const struct limits *limits, const char *path)
+{
+	for (size_t i = 0; i < limits->other_paths->count; i++)
+		if (path_covers(limits->other_paths->items[i], path))
+			return true;
+	return false;
+}
 
 static bool names_other_session(const struct limits *limits, const char *path)
 {
@@ -41,12 +73,23 @@ static bool is_beside_own(const struct spec *spec, const char *path)
 	return false;
 }
 
+static bool touches_repository(const struct spec *spec, const char *path)
+{
+	const char *pattern = json_get_string(json_object_get(spec->policy, "handoff"), "repo");
+	_cleanup_free_ char *repo = pattern ? pattern_path(pattern, spec->session) : NULL;
+	_cleanup_free_ char *resolved = repo ? root_resolve(repo) : NULL;
+
+	return resolved && (path_covers(resolved, path) || path_covers(path, resolved));
+}
+
 static const char *judge_write(const struct rules *rules, const struct decision *decision, const char *path)
 {
 	_cleanup_free_ char *file = rules->spec.policy_file ? root_resolve(rules->spec.policy_file) : NULL;
 
 	if (decision->access == ACCESS_READ && !text_equal(decision->rule->key, "read"))
 		return "it is meant to be read-only";
+	if (touches_repository(&rules->spec, path))
+		return "the session could write to its hand-off's repository";
 	return file && path_covers(path, file) ? "the session could rewrite its policy" : NULL;
 }
 
@@ -58,7 +101,8 @@ static const char *judge(const struct limits *limits, const char *path, bool wri
 
 	policy_decide_path(&rules->tree, path, &decision);
 	reason = decision_reason(&decision);
-	if (reason == REASON_OTHER_SESSION || names_other_session(limits, path) || is_beside_own(&rules->spec, path))
+	if (reason == REASON_OTHER_SESSION || names_other_session(limits, path) || is_in_other_session(limits, path) ||
+	    is_beside_own(&rules->spec, path))
 		return "it is another session's";
 	if (reason == REASON_RESERVED || path_covers("/dev", path))
 		return "it is reserved";
@@ -83,13 +127,21 @@ const char *withhold_reason(const struct limits *limits, const char *path, bool 
 
 static bool holds_other_session(const struct limits *limits, const char *directory)
 {
-	for (size_t i = 0; i < limits->other_ids->count; i++) {
-		_cleanup_free_ char *path = path_join(directory, limits->other_ids->items[i]);
+	DIR *listing = opendir(directory);
+	bool found = false;
 
-		if (access(path, F_OK) == 0)
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < limits->other_paths->count && !found; i++)
+		found = path_covers(directory, limits->other_paths->items[i]);
+	for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
+		found = names_other_session(limits, entry->d_name);
+	if (listing)
+		closedir(listing);
+	return found;
+}
+
+static bool is_shared_by_programs(const char *directory)
+{
+	return text_is_listed("/run/user /var/cache /var/lib /var/spool /var/tmp", directory);
 }
 
 bool withhold_is_too_wide(const struct limits *limits, const char *path)
@@ -103,7 +155,8 @@ bool withhold_is_too_wide(const struct limits *limits, const char *path)
 
 	if (stat(resolved, &st) < 0 || !S_ISDIR(st.st_mode))
 		return false;
-	if (text_equal(parent, "/") || text_equal(parent, "/home") || holds_other_session(limits, resolved))
+	if (text_equal(parent, "/") || text_equal(parent, "/home") || is_shared_by_programs(resolved) ||
+	    holds_other_session(limits, resolved))
 		return true;
 	secrets_places(real_home, &held);
 	roots_within(&limits->rules->spec, &held);

@@ -46,6 +46,27 @@ def test_secrets_inside_a_proposed_grant_are_denied(isoctl, home):
     assert policy["deny"] == [str(secret)]
 
 
+def test_the_journal_of_a_store_is_denied_with_it(isoctl, home):
+    files = [str(home.write(f"app/sessions.db{suffix}")) for suffix in ("", "-wal")]
+    assert converge(isoctl, "ls ~/app")[0]["deny"] == files
+
+
+def test_a_directory_above_another_sessions_files_is_not_granted(isoctl, home):
+    theirs = [home.write(f"jobs/all/job-{BETA}/file"), home.write(f"notes/{BETA}.json")]
+    isoctl.run("true", session=BETA, policy={"write": "~/jobs/all/job-${session}"}).ok()
+    policy = {"version": 1}
+    for _ in range(4):
+        assert isoctl.run("cat", *theirs, policy=policy).out == ""
+        policy = isoctl.json("suggest", ALPHA)
+        assert "read" not in policy
+
+
+def test_a_write_to_the_repository_of_a_hand_off_is_left_out(isoctl, handoff):
+    isoctl.sh("echo >>~/app.git/config", policy={**handoff.policy(), "read": "~/app.git"})
+    result = isoctl("suggest", ALPHA)
+    assert "write" not in json.loads(result.ok()) and "hand-off's repository" in result.err
+
+
 def test_what_must_not_be_granted_is_left_out_and_named(isoctl, home):
     isoctl.run("true", session=BETA).ok()
     for name in ("denied/file", f"logs/{GAMMA}/file", f"{BETA}.log", "bad\udcff"):
