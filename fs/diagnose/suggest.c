@@ -40,12 +40,23 @@ static bool is_fit(const struct wishes *wishes, const char *path, bool write)
 	return !withhold_reason(&wishes->limits, path, write) && !withhold_is_too_wide(&wishes->limits, path);
 }
 
+/* git's files change together, and many are named by their content. */
+static char *git_directory_of(const char *path)
+{
+	const char *found = strstr(path, "/.git/");
+
+	return found ? xstrndup(path, (size_t)(found - path) + strlen("/.git")) : NULL;
+}
+
 /* A second new name in one directory is likely a temporary one, which would be different at each run. */
 static void wish_write(struct wishes *wishes, const char *op, const char *path)
 {
 	_cleanup_free_ char *parent = path_parent(path);
+	_cleanup_free_ char *git = git_directory_of(path);
 	const char *first = json_get_string(wishes->made_in, parent);
 
+	if (git && is_fit(wishes, git, true))
+		json_object_set_new(wishes->write, git, json_true());
 	json_object_set_new(wishes->write, path, json_true());
 	if (makes_name(op) && !text_equal(first, path) && !json_object_get(wishes->write, parent) &&
 	    is_fit(wishes, parent, true))
@@ -93,6 +104,36 @@ static const char *consider(struct wishes *wishes, const json_t *line)
 		return "it holds too much to grant whole";
 	}
 	return NULL;
+}
+
+/* Most programs do without what they probe for. But where it exists, this one may be the exception. */
+static bool could_matter(const struct wishes *wishes, const json_t *probe)
+{
+	const char *path = json_get_string(probe, "path");
+
+	return text_equal(json_get_string(probe, "reason"), "no_grant") && access(path, F_OK) == 0 &&
+	       !is_allowed_now(wishes->limits.rules, json_get_string(probe, "op"), path, false) &&
+	       !withhold_reason(&wishes->limits, path, false);
+}
+
+static void consider_log(struct wishes *wishes, const json_t *lines, bool probes_too)
+{
+	const json_t *line;
+	size_t i;
+
+	json_array_foreach (lines, i, line) {
+		const char *path = json_get_string(line, "path"), *why = NULL;
+		bool routine = refusal_is_routine(line);
+
+		if (routine && !could_matter(wishes, line))
+			continue;
+		if (routine && !probes_too)
+			wishes->out->probes++;
+		else
+			why = consider(wishes, line);
+		if (why)
+			json_object_set_new(wishes->out->withheld, path, json_string(why));
+	}
 }
 
 /* Whether the set holds a directory above `path`. */
@@ -186,7 +227,7 @@ static int list_others(const struct session *session, struct strings *ids, struc
 	return 0;
 }
 
-int suggest_policy(const struct session *session, struct suggestion *ret, struct error *err)
+int suggest_policy(const struct session *session, bool probes_too, struct suggestion *ret, struct error *err)
 {
 	_cleanup_rules_ struct rules *rules = rules_new(&session->spec, NULL, NULL);
 	_cleanup_json_ json_t *policy = json_deep_copy(session->spec.policy);
@@ -196,18 +237,11 @@ int suggest_policy(const struct session *session, struct suggestion *ret, struct
 	_cleanup_json_ json_t *log = NULL;
 	struct wishes wishes = {{rules, &other_ids, &other_paths}, json_array_get(sets, 0), json_array_get(sets, 1),
 				json_array_get(sets, 2),           json_array_get(sets, 3), ret};
-	const json_t *line;
-	size_t i;
 
 	*ret = (struct suggestion){.added = json_array(), .withheld = json_object()};
 	if (session_refusals(session, 0, &log, err) < 0 || list_others(session, &other_ids, &other_paths, err) < 0)
 		return -1;
-	json_array_foreach (json_object_get(log, "refusals"), i, line) {
-		const char *why = refusal_is_routine(line) ? NULL : consider(&wishes, line);
-
-		if (why)
-			json_object_set_new(ret->withheld, json_get_string(line, "path"), json_string(why));
-	}
+	consider_log(&wishes, json_object_get(log, "refusals"), probes_too);
 	apply(&wishes, policy);
 	return policy_canonical(policy, &(struct pattern_origin){0}, &ret->policy, err);
 }

@@ -7,10 +7,11 @@ struct suggestion {
 	json_t *policy;   /* canonical */
 	json_t *added;    /* [[key, pattern]] */
 	json_t *withheld; /* {path: why} */
+	size_t probes;    /* routine probes that were passed over, and that `probes_too` would take up */
 };
 
 #define _cleanup_suggestion_ _cleanup_(suggestion_clear)
 
 /* `ret` must be cleared after a failure too. */
-int suggest_policy(const struct session *session, struct suggestion *ret, struct error *err);
+int suggest_policy(const struct session *session, bool probes_too, struct suggestion *ret, struct error *err);
 void suggestion_clear(struct suggestion *suggestion);

@@ -4,14 +4,15 @@ import json
 import os
 
 from harness import AGENT_POLICY, ALPHA, BETA, GAMMA, settings
+from harness.handoff import git
 
 
-def converge(isoctl, script, policy=AGENT_POLICY):
+def converge(isoctl, script, policy=AGENT_POLICY, flags=()):
     """The policy under which the script first succeeds, and how many suggestions that took."""
     for rounds in range(6):
         if isoctl.sh(script, policy=policy, flags=["--learn"]).status == 0:
             return policy, rounds
-        policy = isoctl.json("suggest", ALPHA)
+        policy = isoctl.json("suggest", ALPHA, *flags)
     raise AssertionError(f"no working policy: {policy}")
 
 
@@ -25,6 +26,21 @@ def test_a_few_rounds_reach_a_working_policy(isoctl, home):
     assert rounds <= 4 and policy["write"] == [f"{home.real}/out/new"]
     assert policy["read"] == [f"{home.real}/{name}" for name in ("data", "one\\*[1].txt", "out")]
     assert isoctl.json("suggest", ALPHA) == policy
+
+
+def test_all_takes_up_the_probes_that_a_program_does_need(isoctl, home):
+    for name in (".local/bin/tool", ".bash_history", "project/file"):
+        home.write(name)
+    home.write(".gitconfig", "[user]\nname = Tester\nemail = tester@example.org\n")
+    git(home / "project", "init")
+    script = "cat ~/.bash_history; cat ~/.local/bin/tool && cd ~/project && git add . && git commit -m Start"
+    start = {"version": 1, "read": [f"{home.path}/project"]}
+    isoctl.sh(script, policy=start)
+    result = isoctl("suggest", ALPHA)
+    assert json.loads(result.ok()) == start and "--all" in result.err
+    policy, rounds = converge(isoctl, script, start, ["--all"])
+    assert rounds <= 4 and policy["write"] == [f"{home.path}/project/.git"]
+    assert policy["read"] == [f"{home.path}/{name}" for name in (".gitconfig", ".local/bin", "project")]
 
 
 def test_temporary_names_lead_to_their_directory(isoctl, home):
