@@ -39,7 +39,9 @@ def assert_each_has_its_own(reader, home, views, edition):
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("instances", [None, SESSIONS // 2], ids=["watched", "past-the-inotify-limit"])
-def test_many_sessions_at_once(isoctl, top, home, instances):
+def test_many_sessions_at_once(isoctl, machine, top, home, instances):
+    # The ancestors of a grant are watched, and other tests keep /var/tmp busy. So the servers get one of their own.
+    machine.sh('cd "$1"; mount -t tmpfs quiet /var/tmp; mkdir "$1"; mount --no-canonicalize --rbind . "$1"', top)
     names, policy = [f"s{number}" for number in range(SESSIONS)], isoctl.policy(OWN)
     for name in names:
         home.write(f"own/{name}/file", f"{name} first")
