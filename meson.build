@@ -70,7 +70,7 @@ subdir('fs')
 subdir('ctl')
 
 # All programs are defined here, so that they are built side by side and work from the build directory too.
-executable('isoctl', isoctl_sources, dependencies: cli, install: true)
+isoctl = executable('isoctl', isoctl_sources, dependencies: cli, install: true)
 executable('isoviewd', 'fs/server/main.c', dependencies: server, install: true)
 executable(
   'isoview-bundle',
@@ -107,6 +107,10 @@ executable(
   install: true,
   install_dir: pkglibexecdir,
 )
+
+subdir('docs')
+subdir('packaging/completions')
+subdir('packaging/systemd')
 
 if get_option('tests')
   subdir('tests/unit')

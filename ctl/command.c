@@ -167,6 +167,15 @@ static int parse(struct call *call, int argc, char **argv)
 	return check_complete(call);
 }
 
+int command_match(const struct command *command, char **argv)
+{
+	const char *rest = text_after(command->name, argv[0]);
+
+	if (!rest || !*argv[0])
+		return 0;
+	return !*rest ? 1 : *rest == ' ' && text_equal(rest + 1, argv[1]) ? 2 : 0;
+}
+
 bool command_wants_json(int argc, char **argv)
 {
 	for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++)

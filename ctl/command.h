@@ -52,6 +52,8 @@ int command_main(const struct command *command, int (*run)(struct call *call), i
 /* Prints the error, and returns the exit status for it. `command` may be NULL. */
 int command_fail(const struct command *command, bool json, const struct error *err);
 bool command_wants_json(int argc, char **argv);
+/* How many words of `argv` name the command, or 0. */
+int command_match(const struct command *command, char **argv);
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

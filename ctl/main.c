@@ -5,19 +5,10 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "command.h"
+#include "complete.h"
 #include "config.h"
 #include "help.h"
 #include "output.h"
-
-/* How many words of `argv` name the command, or 0. */
-static int match(const struct command *command, char **argv)
-{
-	const char *rest = text_after(command->name, argv[0]);
-
-	if (!rest || !*argv[0])
-		return 0;
-	return !*rest ? 1 : *rest == ' ' && text_equal(rest + 1, argv[1]) ? 2 : 0;
-}
 
 static bool is_group(const char *word)
 {
@@ -80,6 +71,10 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && (text_equal(argv[1], "--version") || text_equal(argv[1], "version")))
 		return puts("isoctl " ISOVIEW_VERSION) < 0;
+	if (argc > 1 && text_equal(argv[1], "__complete")) {
+		complete(argc - 2, argv + 2);
+		return 0;
+	}
 	/* "isoctl help open" and "isoctl --json list" mean what they would with the first word last. */
 	if (argc > 2 && (asks_for_help(argv[1]) || text_equal(argv[1], "--json"))) {
 		char *first = asks_for_help(argv[1]) ? help : argv[1];
@@ -89,7 +84,7 @@ int main(int argc, char **argv)
 		argv[1 + words] = first;
 	}
 	for (const struct command *const *command = commands; argc > 1 && *command; command++) {
-		int words = match(*command, argv + 1);
+		int words = command_match(*command, argv + 1);
 
 		if (words)
 			return dispatch(*command, argc - words, argv + words);

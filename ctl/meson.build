@@ -50,4 +50,4 @@ cli_library = static_library(
 )
 cli = declare_dependency(link_with: cli_library, include_directories: include_directories('.'), dependencies: core)
 
-isoctl_sources = files('commands.c', 'main.c')
+isoctl_sources = files('commands.c', 'complete.c', 'main.c')

@@ -10,6 +10,7 @@
 
 #define APPLICATION_ID 0x69736f76 /* "isov" */
 #define BUSY_LIMIT (20 * SECOND)
+#define PEEK_LIMIT (200 * MILLISECOND)
 
 static const char *const migrations[] = {
 #include "migrations.inc"
@@ -18,7 +19,7 @@ static const char *const migrations[] = {
 struct store {
 	sqlite3 *db;
 	char *path;
-	int64_t busy_since;
+	int64_t busy_since, busy_limit;
 };
 
 static int fail(struct store *store, struct error *err)
@@ -175,7 +176,7 @@ static int wait_while_busy(void *data, int attempts)
 	if (!attempts)
 		store->busy_since = clock_now();
 	clock_sleep(attempts < 20 ? 200 * MICROSECOND : 3 * MILLISECOND);
-	return clock_now() - store->busy_since < BUSY_LIMIT;
+	return clock_now() - store->busy_since < store->busy_limit;
 }
 
 static int migrate(struct store *store, struct error *err)
@@ -190,6 +191,34 @@ static int migrate(struct store *store, struct error *err)
 	return store_end(store, apply_migrations(store, err), err);
 }
 
+/* Returns the file's version. */
+static int open_file(struct store *store, int64_t busy_limit, struct error *err)
+{
+	int version;
+
+	store->busy_limit = busy_limit;
+	if (sqlite3_open_v2(store->path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+		return fail(store, err);
+	sqlite3_busy_handler(store->db, wait_while_busy, store);
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	version = read_version(store, err);
+	if (version >= 0)
+		sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	return version;
+}
+
+/* Not SQLITE_OPEN_READONLY: such a connection makes the -wal and -shm files, and cannot remove them. */
+int store_peek(const char *state_dir, struct store **ret_store, struct error *err)
+{
+	_cleanup_store_ struct store *store = xcalloc(1, sizeof(*store));
+
+	store->path = path_join(state_dir, "state.db");
+	if (open_file(store, PEEK_LIMIT, err) < 0)
+		return -1;
+	*ret_store = TAKE(store);
+	return 0;
+}
+
 int store_open(const char *state_dir, struct store **ret_store, struct error *err)
 {
 	_cleanup_store_ struct store *store = xcalloc(1, sizeof(*store));
@@ -199,14 +228,9 @@ int store_open(const char *state_dir, struct store **ret_store, struct error *er
 	/* SQLite would make it readable by all. mknod opens no descriptor, whose closing would drop SQLite's locks. */
 	if (mknod(store->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
 		return error_set_errno(err, ERR_STATE_IO, errno, "cannot create %s", store->path);
-	if (sqlite3_open_v2(store->path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-		return fail(store, err);
-	sqlite3_busy_handler(store->db, wait_while_busy, store);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-	version = read_version(store, err);
+	version = open_file(store, BUSY_LIMIT, err);
 	if (version < 0)
 		return -1;
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 	if (execute(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL", err) < 0 ||
 	    (version < store_version() && migrate(store, err) < 0))
 		return -1;

@@ -11,6 +11,8 @@ struct store;
 
 /* Makes the file, or brings it up to date, in a directory that exists. */
 int store_open(const char *state_dir, struct store **ret_store, struct error *err);
+/* For reading a file that exists. It is not made or brought up to date, and a lock on it is hardly waited for. */
+int store_peek(const char *state_dir, struct store **ret_store, struct error *err);
 void store_close(struct store *store);
 
 static inline void store_closep(struct store **store)

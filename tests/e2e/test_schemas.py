@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import AGENT_POLICY, ALPHA, SOURCE
+from harness.helptext import command_names
 from harness.schemas import schema_names, schema_path, validate_output, validator
 from jsonschema import Draft202012Validator, ValidationError
 
@@ -33,7 +34,7 @@ BAD_POLICIES = [
 
 
 def test_every_command_that_takes_json_has_a_schema(isoctl):
-    commands = re.findall(r"^  (\S+(?: \S+)?)  ", isoctl("--help").ok(), re.MULTILINE)
+    commands = command_names(isoctl)
     with_json = [name for name in commands if re.search(r"^ +--json ", isoctl(*name.split(), "-h").ok(), re.MULTILINE)]
     assert set(commands) - set(with_json) == {"run"}
     assert [name for name in with_json if not schema_path(name).exists()] == []

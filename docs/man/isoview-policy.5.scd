@@ -1,0 +1,113 @@
+isoview-policy(5) "isoview"
+
+# NAME
+
+isoview-policy - what a session of isoview may reach
+
+# DESCRIPTION
+
+A policy is a JSON object, in which comments and trailing commas are allowed.
+What it does not grant is refused. A key that is unknown or repeated is an
+error. *isoctl check* validates a policy, and *isoctl explain* says which rule
+decides a path.
+
+# KEYS
+
+*version*
+	The number 1. No other key is required.
+
+*read*, *write*
+	Patterns that are granted. A path need not exist yet. Writes go straight to
+	the host's files.
+
+*deny*, *absent*
+	Patterns that are carved out of the grants, and give EACCES or ENOENT.
+
+*manifest*
+	The path of the session's manifest, which is granted for reading.
+
+*skills*
+	Grants the directories that the manifest names, for as long as it names them.
+	*from* is a JSON Pointer to them, in which \* is every element. *within* lists
+	the directories beneath which they must lie.
+
+*session_db*
+	The store at *path*. With *mode* "rows", the session reads its own rows of an
+	SQLite database; *tables* maps each table to the column with the session's
+	id. With "member", it reads its own member of a JSON object. With "private",
+	the database is its own to write.
+
+*bind*
+	Paths that are mounted over the view, as a socket needs. Nothing in them is
+	filtered or logged. An entry may be an object with *path*, *write* and
+	*unfiltered*.
+
+*scratch*
+	Paths that each get an empty, writable tmpfs.
+
+*base*
+	"system", the default, grants /usr and what else programs need to start.
+	"none" does not.
+
+*env*
+	*keep* lists variables that the sandbox inherits, and *set* maps others to
+	their values.
+
+*network*
+	"none", the default, or "host".
+
+*owner*
+	"UID" or "UID:GID": the user that the session runs as. Only root may set it.
+
+*handoff*
+	Lets the session leave a patch in *dir*, which *isoctl collect* commits to
+	*ref* in *repo* if it keeps to *allow*, *refuse*, *max_files*,
+	*max_added_lines*, *max_added_bytes* and *message_pattern*.
+
+# PATHS
+
+~, $HOME
+	The home of whoever runs *isoctl*.
+
+${session}
+	The session's id, so that one policy serves all sessions.
+
+\*, ?
+	Any characters, or any one, within a component. A leading dot matches too.
+
+\*\*
+	Any number of components; only in *deny* and *absent*.
+
+A relative path starts at the policy's directory. A backslash makes the next
+character literal.
+
+# PRECEDENCE
+
+A rule covers what it matches and all beneath it. The deepest match wins. At
+equal depth *deny* beats *absent*, and both beat a grant. A grant with a wildcard
+never reopens a carve-out.
+
+Other sessions' manifests and stores, and isoview's own directories, stay
+refused under a wide grant such as ~.
+
+# EXAMPLE
+
+```
+{
+  "version": 1,
+  "manifest": "~/.agent/manifests/${session}.json",
+  "skills": {
+    "from": "/skills/*/rootDir",
+    "within": ["~/.agent/skills"]
+  },
+  "write": ["~/work/${session}"],
+  "deny": ["**/.env"]
+}
+```
+
+# SEE ALSO
+
+*isoctl*(1), *isoviewd*(8)
+
+policy.md, in share/doc/isoview under /usr or wherever isoview is installed, has
+every rule and limit. share/isoview/schema/policy.schema.json is for editors.
