@@ -16,13 +16,7 @@ static void print_words(const json_t *words, const char *separator)
 
 		buffer_printf(&line, "%s%s", i ? separator : "", quoted);
 	}
-	/* A shell has to get the very bytes. A person must not get a name's escape sequences. */
-	for (char *rest = line.data, *part; (part = strsep(&rest, "\n"));) {
-		if (isatty(1))
-			output_line(stdout, "%s", part);
-		else
-			puts(part);
-	}
+	puts(buffer_text(&line));
 }
 
 static bool is_runtime(const char *name)
@@ -65,10 +59,9 @@ const struct command command_bind_args = {
 	.name = "bind-args",
 	.usage = "ID --for bwrap|podman|docker|systemd|oci",
 	.summary = "Print what a sandbox runtime needs in order to see an open view",
-	.details = "The words are quoted for a shell. For bwrap they make a whole root; for systemd they are settings "
-		   "of a\n"
-		   "service; for oci they are the entries of \"mounts\". A container keeps its image's system "
-		   "directories.",
+	.details = "The words are quoted for a shell. For bwrap they make a whole root; for systemd they are the\n"
+		   "settings of a service; for oci they are the entries of \"mounts\". A container keeps its\n"
+		   "image's system directories.",
 	.flags = (const struct flag[]){{"for", 0, "RUNTIME", "the runtime", .required = true}, {0}},
 	.least = 1,
 	.most = 1,

@@ -13,6 +13,7 @@
 	X(STATE_CORRUPT, 65, "restore state.db from a backup, or move it aside to start without its history") \
 	X(STATE_TOO_NEW, 65, "use the newer isoview that wrote it, or another ISOVIEW_STATE_DIR") \
 	X(PIN_TOO_LARGE, 65, "pin a smaller program that starts it") \
+	X(PATH_UNPRINTABLE, 65, "rename it, or use isoctl run, which takes any name") \
 	X(POLICY_MISSING, 66, "check the path of the policy file") \
 	X(IMPORT_MISSING, 66, "the usual files are ~/.botmux/bots.json and ~/.srt-settings.json") \
 	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \

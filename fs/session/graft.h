@@ -9,3 +9,5 @@
 /* With `keep_system`, the root has system directories of its own. `notes` gets what could not be grafted, and why. */
 int graft_plan(struct rules *rules, const char *view, bool keep_system, struct layout *ret, struct strings *notes,
 	       struct error *err);
+/* The last step at or above `path`, or NULL where the root's own files show. */
+const struct step *graft_over(const struct layout *layout, const char *path);

@@ -44,6 +44,9 @@ static void make_up(const struct view *view, const struct node *node, const stru
 	if (node->made == MADE_DIRECTORY) {
 		/* Writable in a writable view, or the kernel would not let a missing grant be made inside. */
 		ret->st_mode = S_IFDIR | (!entry_is_listable(decision) ? 0111 : view->writable ? 0755 : 0555);
+		/* runc gives a tmpfs the mode of its mount point, whatever it is asked for. */
+		if (decision->exact && decision->rule->kind == RULE_SCRATCH)
+			ret->st_mode = S_IFDIR | 01777;
 		time.tv_nsec = (long)(node->signature % SECOND);
 	} else if (node->made == MADE_LINK) {
 		ret->st_mode = S_IFLNK | 0777;
