@@ -63,6 +63,7 @@ jansson = dependency('jansson', version: '>= 2.14', include_type: 'system')
 seccomp = dependency('libseccomp', include_type: 'system')
 sqlite = dependency('sqlite3', version: '>= 3.38', include_type: 'system')
 threads = dependency('threads')
+unistring = meson.get_compiler('c').find_library('unistring', has_headers: 'uninorm.h')
 zlib = dependency('zlib', include_type: 'system')
 
 subdir('schema')

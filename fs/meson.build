@@ -4,10 +4,11 @@ make_filter = executable('make-filter', 'base/make-filter.c', dependencies: secc
 sandbox_filter = custom_target(output: 'sandbox-filter.inc', command: [make_filter, 'sandbox'], capture: true)
 worker_filter = custom_target(output: 'worker-filter.inc', command: [make_filter, 'worker'], capture: true)
 
-core_dependencies = [crypto, jansson, sqlite]
+core_dependencies = [crypto, jansson, sqlite, unistring]
 core_library = static_library(
   'core',
   [
+    'base/accents.c',
     'base/alloc.c',
     'base/buffer.c',
     'base/clock.c',

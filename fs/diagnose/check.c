@@ -1,6 +1,7 @@
 /* Rules that do not do what they seem to. check-exposure.c has those that do too much. */
 #include "diagnose/check.h"
 
+#include "base/accents.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -54,6 +55,18 @@ static void check_wins(struct checker *checker, const char *key, const char *pat
 		   pattern, winner);
 }
 
+/* Words to add about a missing path that the user can plainly see on the host. */
+static const char *look_alike(const char *path)
+{
+	_cleanup_strings_ struct strings others = {0};
+
+	accents_other_spellings(path, &others);
+	for (size_t i = 0; i < others.count; i++)
+		if (access(others.items[i], F_OK) == 0)
+			return "; the host encodes its accents differently (NFC or NFD), so copy the name from there";
+	return "";
+}
+
 static void check_exists(struct checker *checker, const char *key, const char *pattern)
 {
 	/* For a stand-in, as far as the directory of the sessions' own paths. */
@@ -70,8 +83,8 @@ static void check_exists(struct checker *checker, const char *key, const char *p
 			   "followed",
 			   key, pattern);
 	else if (position_on_host(place.position) == HOST_MISSING)
-		check_warn(checker->warnings, "GRANT_MISSING", "\"%s: %s\": %s is missing on this host", key, pattern,
-			   path);
+		check_warn(checker->warnings, "GRANT_MISSING", "\"%s: %s\": %s is missing on this host%s", key, pattern,
+			   path, look_alike(path));
 }
 
 static void check_list(struct checker *checker, const char *key, bool grants)
@@ -105,9 +118,10 @@ static void check_manifest_content(struct checker *checker, const json_t *skills
 			   json_get_string(skills, "from"));
 	for (size_t i = 0; i < rules->skill_count; i++)
 		if (rules->skills[i].state != SKILL_OK)
-			check_warn(checker->warnings, "SKILL_NOT_OK", "the skill %s will not open: %s",
+			check_warn(checker->warnings, "SKILL_NOT_OK", "the skill %s will not open: %s%s",
 				   rules->skills[i].root,
-				   rules->skills[i].cause ? rules->skills[i].cause : "its directory is missing");
+				   rules->skills[i].cause ? rules->skills[i].cause : "its directory is missing",
+				   rules->skills[i].cause ? "" : look_alike(rules->skills[i].root));
 }
 
 static void check_manifest(struct checker *checker)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "base/accents.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -27,6 +28,17 @@ static void place_other_sessions(struct rules *rules, const char *key, const cha
 		place_pattern(rules, &(struct rule){RULE_DENY, key, .implied = true}, pattern, suffixed);
 }
 
+/* Or a carve-out would silently miss a name that looks just like it. */
+static void place_look_alikes(struct rules *rules, const struct rule *model, const char *pattern)
+{
+	_cleanup_free_ char *own = pattern_substitute(pattern, rules->spec.session, rules->spec.session);
+	_cleanup_strings_ struct strings others = {0};
+
+	accents_other_spellings(own, &others);
+	for (size_t i = 0; i < others.count; i++)
+		place_pattern(rules, model, own, others.items[i]);
+}
+
 static void place_list(struct rules *rules, const char *key, enum rule_kind kind)
 {
 	json_t *entry;
@@ -38,6 +50,8 @@ static void place_list(struct rules *rules, const char *key, enum rule_kind kind
 
 		if (kind == RULE_WRITE)
 			place_other_sessions(rules, key, pattern);
+		else if (kind == RULE_DENY || kind == RULE_ABSENT)
+			place_look_alikes(rules, &(struct rule){.kind = kind, .key = key}, pattern);
 		else if (kind == RULE_BIND || kind == RULE_SCRATCH)
 			place_native(rules, placed, kind == RULE_SCRATCH || json_get_bool(entry, "write"),
 				     json_get_bool(entry, "unfiltered"));

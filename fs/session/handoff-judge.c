@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <regex.h>
 
+#include "base/accents.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -82,9 +83,9 @@ bool handoff_path_is_safe(const char *path)
 	return true;
 }
 
-static void split(const char *path, struct strings *out)
+static void split(const char *path, bool any_accents, struct strings *out)
 {
-	_cleanup_free_ char *copy = xstrdup(path);
+	_cleanup_free_ char *copy = any_accents ? accents_compose(path) : xstrdup(path);
 
 	component_foreach (name, copy)
 		if (strcmp(name, ".") != 0)
@@ -117,16 +118,17 @@ static bool covers(const struct strings *pattern, const struct strings *names)
 static bool list_covers(const json_t *terms, const char *key, const char *path, size_t literal_depth)
 {
 	const char *session = json_get_string(terms, "session");
+	bool refuses = text_equal(key, "refuse");
 	_cleanup_strings_ struct strings names = {0};
 	const json_t *entry;
 	size_t i;
 
-	split(path, &names);
+	split(path, refuses, &names);
 	json_array_foreach (json_object_get(terms, key), i, entry) {
 		_cleanup_free_ char *text = pattern_substitute(json_string_value(entry), session, session);
 		_cleanup_strings_ struct strings pattern = {0};
 
-		split(text, &pattern);
+		split(text, refuses, &pattern);
 		if (pattern.count >= literal_depth && !(literal_depth && pattern_has_wildcard(text)) &&
 		    covers(&pattern, &names))
 			return true;
