@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <iconv.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -77,8 +78,8 @@ static char *comment_end(char *p)
 	return end ? end + 2 : NULL;
 }
 
-/* Blanks comments and trailing commas, so line numbers stay right. Returns where nesting gets too deep, or NULL. */
-static const char *blank_extensions(char *p)
+/* Blanks comments and trailing commas, so line numbers stay right. Returns where a limit is passed, or NULL. */
+static const char *blank_extensions(char *p, size_t values_left, const char **ret_limit)
 {
 	char *comma = NULL, previous = '[';
 	int depth = 0;
@@ -91,12 +92,17 @@ static const char *blank_extensions(char *p)
 				*p = *p == '\n' || (*p == '\r' && p[1] != '\n') ? '\n' : ' ';
 			continue;
 		}
-		if ((*p == '[' || *p == '{') && ++depth > JSON_DEPTH_LIMIT)
+		if ((*p == '[' || *p == '{') && ++depth > JSON_DEPTH_LIMIT) {
+			*ret_limit = "JSON is nested deeper than the limit of 64 levels";
 			return p;
+		}
 		if (*p == ']' || *p == '}') {
 			depth--;
 			if (comma)
 				*comma = ' ';
+		} else if (strchr("[{,", previous) && !values_left--) {
+			*ret_limit = "JSON has more than the limit of 400,000 values";
+			return p;
 		}
 		comma = *p == ',' && !strchr("[{,", previous) ? p : NULL;
 		previous = *p;
@@ -115,7 +121,7 @@ static json_t *fault_at(const char *start, const char *at, const char *text, str
 
 json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_fault *ret_fault)
 {
-	const char *encoding = wide_encoding(bytes), *too_deep;
+	const char *encoding = wide_encoding(bytes), *past_limit, *limit;
 	json_error_t error;
 	json_t *value;
 	char *start;
@@ -126,10 +132,10 @@ json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_faul
 	buffer_append(bytes, "", 0);
 	for (start = bytes->data; text_after(start, "\xef\xbb\xbf");)
 		start += 3;
-	too_deep = blank_extensions(start);
-	if (too_deep)
-		return fault_at(start, too_deep, "JSON is nested deeper than the limit of 64 levels", ret_fault);
-	value = json_loadb(start, bytes->length - (size_t)(start - bytes->data), flags, &error);
+	past_limit = blank_extensions(start, flags & JSON_ANY_COUNT ? SIZE_MAX : JSON_VALUE_LIMIT, &limit);
+	if (past_limit)
+		return fault_at(start, past_limit, limit, ret_fault);
+	value = json_loadb(start, bytes->length - (size_t)(start - bytes->data), flags & ~JSON_ANY_COUNT, &error);
 	if (value)
 		return value;
 	ret_fault->line = error.line;

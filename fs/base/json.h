@@ -7,6 +7,10 @@
 #include "base/buffer.h"
 
 #define JSON_DEPTH_LIMIT 64
+/* A value takes up to 300 bytes once parsed, so a limit on a file's size alone is hardly one on memory. */
+#define JSON_VALUE_LIMIT 400000
+/* A flag, beside jansson's, that lifts that limit. */
+#define JSON_ANY_COUNT 0x10000U
 #define _cleanup_json_ _cleanup_(json_decrefp)
 
 struct json_fault {

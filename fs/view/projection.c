@@ -66,10 +66,10 @@ static int project_member(const char *path, const char *session, struct buffer *
 		*ret_cause = xstrdup(r == -EFBIG ? "it is over the limit of 256 MiB" : strerrordesc_np(-r));
 		return -1;
 	}
-	store = json_read_forgiving(&bytes, JSON_ALLOW_NUL, &fault);
+	store = json_read_forgiving(&bytes, JSON_ANY_COUNT | JSON_ALLOW_NUL, &fault);
 	/* An integer past 64 bits in one session's member must not take the store from all the others. */
 	if (!store)
-		store = json_read_forgiving(&bytes, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
+		store = json_read_forgiving(&bytes, JSON_ANY_COUNT | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
 	if (!json_is_object(store)) {
 		*ret_cause = store ? xstrdup("it is not a JSON object")
 				   : xasprintf("it is not valid JSON, at line %d", fault.line);

@@ -103,16 +103,20 @@ def filled(head, item, tail, size):
     return head + ",".join([item] * ((size - len(head + tail)) // (len(item) + 1))) + tail
 
 
+VALUE_LIMIT = 400_000
 POLICIES = {
     "size": (lambda: '{"version": 1}' + " " * 4 * MIB, "4 MiB"),
     "endless": (lambda: Path("/dev/zero"), "4 MiB"),
     "rules": (lambda: {"read": [f"/{n}" for n in range(50_001)]}, "50000"),
-    "most-rules": (lambda: filled('{"version": 1, "read": [', '"a"', "]}", 4 * MIB), "50000"),
+    "most-rules": (lambda: {"read": ["/a"] * (VALUE_LIMIT - 3)}, "50000"),
+    "values": (lambda: filled('{"version": 1, "read": [', "{}", "]}", 4 * MIB), "400000"),
     "depth": (lambda: "[" * 4 * MIB, "64"),
 }
 MANIFESTS = {
     "size": (lambda: "{}" + " " * 16 * MIB, "16 MiB"),
     "skills": (lambda: {"skills": [{"rootDir": f"/{n}"} for n in range(10_001)]}, "10000"),
+    "most-skills": (lambda: {"skills": [{"rootDir": "/a"}] * (VALUE_LIMIT // 2 - 1)}, "10000"),
+    "values": (lambda: filled('{"skills": [', '{"rootDir":"/a"}', "]}", 16 * MIB), "400000"),
     "depth": (lambda: "[" * 16 * MIB, "64"),
 }
 
@@ -136,3 +140,18 @@ def test_a_manifest_past_a_limit_is_refused_in_little_memory(isoctl, home, name)
     assert (status["state"], status["server"]["restarts"], status["skills"]) == ("open", 0, [])
     assert limit in json.dumps(status["manifest"]["cause"]).replace(str(home.path), "").replace(",", "")
     assert status["manifest"]["state"] in ("corrupt", "unreadable")
+
+
+def test_the_costliest_manifest_within_the_limits_fits_in_little_memory(isoctl, home):
+    with with_limit(isoctl, f"--as={MEMORY_CAP}"):
+        isoctl.open(AGENT_POLICY)
+        home.write(home.manifest(), {f"{n:032}": {} for n in range(VALUE_LIMIT - 1)})
+        assert isoctl.status()["manifest"]["state"] == "ok"
+        home.write(home.manifest(), {f"{n:032}": {} for n in range(VALUE_LIMIT)})
+        assert "400,000 values" in isoctl.status()["manifest"]["cause"]
+    assert isoctl.status()["server"]["restarts"] == 0
+
+
+def test_a_member_store_may_have_more_values(isoctl, home):
+    store = home.write("store.json", {ALPHA: "own", "other": [0] * VALUE_LIMIT})
+    assert isoctl.view({"session_db": {"path": store, "mode": "member"}}).json(store) == {ALPHA: "own"}
