@@ -45,7 +45,7 @@ static bool advance(const struct strings *parts, bool *reached, const char *name
 	bool alive = false;
 
 	for (size_t i = parts->count + 1; name && i-- > 0;)
-		reached[i] = (reached[i] && text_equal(parts->items[i], "**")) ||
+		reached[i] = (reached[i] && i < parts->count && text_equal(parts->items[i], "**")) ||
 			     (i && reached[i - 1] && pattern_match(parts->items[i - 1], name, ""));
 	for (size_t i = 0; i < parts->count; i++) {
 		reached[i + 1] = reached[i + 1] || (reached[i] && text_equal(parts->items[i], "**"));

@@ -83,9 +83,9 @@ bool handoff_path_is_safe(const char *path)
 	return true;
 }
 
-static void split(const char *path, bool any_accents, struct strings *out)
+static void split(const char *path, struct strings *out)
 {
-	_cleanup_free_ char *copy = any_accents ? accents_compose(path) : xstrdup(path);
+	_cleanup_free_ char *copy = xstrdup(path);
 
 	component_foreach (name, copy)
 		if (strcmp(name, ".") != 0)
@@ -118,17 +118,16 @@ static bool covers(const struct strings *pattern, const struct strings *names)
 static bool list_covers(const json_t *terms, const char *key, const char *path, size_t literal_depth)
 {
 	const char *session = json_get_string(terms, "session");
-	bool refuses = text_equal(key, "refuse");
 	_cleanup_strings_ struct strings names = {0};
 	const json_t *entry;
 	size_t i;
 
-	split(path, refuses, &names);
+	split(path, &names);
 	json_array_foreach (json_object_get(terms, key), i, entry) {
 		_cleanup_free_ char *text = pattern_substitute(json_string_value(entry), session, session);
 		_cleanup_strings_ struct strings pattern = {0};
 
-		split(text, refuses, &pattern);
+		split(text, &pattern);
 		if (pattern.count >= literal_depth && !(literal_depth && pattern_has_wildcard(text)) &&
 		    covers(&pattern, &names))
 			return true;
@@ -140,7 +139,7 @@ static bool list_covers(const json_t *terms, const char *key, const char *path, 
 static bool is_refused_when_folded(const json_t *terms, const char *path)
 {
 	const char *session = json_get_string(terms, "session");
-	_cleanup_free_ char *copy = xstrdup(path);
+	_cleanup_free_ char *copy = accents_compose(path);
 	_cleanup_strings_ struct strings names = {0};
 	const json_t *entry;
 	size_t i;
@@ -148,7 +147,8 @@ static bool is_refused_when_folded(const json_t *terms, const char *path)
 	for (char *rest = copy, *name; (name = strsep(&rest, "/\\"));)
 		strings_push(&names, fold(name));
 	json_array_foreach (json_object_get(terms, "refuse"), i, entry) {
-		_cleanup_free_ char *text = pattern_substitute(json_string_value(entry), session, session);
+		_cleanup_free_ char *own = pattern_substitute(json_string_value(entry), session, session);
+		_cleanup_free_ char *text = accents_compose(own);
 		_cleanup_strings_ struct strings pattern = {0};
 
 		for (char *at = text; *at; at++)
