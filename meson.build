@@ -73,7 +73,7 @@ subdir('ctl')
 # All programs are defined here, so that they are built side by side and work from the build directory too.
 isoctl = executable('isoctl', isoctl_sources, dependencies: cli, install: true)
 executable('isoviewd', 'fs/server/main.c', dependencies: server, install: true)
-executable(
+isoview_bundle = executable(
   'isoview-bundle',
   ['ctl/bundle-main.c', 'fs/support/bundle-archive.c'],
   dependencies: [cli, archive],
@@ -87,7 +87,7 @@ executable(
   install: true,
   install_dir: pkglibexecdir,
 )
-executable(
+isoview_collect = executable(
   'isoview-collect',
   'ctl/collect-main.c',
   'fs/session/handoff-collect.c',

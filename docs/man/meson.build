@@ -7,6 +7,8 @@ if scdoc.found()
       input: page + '.scd',
       output: page,
       command: [find_program('render'), scdoc, isoctl, '@INPUT@'],
+      # These print the help of their own commands.
+      depends: [isoview_bundle, isoview_collect],
       capture: true,
       install: true,
       install_dir: get_option('mandir') / 'man' + page.split('.')[1],
