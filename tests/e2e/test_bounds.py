@@ -143,7 +143,7 @@ def test_a_manifest_past_a_limit_is_refused_in_little_memory(isoctl, home, name)
 
 
 def test_the_costliest_manifest_within_the_limits_fits_in_little_memory(isoctl, home):
-    with with_limit(isoctl, f"--as={MEMORY_CAP}"):
+    with with_limit(isoctl, f"--data={MEMORY_CAP}"):
         isoctl.open(AGENT_POLICY)
         home.write(home.manifest(), {f"{n:032}": {} for n in range(VALUE_LIMIT - 1)})
         assert isoctl.status()["manifest"]["state"] == "ok"

@@ -10,7 +10,8 @@ from harness import ALPHA, SOURCE, settings
 @pytest.mark.timeout(400)
 def test_the_programs_work_from_any_prefix_without_the_build(isoctl, top, home):
     build, prefix = top / "build", top / "odd prefix"
-    subprocess.run(["meson", "setup", "--buildtype=plain", f"--prefix={prefix}", build, SOURCE], check=True)
+    options = ["--buildtype=plain", "-Dtests=false", f"--prefix={prefix}"]
+    subprocess.run(["meson", "setup", *options, build, SOURCE], check=True)
     subprocess.run(["meson", "install", "-C", build], check=True)
     shutil.rmtree(build)
     isoctl.program = top / "linked-isoctl"

@@ -1,4 +1,4 @@
-"""A view inside real bubblewrap and a real runc container, by way of `isoctl bind-args`."""
+"""A view inside real bubblewrap and real runc and podman containers, by way of `isoctl bind-args`."""
 
 import os
 import shutil
@@ -6,9 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
-from harness import AGENT_POLICY, ALPHA, BETA, USER, Home, fails, settings, wait_until
-from harness.containers import IMAGE_DIRECTORIES, in_bwrap, in_runc
+from harness import AGENT_POLICY, ALPHA, BETA, USER, Home, fails, settings
+from harness.containers import IMAGE_DIRECTORIES, give_podman, in_bwrap, in_podman, in_runc
 from harness.servers import Server
 
 in_both = pytest.mark.parametrize("enter", [in_bwrap, in_runc])
@@ -27,13 +26,7 @@ def do_the_main_job(isoctl, home, inside):
     assert inside.refusal(home.skills / "review") == "EACCES"
 
 
-@in_both
-@settings("open", "open-tmp-link", "open-owner", "open-link-user")
-def test_a_session_works_and_outlives_its_worker(isoctl, home, enter):
-    isoctl.open()
-    inside = enter(isoctl)
-    do_the_main_job(isoctl, home, inside)
-
+def outlive_the_worker(isoctl, home, inside):
     table = home.skills / "deploy/notes/table.bin"
     descriptor = inside.open(table)
     Server(isoctl).kill_worker()
@@ -42,6 +35,30 @@ def test_a_session_works_and_outlives_its_worker(isoctl, home, enter):
     assert inside.refusal(home.manifest(BETA)) == "EACCES"
     assert isoctl.status()["server"]["restarts"] == 1
     assert inside.finish() == 0
+
+
+@in_both
+@settings("open", "open-tmp-link", "open-owner", "open-link-user")
+def test_a_session_works_and_outlives_its_worker(isoctl, home, enter):
+    isoctl.open()
+    inside = enter(isoctl)
+    do_the_main_job(isoctl, home, inside)
+    outlive_the_worker(isoctl, home, inside)
+
+
+@settings("open", "open-tmp-link-owner")
+def test_the_same_in_podman_with_scratch_and_a_bind(isoctl, home, machine):
+    give_podman(isoctl, machine)
+    fixed = home.write('a, "fixed" one/inner/file').parent
+    machine.sh('mount -t tmpfs -o mode=777 inner "$1"', fixed)
+    isoctl.open({**AGENT_POLICY, "bind": fixed.parent})
+    inside = in_podman(isoctl)
+    assert inside.eval("os.getuid(), os.environ['HOME']") == (USER if "owner" in isoctl.setting else 0, str(home.path))
+    inside.write(home / ".cache/new")
+    with fails("EROFS"):
+        inside.write(fixed / "new")
+    do_the_main_job(isoctl, home, inside)
+    outlive_the_worker(isoctl, home, inside)
 
 
 @in_both
@@ -93,7 +110,7 @@ def test_a_mount_beneath_a_read_only_bind_is_read_only(isoctl, home, machine, en
 
 
 def test_the_image_keeps_its_system_directories(isoctl, home, machine):
-    machine.sh('for d in /usr/share/doc /opt; do mount -t tmpfs t $d; mkdir $d/tool; echo 1 >$d/tool/file; done')
+    machine.sh("for d in /usr/share/doc /opt; do mount -t tmpfs t $d; mkdir $d/tool; echo 1 >$d/tool/file; done")
     isoctl.open({**AGENT_POLICY, "read": ["/usr/share/doc/tool", "/opt/tool", "/etc"]})
     assert "the grant at /etc is left out" in isoctl("bind-args", ALPHA, "--for", "oci").err
     inside = in_runc(isoctl)
@@ -170,3 +187,43 @@ def test_bubblewrap_leaves_no_way_around_the_view(isoctl):
         assert inside.eval("os.readlink(path)", path=f"/proc/self/ns/{kind}") != os.readlink(f"/proc/self/ns/{kind}")
     assert inside.refusal(isoctl.runtime_dir) == "EACCES"
     assert inside.eval("os.environ['ISOVIEW_SESSION']") == ALPHA
+
+
+@settings("open", "open-tmp-link-owner")
+def test_systemd_accepts_the_settings(isoctl, home, top):
+    odd = home.directory("""a b:c"d'e%f\\g""").resolve()
+    isoctl.open({**AGENT_POLICY, "write": "~/work", "scratch": "~/spare: 100%", "bind": str(odd).replace("\\", "\\\\")})
+    lines = isoctl.json("bind-args", ALPHA, "--for", "systemd")
+    assert lines[0] == "TemporaryFileSystem=/:ro" and "PrivateNetwork=yes" in lines
+    assert (f"User={USER}" in lines) == ("owner" in isoctl.setting)
+    unit = top / "agent.service"
+    unit.write_text("\n".join(["[Service]", "ExecStart=/bin/true", *lines, ""]))
+    result = isoctl.host("systemd-analyze", "verify", "--man=no", unit, env={"SYSTEMD_LOG_LEVEL": "debug"})
+    assert [line for line in result.err.splitlines() if line.startswith(f"{unit}:")] == []
+    # At that level it prints the unit as it has understood it.
+    assert f"BindReadOnlyPaths: {odd}:{odd}:rbind" in result.ok()
+    assert f"TemporaryFileSystem: {home.real}/spare: 100%:mode=1777" in result.out
+
+
+def test_docker_gets_podmans_words_but_for_one_option(isoctl, home):
+    isoctl.open({**AGENT_POLICY, "bind": home.directory("fixed")})
+    docker, podman = (isoctl.json("bind-args", ALPHA, "--for", name) for name in ("docker", "podman"))
+    assert docker != podman
+    assert [word.replace("bind-recursive=disabled", "bind-nonrecursive") for word in docker] == podman
+
+
+@pytest.mark.parametrize("runtime", ["bwrap", "podman", "docker", "systemd", "oci"])
+def test_a_name_cannot_add_lines_to_the_output(isoctl, home, runtime):
+    (home / "link").symlink_to(home.directory("a\nExecStartPre=x"))
+    isoctl.open({"bind": "~/link"})
+    result = isoctl("bind-args", ALPHA, "--for", runtime)
+    assert result.error("PATH_UNPRINTABLE", 65) and result.out == ""
+
+
+def test_only_a_view_that_open_made_can_be_bound(isoctl):
+    isoctl("bind-args", ALPHA, "--for", "oci").error("SESSION_NOT_FOUND", 66)
+    inside = isoctl.session()
+    isoctl("bind-args", ALPHA, "--for", "oci").error("SESSION_BUSY", 75)
+    isoctl("bind-args", ALPHA, "--for", "lxc").error("USAGE", 64)
+    inside.finish()
+    isoctl("bind-args", ALPHA, "--for", "oci").error("SESSION_NOT_OPEN", 75)

@@ -1,4 +1,4 @@
-"""Putting an open view into bubblewrap or runc, with what `isoctl bind-args` prints."""
+"""Putting an open view into bubblewrap, runc or podman, with what `isoctl bind-args` prints."""
 
 import functools
 import json
@@ -64,3 +64,27 @@ def in_runc(isoctl, session=ALPHA, mounts=None, uid=None):
     runc, name = ["runc", "--root", bundle / "state"], f"{isoctl.top.name}-{session}"
     isoctl.callback(lambda: isoctl.host(*runc, "delete", "--force", name))
     return Client(isoctl.popen(*runc, "run", name, cwd=bundle, stdin=PIPE, stdout=PIPE))
+
+
+def give_podman(isoctl, machine):
+    """Puts a podman on PATH that keeps everything in this test's directories, and needs neither systemd nor network."""
+    machine.sh("for directory in /run /var/lib /dev/shm; do mount -t tmpfs podman $directory; done")
+    program = isoctl.top / "bin/podman"
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(
+        f"""#!/bin/sh
+        command=$1; shift
+        HOME=/run exec {shutil.which("podman")} --storage-driver vfs --cgroup-manager cgroupfs --events-backend none \\
+            --runtime runc "$command" --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 "$@"
+        """
+    )
+    program.chmod(0o755)
+    isoctl.env["PATH"] = f"{program.parent}:{isoctl.env['PATH']}"
+
+
+def in_podman(isoctl, session=ALPHA):
+    """After give_podman()."""
+    root = make_image(isoctl.top / f"image-{session}")
+    words = isoctl("bind-args", session, "--for", "podman").ok().strip()
+    script = f'exec podman run --rm -i {words} --rootfs "$@"'
+    return Client(isoctl.popen("sh", "-c", script, "sh", root, *AGENT, stdin=PIPE, stdout=PIPE))
