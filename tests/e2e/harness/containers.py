@@ -12,6 +12,8 @@ from .client import AGENT, Client
 from .home import ALPHA, USER
 
 IMAGE_DIRECTORIES = ["/etc", "/home", "/opt", "/run", "/srv", "/usr", "/usr/share/doc", "/var/lib", "/var/tmp", "/tmp"]
+PODMAN = "--storage-driver vfs --cgroup-manager cgroupfs --events-backend none --runtime runc"
+PODMAN_RUN = "--pull never --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024"
 LOADED_FILES = """
 import contextlib, encodings.utf_8, os, pickle, sqlite3, sys
 for module in list(sys.modules.values()):
@@ -20,17 +22,17 @@ for module in list(sys.modules.values()):
 
 
 @functools.cache
-def python_files():
-    """What a Client needs of this machine."""
+def image_files(*programs):
+    """What a Client and the programs need of this machine."""
     names = subprocess.check_output([*AGENT[:-1], LOADED_FILES], text=True).split()
-    files = [AGENT[0], *(name for name in names if Path(name).is_file())]
-    libraries = subprocess.check_output(["ldd", AGENT[0], *(name for name in files if name.endswith(".so"))], text=True)
-    return {*files, *re.findall(r"(/\S+) \(0x", libraries)}
+    modules = [name for name in names if Path(name).is_file()]
+    linked = [AGENT[0], *programs, *(name for name in modules if name.endswith(".so"))]
+    return {*modules, *linked, *re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *linked], text=True))}
 
 
-def make_image(root):
+def make_image(root, *programs):
     """A root filesystem with this machine's Python. A file `of-image` marks each of IMAGE_DIRECTORIES."""
-    for name in python_files():
+    for name in image_files(*programs):
         copy = root / name[1:]
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(name, copy)
@@ -73,9 +75,8 @@ def give_podman(isoctl, machine):
     program.parent.mkdir(exist_ok=True)
     program.write_text(
         f"""#!/bin/sh
-        command=$1; shift
-        HOME=/run exec {shutil.which("podman")} --storage-driver vfs --cgroup-manager cgroupfs --events-backend none \\
-            --runtime runc "$command" --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 "$@"
+        [ "$1" != run ] || {{ shift; set -- run {PODMAN_RUN} "$@"; }}
+        HOME=/run exec {shutil.which("podman")} {PODMAN} "$@"
         """
     )
     program.chmod(0o755)
