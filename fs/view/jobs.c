@@ -63,6 +63,7 @@ static void run_waiting(struct jobs *jobs)
 static void *work(void *data)
 {
 	struct jobs *jobs = data;
+	bool idle;
 
 	pthread_mutex_lock(&jobs->lock);
 	do {
@@ -70,9 +71,9 @@ static void *work(void *data)
 
 		run_waiting(jobs);
 		until = clock_timespec(clock_wall() + SECOND);
-		if (!jobs->ending)
-			pthread_cond_timedwait(&jobs->changed, &jobs->lock, &until);
-	} while (jobs->waiting);
+		/* Woken for a job that another thread took, it stays: the next is on its way. */
+		idle = jobs->ending || pthread_cond_timedwait(&jobs->changed, &jobs->lock, &until) != 0;
+	} while (jobs->waiting || !idle);
 	jobs->threads--;
 	if (jobs->ending)
 		pthread_cond_broadcast(&jobs->changed);
