@@ -121,6 +121,9 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	} else if (!node->type || !attributes_match(node, decision, &entry)) {
 		notice_post(view, node, NOTICE_ENTRY);
 		refresh_retire(view, node);
+	} else if (node->unattended && suspicion == SUSPECT_ITSELF) {
+		/* A notice would only make the kernel discard attributes that are on their way, and use an old size. */
+		return;
 	} else if (!node->made &&
 		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_signature(&entry.stat))) {
 		refresh_content(view, node, false);

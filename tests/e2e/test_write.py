@@ -182,6 +182,11 @@ def test_two_names_of_a_file_agree_at_once(view):
     view.exec("one = os.open('one', os.O_CREAT | os.O_RDWR); os.link('one', 'two'); two = os.open('two', os.O_RDWR)")
     rewrite = "(os.ftruncate(two, 0), os.pwrite(one, b'data', 0), os.pread(two, 100, 0))[-1]"
     assert view.eval(f"{{{rewrite} for _ in range(1000)}}") == {b"data"}
+    # The event for a new name arrives while that name is being read.
+    view.exec(
+        "def relink(): global two; os.close(two); os.unlink('two'); os.link('one', 'two'); two = os.open('two', 2)"
+    )
+    assert view.eval(f"{{(n % 10 or relink(), {rewrite})[1] for n in range(1000)}}") == {b"data"}
 
 
 @every_writer
