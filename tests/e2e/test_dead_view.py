@@ -21,12 +21,16 @@ def file(home):
     return home.write("project/file")
 
 
-@pytest.fixture
-def view(isoctl, file):
+def reader(isoctl, file, **options):
     """A client that has the file open, and in the kernel's cache."""
-    client = isoctl.enter(PROJECT)
+    client = isoctl.enter(PROJECT, **options)
     client.exec("fd = os.open(path, os.O_RDONLY); os.read(fd, 9)", path=file)
     return client
+
+
+@pytest.fixture
+def view(isoctl, file):
+    return reader(isoctl, file)
 
 
 def assert_dead(isoctl, view, file):
@@ -55,7 +59,9 @@ def test_a_worker_that_keeps_crashing_ends_in_a_dead_view(isoctl, view, file):
     assert isoctl.status()["server"]["restarts"] == CRASH_LIMIT - 1
 
 
-def test_workers_that_are_killed_before_they_serve_end_in_a_dead_view(isoctl, view, file):
+def test_workers_that_are_killed_before_they_serve_end_in_a_dead_view(isoctl, file):
+    # LeakSanitizer's own child would be killed with the workers, and the keeper would wait for it forever.
+    view = reader(isoctl, file, env={"LSAN_OPTIONS": "detect_leaks=0"})
     server = Server(isoctl)
     killed = set()
     while is_running(server.keeper):
