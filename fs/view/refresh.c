@@ -102,6 +102,12 @@ static void lose_directory(struct view *view, struct node *node, enum suspicion 
 	suspect_children(view, node, suspicion);
 }
 
+/* For a name that the kernel does not cache, a notice only discards attributes on their way, and leaves an old size. */
+static bool needs_notice(const struct node *node, enum suspicion suspicion)
+{
+	return !node->made && !(node->unattended && suspicion == SUSPECT_ITSELF);
+}
+
 static void examine_attached(struct view *view, struct node *node, const struct decision *decision,
 			     enum suspicion suspicion)
 {
@@ -121,10 +127,7 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	} else if (!node->type || !attributes_match(node, decision, &entry)) {
 		notice_post(view, node, NOTICE_ENTRY);
 		refresh_retire(view, node);
-	} else if (node->unattended && suspicion == SUSPECT_ITSELF) {
-		/* A notice would only make the kernel discard attributes that are on their way, and use an old size. */
-		return;
-	} else if (!node->made &&
+	} else if (needs_notice(node, suspicion) &&
 		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_signature(&entry.stat))) {
 		refresh_content(view, node, false);
 		/* The manifest's signature is its version, which a change ends. */
