@@ -30,6 +30,8 @@ class Scale:
     """The defaults are the sizes that the targets are set for."""
 
     rounds: int = 9
+    # A row that is quick goes on with more rounds until this time is up, since few short samples are mostly noise.
+    seconds: int = 20
     small_files: int = 2000
     big_file_mib: int = 256
     large_tree_files: int = 10000
@@ -42,6 +44,7 @@ class Scale:
 FULL = Scale()
 QUICK = Scale(
     rounds=3,
+    seconds=0,
     small_files=500,
     big_file_mib=32,
     large_tree_files=500,

@@ -1,11 +1,14 @@
 """Takes a row's samples, side after side in each round, and checks that the sides saw the same bytes."""
 
+import itertools
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from .commands import BenchError
+from .fixtures import Scale
 from .model import Probe, Result, Row, Series
 from .workbench import Workbench
 
@@ -19,9 +22,11 @@ def recording_failure(series: Series) -> Iterator[None]:
         series.error = series.error or str(error)
 
 
-def take_rounds(probes: dict[str, Probe], series: dict[str, Series], rounds: int) -> None:
-    names = list(probes)
-    for _ in range(rounds):
+def take_rounds(probes: dict[str, Probe], series: dict[str, Series], scale: Scale) -> None:
+    names, deadline = list(probes), time.monotonic() + scale.seconds
+    for done in itertools.count():
+        if done >= scale.rounds and (time.monotonic() >= deadline or any(side.error for side in series.values())):
+            return
         for name in names:
             if not series[name].error:
                 with recording_failure(series[name]):
@@ -56,6 +61,6 @@ def measure(row: Row, bench: Workbench) -> Result:
                 probes[name] = stack.enter_context(side)
         # Else the fixtures are written back to disk during the samples.
         os.sync()
-        take_rounds(probes, series, bench.scale.rounds)
+        take_rounds(probes, series, bench.scale)
         compare_bytes(probes, series, row.baseline)
     return Result(row.titled(vars(bench.scale)), series)
