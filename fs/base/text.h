@@ -20,6 +20,13 @@ static inline const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) != 0 ? NULL : text + length;
 }
 
+static inline bool text_ends_with(const char *text, const char *end)
+{
+	size_t length = strlen(text), end_length = strlen(end);
+
+	return end_length <= length && !strcmp(text + length - end_length, end);
+}
+
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 size_t text_decode(const char *text, uint32_t *ret_character);
 bool text_is_utf8(const char *text);

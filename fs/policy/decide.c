@@ -29,9 +29,16 @@ static void activate(struct decision *decision, const struct position *position)
 	}
 }
 
+static bool may_match(const struct position *pattern, const char *name, size_t length)
+{
+	return pattern->end_length <= length &&
+	       !memcmp(name + length - pattern->end_length, pattern->end, pattern->end_length);
+}
+
 static void advance(const struct tree *tree, const struct position *from, const char *name, struct decision *to)
 {
 	const struct position *named = position_find(from, name);
+	size_t length = strlen(name);
 
 	if (named && named->literal)
 		to->literal = named;
@@ -39,7 +46,7 @@ static void advance(const struct tree *tree, const struct position *from, const 
 	if (from->parent && from->parent->any_depth == from)
 		activate(to, from);
 	for (const struct position *pattern = from->patterns; pattern; pattern = pattern->sibling)
-		if (pattern_match(pattern->name + 2, name, tree->session))
+		if (may_match(pattern, name, length) && pattern_match(pattern->name + 2, name, tree->session))
 			activate(to, pattern);
 }
 

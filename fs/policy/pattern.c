@@ -147,7 +147,7 @@ static int check_slips(const char *text, struct error *err)
 		p += *p == '\\' && p[1];
 	}
 	if (*text == ' ' || (text[length - 1] == ' ' && text[length - 2] != '\\') || text_after(text, "\xc2\xa0") ||
-	    (length > 1 && !strcmp(text + length - 2, "\xc2\xa0"))) {
+	    text_ends_with(text, "\xc2\xa0")) {
 		error_set(err, ERR_POLICY_INVALID, "it starts or ends with a space");
 		return error_hint(err, "remove the space, or put a backslash before it if the name has one");
 	}
@@ -259,6 +259,15 @@ static const char *next_character(const char *name)
 	size_t length = text_decode(name, &character);
 
 	return name + (length ? length : 1);
+}
+
+const char *pattern_literal_end(const char *pattern)
+{
+	const char *end = pattern + strlen(pattern);
+
+	while (end > pattern && !strchr("*?\\" PATTERN_OTHER_ID PATTERN_ANY_ID, end[-1]))
+		end--;
+	return end;
 }
 
 bool pattern_match(const char *pattern, const char *name, const char *session)

@@ -39,6 +39,8 @@ char *pattern_path(const char *pattern, const char *session);
 bool pattern_has_session(const char *pattern);
 bool pattern_has_wildcard(const char *pattern);
 
+/* The end of a component's pattern that has no special character. Every name that matches ends with it. */
+const char *pattern_literal_end(const char *pattern);
 /* Matches one component. */
 bool pattern_match(const char *pattern, const char *name, const char *session);
 

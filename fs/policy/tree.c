@@ -112,6 +112,8 @@ static struct position *pattern_child(struct position *parent, const char *patte
 		add_child(parent, key, strcmp(pattern, "**") != 0 ? &parent->patterns : &parent->any_depth);
 
 	child->carve_out = carve_out;
+	child->end = pattern_literal_end(child->name + 2);
+	child->end_length = strlen(child->end);
 	return child;
 }
 

@@ -63,6 +63,8 @@ struct position {
 	struct position *parent;
 	struct position *names, *patterns, *any_depth; /* children */
 	struct position *sibling;
+	const char *end; /* of a pattern: its literal end, which rules out most names without the matcher */
+	size_t end_length;
 	void *index;
 	unsigned depth;
 	bool literal;   /* no pattern lies on the way here */

@@ -24,14 +24,12 @@ enum lock_kind {
 enum private_part locks_private_part(const struct target *target)
 {
 	const struct decision *decision = &target->decision;
-	size_t length;
 
 	if (!decision->exact || !decision->literal || decision->rule->kind != RULE_WRITE || !decision->rule->uncached)
 		return PRIVATE_NOT;
 	if (decision->literal == target->view->rules->db_position)
 		return PRIVATE_DATABASE;
-	length = strlen(decision->literal->name);
-	return length > 4 && !strcmp(decision->literal->name + length - 4, "-shm") ? PRIVATE_INDEX : PRIVATE_JOURNAL;
+	return text_ends_with(decision->literal->name, "-shm") ? PRIVATE_INDEX : PRIVATE_JOURNAL;
 }
 
 static bool is_guarded(const struct target *target, enum lock_kind kind)

@@ -25,7 +25,9 @@ static void check_pattern(const char *text, enum pattern_kind kind, const char *
 		REQUIRE(!text_equal(spelled, ".") && !text_equal(spelled, ".."));
 		REQUIRE(pattern_match(own, spelled, FUZZ_SESSION));
 		REQUIRE(pattern_has_wildcard(own) || matches == text_equal(name, spelled));
-		pattern_match(others, name, FUZZ_SESSION);
+		REQUIRE(!matches || text_ends_with(name, pattern_literal_end(own)));
+		REQUIRE(!pattern_match(others, name, FUZZ_SESSION) ||
+			text_ends_with(name, pattern_literal_end(others)));
 	}
 }
 

@@ -1,6 +1,7 @@
 /* Path patterns: their canonical form, their errors, and what they match. */
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/pattern.h"
 #include "runner.h"
 
@@ -104,6 +105,7 @@ static const struct {
 START_TEST(component_matches)
 {
 	ck_assert_int_eq(pattern_match(matches[_i].pattern, matches[_i].name, "me"), matches[_i].matches);
+	ck_assert(!matches[_i].matches || text_ends_with(matches[_i].name, pattern_literal_end(matches[_i].pattern)));
 }
 END_TEST
 
