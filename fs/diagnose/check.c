@@ -3,9 +3,11 @@
 
 #include "base/accents.h"
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/resolve.h"
+#include "view/projection.h"
 
 struct checker {
 	struct rules *rules;
@@ -144,6 +146,27 @@ static void check_manifest(struct checker *checker)
 		check_exists(checker, "manifest", manifest);
 }
 
+/* A store that is missing is not checked: the orchestrator may make it later. */
+static void check_store(struct checker *checker)
+{
+	const struct rules *rules = checker->rules;
+	const json_t *settings = json_object_get(rules->spec.policy, "session_db");
+	_cleanup_free_ char *path = NULL;
+	struct projected projected;
+
+	if (!rules->db_position || text_equal(json_get_string(settings, "mode"), "private"))
+		return;
+	path = position_path(rules->db_position);
+	projection_build(path, settings, rules->spec.session, -1, &projected);
+	if (projected.error && projected.error != -ENOENT)
+		check_warn(checker->warnings, "STORE_NOT_OK", "the store %s will not open: %s", path, projected.cause);
+	else if (*projected.absent_table)
+		check_warn(checker->warnings, "STORE_NOT_OK", "the store %s has no table \"%s\"", path,
+			   projected.absent_table);
+	close_fd(&projected.fd);
+	free(projected.cause);
+}
+
 json_t *check_policy(struct rules *rules, bool real_session)
 {
 	struct checker checker = {rules, real_session, json_array()};
@@ -155,5 +178,6 @@ json_t *check_policy(struct rules *rules, bool real_session)
 	check_list(&checker, "scratch", false);
 	check_list(&checker, "absent", false);
 	check_manifest(&checker);
+	check_store(&checker);
 	return checker.warnings;
 }

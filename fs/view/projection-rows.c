@@ -1,5 +1,6 @@
 /* The "rows" mode: the schema and one session's rows are copied into a new database, within one read transaction. */
 #include <sqlite3.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
@@ -13,6 +14,7 @@ struct copy {
 	sqlite3 *from, *to;
 	const char *session;
 	char *cause;
+	struct projected *result;
 };
 
 static void finalize(sqlite3_stmt **statement)
@@ -147,8 +149,10 @@ static void copy_rows(struct copy *copy, const char *table, const char *key)
 	_cleanup_statement_ sqlite3_stmt *insert = NULL;
 
 	list_columns(copy, table, &columns, &slots);
-	if (!columns.length)
+	if (!columns.length) {
+		snprintf(copy->result->absent_table, sizeof(copy->result->absent_table), "%s", table);
 		return;
+	}
 	rows = select_own(copy, table, columns.data, key);
 	insert = prepare(copy, copy->to, "INSERT OR REPLACE INTO \"%w\" (%s) VALUES (%s)", table, columns.data,
 			 slots.data);
@@ -207,10 +211,12 @@ static void serialize(struct copy *copy, struct buffer *out)
 }
 
 int projection_rows(const char *path, bool quiescent, const json_t *tables, const char *session, struct buffer *out,
-		    char **ret_cause)
+		    struct projected *ret)
 {
 	_cleanup_free_ char *uri = to_uri(path, quiescent);
-	struct copy copy = {.session = session};
+	struct copy copy = {.session = session, .result = ret};
+
+	*ret->absent_table = 0;
 
 	if (sqlite3_open_v2(uri, &copy.from, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOFOLLOW, NULL) !=
 	    SQLITE_OK) {
@@ -225,6 +231,6 @@ int projection_rows(const char *path, bool quiescent, const json_t *tables, cons
 		serialize(&copy, out);
 	sqlite3_close(copy.from);
 	sqlite3_close(copy.to);
-	*ret_cause = copy.cause;
+	ret->cause = copy.cause;
 	return copy.cause ? -1 : 0;
 }

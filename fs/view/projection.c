@@ -111,7 +111,7 @@ static int project(const char *path, const json_t *settings, const char *session
 			clock_sleep(12 * MILLISECOND);
 			continue;
 		}
-		r = projection_rows(path, unlocked, json_object_get(settings, "tables"), session, out, &ret->cause);
+		r = projection_rows(path, unlocked, json_object_get(settings, "tables"), session, out, ret);
 		/* What was read without a lock counts only if no writer came. */
 		take_sample(path, "", &after);
 		/* A locked read can also fail because the last connection closed under it, and took -wal along. */

@@ -13,6 +13,8 @@ struct projected {
 	int error;       /* the negative errno for the session */
 	char *cause;     /* for the operator; it quotes nothing from the store */
 	uint64_t source; /* projection_source() from before the store was read */
+	/* One of "tables" that the store lacks, or "". That is no error: the orchestrator may make it later. */
+	char absent_table[128];
 };
 
 /* A number that changes with every commit to the store, or 0 when that cannot be told yet. */
@@ -23,4 +25,4 @@ void projection_build(const char *path, const json_t *settings, const char *sess
 
 /* The "rows" mode. Returns 0, or -1 with a cause. `quiescent`: no connection has the store open. */
 int projection_rows(const char *path, bool quiescent, const json_t *tables, const char *session, struct buffer *out,
-		    char **ret_cause);
+		    struct projected *ret);

@@ -31,6 +31,10 @@ CASES = [
     ({**AGENT_POLICY, "write": "~/.agent/skills/review"}, ["WITHIN_WRITABLE"]),
     ({"read": "~/.agent/store"}, ["STORE_GRANTED_WHOLE"]),
     ({"session_db": {**STORE, "tables": {"sessions": "*"}}}, ["STORE_GRANTED_WHOLE"]),
+    ({"session_db": {**STORE, "tables": {"sessions": "sesion_id"}}}, ["STORE_NOT_OK"]),
+    ({"session_db": {**STORE, "tables": {"session": "session_id"}}}, ["STORE_NOT_OK"]),
+    ({"session_db": {"path": STORE["path"], "mode": "member"}}, ["STORE_NOT_OK"]),
+    ({"session_db": {**STORE, "path": "~/.agent/store/not-yet.db"}}, []),
     ({"session_db": {"path": STORE["path"], "mode": "private"}}, ["STORE_GRANTED_WHOLE"]),
 ]
 
