@@ -31,6 +31,12 @@ void note_moved(const char *from)
 		output_line(stderr, "isoctl: %s is outside every grant, so the command starts in /tmp", from);
 }
 
+void note_view_closed(const char *session)
+{
+	output_line(stderr, "isoctl: the view of %s is closed and no policy was given, so the command has no grants",
+		    session);
+}
+
 /* One refusal for each path, the latest first: that is the likeliest to have ended the command. */
 static json_t *worth_naming(const json_t *refusals)
 {

@@ -8,5 +8,7 @@
 void note_missing_grants(const struct call *call, const char *session);
 /* On a terminal: that the working directory is not kept. */
 void note_moved(const char *from);
+/* That there is no view to join. */
+void note_view_closed(const char *session);
 /* What the session has been refused since `since_ms`, if anything but routine probes. */
 void note_refusals(const struct session *session, int64_t since_ms);

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "command.h"
 #include "policy-flags.h"
 #include "run-nonce.h"
@@ -16,6 +17,27 @@ static void choose_spec(struct call *call, const struct session *session, json_t
 		spec_from_json(session->spec.json, ret);
 	else
 		session_make_spec(&session->registry->places, session->id, policy, call_option(call, "policy"), ret);
+}
+
+/* Without a policy, the id of a view from `open` asks to join it. An empty policy must not pass for that view. */
+static int check_view_gone(struct call *call, const struct session *session)
+{
+	if (session->state == SESSION_UNKNOWN || session->state == SESSION_OPEN || !session->spec.shared)
+		return 0;
+	if (session->state == SESSION_DEAD)
+		return session_require_open(session, &call->err);
+	if (!call_option(call, "quiet"))
+		note_view_closed(session->id);
+	return 0;
+}
+
+/* The words of `open` and `start`, as in `run ID -p POLICY -- CMD`, are all taken for the command. */
+static void hint_at_misplaced_id(struct call *call)
+{
+	for (size_t i = 1; call->err.code == ERR_COMMAND_NOT_FOUND && call->program[0] && call->program[i]; i++)
+		if (text_equal(call->program[i], "--"))
+			error_hint(&call->err, "options go before the command, and the id after -s: "
+					       "isoctl run -s ID -p POLICY -- CMD");
 }
 
 static int start_learning(struct call *call, const struct session *session, struct spec *spec)
@@ -53,6 +75,7 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 	status = sandbox_run(sandbox, session, spec, &call->err);
 	if (status > 0 && !quiet)
 		note_refusals(session, start_ms);
+	hint_at_misplaced_id(call);
 	return status;
 }
 
@@ -77,6 +100,8 @@ static int run_command(struct call *call)
 	if (session_id_check(id, err) < 0 || policy_from_flags(call, &policy) < 0 ||
 	    registry_open(&registry, err) < 0 || open_launcher(call, registry.store, &launcher, &argv, &command) < 0 ||
 	    session_lock(&registry, id, &session, err) < 0)
+		return -1;
+	if (!policy && check_view_gone(call, &session) < 0)
 		return -1;
 	choose_spec(call, &session, policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)

@@ -38,7 +38,7 @@
 	X(STATE_BUSY, 75, "another program holds a lock on state.db; try again when it is done") \
 	X(SESSION_POLICY_DIFFERS, 75, "change the policy with isoctl update, close the session first, or use another id") \
 	X(SESSION_BUSY, 75, "wait for it to end, use another id, or make a view that can be shared with isoctl open") \
-	X(SESSION_ALIVE, 75, "wait for its processes to end, or end them with isoctl close --force") \
+	X(SESSION_ALIVE, 75, "wait for its processes to end, or end them with isoctl stop or close --force") \
 	X(SESSION_NOT_OPEN, 75, "open it with isoctl open") \
 	X(SERVER_UNRESPONSIVE, 75, "try again; if the server was stopped by a signal, continue it") \
 	X(POLICY_NEEDS_RESTART, 75, "close the session, and open it with the new policy") \

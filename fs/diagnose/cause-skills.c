@@ -48,9 +48,11 @@ static bool blame_skill(const struct skill *skill, struct cause *ret)
 				 xasprintf("the manifest names the skill %s, but its directory %s is missing",
 					   skill->name, skill->root),
 				 "install the skill there, or correct the manifest");
-	return cause_set(ret,
-			 xasprintf("the manifest names the skill %s, but it is refused: %s", skill->root, skill->cause),
-			 "keep the skill beneath a directory of \"skills.within\", or add its parent to that list");
+	return cause_set(
+		ret, xasprintf("the manifest names the skill %s, but it is refused: %s", skill->root, skill->cause),
+		*skill->root != '/'
+			? "write the skill's whole path in the manifest; ~ is not expanded there"
+			: "keep the skill beneath a directory of \"skills.within\", or add its parent to that list");
 }
 
 bool cause_in_skills(const struct attempt *attempt, struct cause *ret)

@@ -215,7 +215,8 @@ int session_check_joinable(const struct session *session, const char *digest, st
 {
 	if (!session->spec.shared)
 		return error_set(err, ERR_SESSION_BUSY,
-				 "session %s belongs to an isoctl run, whose view cannot be joined", session->id);
+				 "session %s belongs to an isoctl run or start, whose view cannot be joined",
+				 session->id);
 	if (!digest || text_equal(session->spec.digest, digest))
 		return 0;
 	error_set(err, ERR_SESSION_POLICY_DIFFERS, "session %s is open under another policy (%.12s, not %.12s)",

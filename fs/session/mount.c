@@ -1,6 +1,7 @@
 #include "session/mount.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -78,6 +79,8 @@ static int run_fusermount(const char *const *arguments, int socket_fd, struct er
 		return 0;
 	error_set_errno(err, ERR_FUSE_UNAVAILABLE, status < 0 ? status : 0, "fusermount3 failed: %s",
 			buffer_text(&output));
+	if (!getpwuid(getuid()))
+		return error_hint(err, "fusermount3 needs a name for uid %u; add it to /etc/passwd", getuid());
 	return error_hint(err, "fusermount3 must be set-uid root, and the runtime directory on a local filesystem; "
 			       "isoctl doctor says more");
 }

@@ -59,7 +59,7 @@ void sandbox_freep(struct sandbox **sandbox)
 	free(TAKE(*sandbox));
 }
 
-static char *choose_directory(const struct sandbox *sandbox)
+static char *choose_directory(struct sandbox *sandbox)
 {
 	const struct sandbox_command *command = sandbox->command;
 	_cleanup_free_ char *path = path_absolute(command->directory ? command->directory : "");
@@ -71,7 +71,8 @@ static char *choose_directory(const struct sandbox *sandbox)
 	if (decision.access >= ACCESS_READ ||
 	    (decision.rule && (decision.rule->kind == RULE_BIND || decision.rule->kind == RULE_SCRATCH)))
 		return TAKE(path);
-	if (command->on_moved && !text_equal(path, "/tmp"))
+	sandbox->moved = !text_equal(path, "/tmp");
+	if (command->on_moved && sandbox->moved)
 		command->on_moved(path ? path : ".");
 	return xstrdup("/tmp");
 }
@@ -107,8 +108,8 @@ int sandbox_try(const struct sandbox *sandbox, struct error *err)
 	return process_capture(argv.items, -1, TRIAL_LIMIT, &output) == 0 ? 0 : blame_bwrap(buffer_text(&output), err);
 }
 
-static int build_arguments(const struct sandbox *sandbox, const struct spec *spec, const char *view,
-			   struct strings *argv, struct error *err)
+static int build_arguments(struct sandbox *sandbox, const struct spec *spec, const char *view, struct strings *argv,
+			   struct error *err)
 {
 	const struct sandbox_command *command = sandbox->command;
 	const char *owner = json_get_string(spec->policy, "owner");

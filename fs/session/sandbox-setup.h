@@ -11,6 +11,7 @@ struct sandbox {
 	int output_fd; /* what bubblewrap, or the child before it, had to say */
 	int socket_fd;
 	pid_t pid, command_pid;
+	bool moved; /* the working directory is outside every grant, so the command starts in /tmp */
 };
 
 /* Starts bubblewrap on `view`. With `server_fd`, the child first mounts the view, and sends the connection there. */

@@ -62,9 +62,13 @@ static int report(const struct sandbox *sandbox, struct init_message message, st
 				 command->argv[0]);
 	if (message.kind != INIT_NO_EXEC)
 		return error_set_errno(err, ERR_SANDBOX_FAILED, message.value, "cannot start a process in the sandbox");
-	if (message.value == ENOENT || message.value == ENOTDIR)
-		return error_set(err, ERR_COMMAND_NOT_FOUND, "%s: command not found", command->argv[0]);
-	return error_set_errno(err, ERR_COMMAND_REFUSED, message.value, "cannot execute %s", command->argv[0]);
+	if (message.value != ENOENT && message.value != ENOTDIR)
+		return error_set_errno(err, ERR_COMMAND_REFUSED, message.value, "cannot execute %s", command->argv[0]);
+	error_set(err, ERR_COMMAND_NOT_FOUND, "%s: command not found", command->argv[0]);
+	if (sandbox->moved && *command->argv[0] != '/' && strchr(command->argv[0], '/'))
+		return error_hint(err, "the working directory is outside every grant, so it was looked for in /tmp; "
+				       "grant that directory, as with --read .");
+	return -1;
 }
 
 static void pass_signal(const struct sandbox *sandbox, int signal_fd, bool started)

@@ -112,6 +112,7 @@ def test_open_and_close_clean_up_a_stale_mount(isoctl, machine, top, view, file,
     assert [entry["state"] for entry in isoctl.json("list")] == ["dead"]
     assert view.attempt("read", file.with_name("unseen")) == "ENOTCONN"
     isoctl("sync", ALPHA).error("SESSION_NOT_OPEN", 75)
+    assert isoctl.run("true", policy=None).error("SESSION_NOT_OPEN", 125).endswith("is dead")
     if remedy == "open":
         assert isoctl.view(PROJECT).text(file) == "text\n"
         assert list(mounts(top, machine.holder.pid).values()).count("fuse.isoview") == 1

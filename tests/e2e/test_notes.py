@@ -91,3 +91,37 @@ def test_a_slip_is_named_and_only_near_words_are_suggested(isoctl, words, messag
 
 def test_a_usage_line_has_no_trailing_space(isoctl):
     assert isoctl("list", "--help").ok().startswith("Usage: isoctl list\n")
+
+
+def test_a_run_that_has_no_view_to_join_says_so(isoctl):
+    isoctl.open()
+    isoctl("close", ALPHA).ok()
+    assert "is closed and no policy was given" in isoctl.run("true", policy=None).err
+    assert isoctl.run("true", policy=None).err == "", "the id is now a plain run's"
+
+
+def test_a_command_in_a_directory_without_a_grant_is_not_just_missing(isoctl, home):
+    directory = home.write("tools/agent", "#!/bin/sh\n", 0o755).parent
+    result = isoctl.run("./agent", cwd=directory)
+    result.error("COMMAND_NOT_FOUND", 127)
+    assert "outside every grant" in result.err
+    assert "outside every grant" not in isoctl.run("./typo", cwd=directory, flags=["--read", "."]).err
+
+
+def test_an_id_in_the_place_of_the_command_is_pointed_out(isoctl):
+    result = isoctl("run", ALPHA, "-p", "policy.json", "--", "true")
+    result.error("COMMAND_NOT_FOUND", 127)
+    assert "the id after -s" in result.err
+
+
+@settings("open-user")
+def test_a_user_without_a_name_is_told_to_get_one(isoctl, machine):
+    machine.sh("umount /etc/passwd")
+    result = isoctl("open", ALPHA, "-p", isoctl.policy({}))
+    assert "FUSE_UNAVAILABLE" in result.err and "add it to /etc/passwd" in result.err
+
+
+def test_a_skill_with_a_relative_root_gets_its_own_hint(isoctl, home):
+    home.write(home.manifest(), {"skills": [{"rootDir": "~/.agent/skills/review"}]})
+    isoctl.open()
+    assert "whole path" in isoctl("explain", ALPHA, "/.isoview/skills/review").out
