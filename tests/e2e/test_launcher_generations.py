@@ -88,6 +88,15 @@ def test_a_missing_interpreter_is_reported_by_start(isoctl, home, work, policy):
     assert "interpreter" in result.err
 
 
+@both_kinds
+def test_a_missing_interpreter_is_found_before_anything_is_killed(isoctl, home, work, policy):
+    starts = Starts(isoctl, "process")
+    Tool(isoctl, home, b"#!/usr/bin/no-such-shell\n")
+    starts.start(ONE)
+    assert "interpreter" in starts.attempt(policy, *PINNED).error("COMMAND_REFUSED", 126)
+    assert (starts.running(), starts.states()) == ([starts.pid], ["committed"])
+
+
 def test_decide_follows_the_approval_and_never_says_replace_for_a_stale_pin(isoctl, home, gen):
     tool = Tool(isoctl, home)
     tool.stage(V2).ok()

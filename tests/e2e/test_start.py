@@ -134,6 +134,26 @@ def test_a_start_that_is_bound_to_fail_kills_nothing(isoctl, starts):
     assert (starts.running(), starts.records()) == ([starts.pid], records)
 
 
+@pytest.mark.parametrize("fault", ["refused", "absent", "interpreter refused", "interpreter missing"])
+def test_a_command_that_could_not_be_executed_kills_nothing(plain, home, fault):
+    shell, program = home.path / "shell", home.write("tools/program", "")
+    program.write_text(f"#! {shell} -e\n" if "interpreter" in fault else "#!/bin/sh\n")
+    program.chmod(0o755)
+    if fault != "interpreter missing":
+        shell.symlink_to("/bin/sh")
+    policy = {
+        "refused": OTHER,
+        "absent": {"scratch": [program.parent]},
+        "interpreter refused": {"read": [program.parent]},
+        "interpreter missing": UNISOLATED,
+    }[fault]
+    plain.start(ONE)
+    error = ("COMMAND_NOT_FOUND", 127) if fault == "absent" else ("COMMAND_REFUSED", 126)
+    assert ("interpreter" in plain.attempt(policy, command=[program]).error(*error)) == ("interpreter" in fault)
+    assert (plain.running(), plain.states()) == ([plain.pid], ["committed"])
+    plain.attempt({"read": [program.parent, "/bin/sh"]}, command=["sh", program]).ok()
+
+
 def test_a_full_disk_is_found_before_the_kill(machine, isoctl, plain):
     isoctl.state_dir.mkdir()
     machine.sh('mount -t tmpfs -o size=1m,mode=700 state "$1"', isoctl.state_dir)
