@@ -132,6 +132,7 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	_cleanup_free_ char *supervisor = process_find_own(SUPERVISOR_PROGRAM, err);
 	_cleanup_free_ char *server = NULL;
 	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_json_ json_t *terms = NULL;
 	const struct want *want = request->want;
 	bool at_stake = survey_found_process(survey);
 	const struct spec *spec;
@@ -147,6 +148,9 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	/* A view that is joined has the grants that its opener's HOME and PATH gave it. */
 	spec = has_view(&session) && session.spec.shared ? &session.spec : &want->spec;
 	if (check_command(request, spec, at_stake, err) < 0)
+		return -1;
+	/* For the directory that it makes. The terms are stored when the view opens. */
+	if (at_stake && want->isolated && handoff_prepare(registry->store, &want->spec, &terms, err) < 0)
 		return -1;
 	return at_stake ? store_check_writable(registry->store, err) : 0;
 }

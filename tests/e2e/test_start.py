@@ -170,6 +170,13 @@ def test_a_full_disk_is_found_before_the_kill(machine, isoctl, plain):
     machine.sh('rm "$1/filler"', isoctl.state_dir)
 
 
+def test_a_hand_off_directory_that_cannot_be_made_kills_nothing(plain, handoff):
+    plain.start(ONE)
+    handoff.out.parent.write_text("a file")
+    plain.attempt(handoff.policy()).error("IO_FAILED", 74)
+    assert (plain.running(), plain.states()) == ([plain.pid], ["committed"])
+
+
 def test_a_command_that_the_view_refuses_is_reported(starts, home):
     program = home.path / "program"
     program.write_text("#!/bin/sh\n")
