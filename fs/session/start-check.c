@@ -126,6 +126,14 @@ static int check_sandbox(const struct start_request *request, const struct surve
 	return survey_found_process(survey) ? sandbox_try(sandbox, err) : 0;
 }
 
+static int refuse_inside(const char *id, struct error *err)
+{
+	error_set(err, ERR_GEN_REFUSED, "session %s is left as it is: this command runs in it, and would end with it",
+		  id);
+	error_detail(err, "reason", json_string("inside_session"));
+	return error_hint(err, "run isoctl start from outside the session");
+}
+
 int start_check(struct registry *registry, const struct start_request *request, const struct survey *survey,
 		struct error *err)
 {
@@ -137,7 +145,11 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	bool at_stake = survey_found_process(survey);
 	const struct spec *spec;
 
-	if (!supervisor || (!request->in_tmux && logs_prepare(&registry->places, want->id, err) < 0))
+	if (!supervisor)
+		return -1;
+	if (survey_holds_caller(survey))
+		return refuse_inside(want->id, err);
+	if (!request->in_tmux && logs_prepare(&registry->places, want->id, err) < 0)
 		return -1;
 	if (want->isolated &&
 	    (!(server = process_find_own("isoviewd", err)) || check_sandbox(request, survey, err) < 0 ||

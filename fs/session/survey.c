@@ -134,6 +134,17 @@ bool survey_is_changing(const struct survey *survey)
 				     has(&survey->others, survey->latest, "process"));
 }
 
+bool survey_holds_caller(const struct survey *survey)
+{
+	struct identity identity;
+
+	for (pid_t pid = getpid(); pid > 0 && identity_of(pid, &identity) == 0; pid = identity_parent(pid))
+		if (strings_contain(&survey->supervisors, identity.text) ||
+		    strings_contain(&survey->others, identity.text))
+			return true;
+	return false;
+}
+
 int survey_check_own(const struct survey *survey, const char *id, struct error *err)
 {
 	if (survey_found_process(survey) || generation_state(survey->latest) != RECORD_COMMITTED ||

@@ -31,5 +31,7 @@ bool survey_found_process(const struct survey *survey);
 bool survey_is_proved(const struct survey *survey);
 /* Whether a process looks as it does while it ends: a part of what the latest record names is gone, and a part not. */
 bool survey_is_changing(const struct survey *survey);
+/* Whether this process descends from one that was found, and so would end with it. */
+bool survey_holds_caller(const struct survey *survey);
 /* GEN_REFUSED if the latest record is of a process that only the program which started it can find. */
 int survey_check_own(const struct survey *survey, const char *id, struct error *err);

@@ -185,6 +185,15 @@ def test_a_command_that_the_view_refuses_is_reported(starts, home):
     assert starts.start(ONE) == STARTED
 
 
+def test_a_start_from_inside_the_session_does_not_kill_it(isoctl, starts, top):
+    script = f'"$@" >{top}/part; mv {top}/part {top}/answer; {IDLER}'
+    starts.attempt(UNISOLATED, command=["bash", "-c", script, starts.mark, isoctl.program, *starts.arguments(ONE)]).ok()
+    wait_until((top / "answer").exists)
+    error = json.loads((top / "answer").read_text())["error"]
+    assert (error["code"], error["reason"]) == ("GEN_REFUSED", "inside_session")
+    assert starts.start(UNISOLATED) == REATTACHED
+
+
 def test_start_joins_an_open_view_and_stop_leaves_it_open(isoctl, plain):
     isoctl.open(ONE)
     plain.start(ONE)
