@@ -17,7 +17,7 @@ static int begin(struct call *call)
 	if (gone_from_flags(call) < 0 || want_from_flags(call, &registry, &want) < 0 ||
 	    session_check_spec(&want.spec, NULL, &call->err) < 0 ||
 	    want_open_launcher(registry.store, &want, &call->err) < 0 ||
-	    generation_begin(&registry, &want, (json_int_t)after, "gone", NULL, &record, &call->err) < 0)
+	    generation_begin(&registry, &want, (json_int_t)after, false, "gone", NULL, &record, &call->err) < 0)
 		return -1;
 	nonce = json_get_string(record, "nonce");
 	if (call->json)

@@ -104,8 +104,8 @@ int generation_judge(struct registry *registry, const struct want *want, const j
 	return 0;
 }
 
-static int add_pending(struct store *store, const struct want *want, json_t *record, const char *end_reason,
-		       struct error *err)
+static int add_pending(struct store *store, const struct want *want, json_t *record, bool saw_pending,
+		       const char *end_reason, struct error *err)
 {
 	_cleanup_json_ json_t *latest = NULL;
 
@@ -114,13 +114,17 @@ static int add_pending(struct store *store, const struct want *want, json_t *rec
 	if (generation_number(latest) != generation_number(record) - 1)
 		return error_set(err, ERR_GEN_FENCED, "the latest generation of %s is %lld, not %lld", want->id,
 				 generation_number(latest), generation_number(record) - 1);
+	if (saw_pending && generation_state(latest) == RECORD_COMMITTED &&
+	    generation_process(latest, json_get_string(record, "boot_id")) != LIVE_NO)
+		return error_set(err, ERR_GEN_FENCED, "generation %lld of %s has been committed meanwhile",
+				 generation_number(latest), want->id);
 	if (store_end_generation(store, want->id, NULL, end_reason, -1, err) < 0)
 		return -1;
 	return store_add_generation(store, record, want->spec.json, err);
 }
 
-int generation_begin(struct registry *registry, const struct want *want, json_int_t after, const char *end_reason,
-		     json_t *extra, json_t **ret_record, struct error *err)
+int generation_begin(struct registry *registry, const struct want *want, json_int_t after, bool saw_pending,
+		     const char *end_reason, json_t *extra, json_t **ret_record, struct error *err)
 {
 	struct store *store = registry->store;
 	_cleanup_json_ json_t *record = NULL;
@@ -134,7 +138,7 @@ int generation_begin(struct registry *registry, const struct want *want, json_in
 			   want->pin ? want->launcher->digest.hex : NULL);
 	json_object_update(record, extra);
 	if (store_begin(store, true, err) < 0 ||
-	    store_end(store, add_pending(store, want, record, end_reason, err), err) < 0)
+	    store_end(store, add_pending(store, want, record, saw_pending, end_reason, err), err) < 0)
 		return -1;
 	*ret_record = TAKE(record);
 	return 0;

@@ -48,10 +48,11 @@ int generation_judge(struct registry *registry, const struct want *want, const j
 
 /*
  * If `after` is the latest generation, ends it with `end_reason` and returns a new, pending record. `extra` is NULL or
- * {"backend","log_file"}.
+ * {"backend","log_file"}. `saw_pending` says that the caller looked for its process while it was pending: if it has
+ * been committed since, and that process may run, this is GEN_FENCED.
  */
-int generation_begin(struct registry *registry, const struct want *want, json_int_t after, const char *end_reason,
-		     json_t *extra, json_t **ret_record, struct error *err);
+int generation_begin(struct registry *registry, const struct want *want, json_int_t after, bool saw_pending,
+		     const char *end_reason, json_t *extra, json_t **ret_record, struct error *err);
 
 /* All but the nonce may be NULL. */
 struct proof {

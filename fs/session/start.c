@@ -51,15 +51,16 @@ static int decide(struct registry *registry, const struct start_request *request
 	return generation_judge(registry, request->want, survey->latest, live, survey_is_proved(survey), ret, err);
 }
 
-static int begin(struct registry *registry, const struct start_request *request, json_int_t after, bool replaces,
+static int begin(struct registry *registry, const struct start_request *request, const json_t *latest, bool replaces,
 		 json_t **ret_pending, struct error *err)
 {
+	json_int_t after = generation_number(latest);
 	_cleanup_free_ char *log = request->in_tmux ? NULL : logs_path(&registry->places, request->want->id, after + 1);
 	_cleanup_json_ json_t *extra =
 		json_pack("{s:s, s:o}", "backend", request->in_tmux ? "tmux" : "process", "log_file", json_text(log));
 
-	return generation_begin(registry, request->want, after, replaces ? "replaced" : "gone", extra, ret_pending,
-				err);
+	return generation_begin(registry, request->want, after, generation_state(latest) == RECORD_PENDING,
+				replaces ? "replaced" : "gone", extra, ret_pending, err);
 }
 
 static int start_anew(struct registry *registry, const struct start_request *request, const struct survey *survey,
@@ -73,7 +74,8 @@ static int start_anew(struct registry *registry, const struct start_request *req
 
 	if (want_open_launcher(registry->store, request->want, err) < 0 ||
 	    start_check(registry, request, survey, err) < 0 || stop_surveyed(registry, id, survey, err) < 0 ||
-	    stop_view(registry, id, false, err) < 0 || begin(registry, request, after, replaces, &pending, err) < 0 ||
+	    stop_view(registry, id, false, err) < 0 ||
+	    begin(registry, request, survey->latest, replaces, &pending, err) < 0 ||
 	    start_spawn(registry, request, pending, err) < 0 ||
 	    store_latest_generation(registry->store, id, &record, err) < 0)
 		return -1;

@@ -116,6 +116,13 @@ def test_a_fresh_start_that_finds_the_session_there_never_commits(starts):
     assert starts.start(ONE) == ("replaced", "pending")
 
 
+def test_a_commit_that_lands_after_the_survey_is_not_taken_for_gone(isoctl, starts):
+    commit = f"{isoctl.program} gen commit {ALPHA} --nonce {starts.begin(UNISOLATED)} --target theirs"
+    racer = starts.stand_in("tmux", f'case "$*" in *list-panes*) {commit} ;; esac')
+    starts.attempt(UNISOLATED, env=racer).error("GEN_FENCED", 75)
+    assert (starts.states(), starts.running()) == (["committed"], [])
+
+
 def test_with_tmux_stopped_nothing_is_touched(starts):
     starts.start(ONE)
     records = starts.records()
