@@ -192,6 +192,18 @@ def test_the_proof_of_a_run_lasts_as_long_as_the_run(isoctl, gen, setting, targe
     gen("wait", "--nonce", nonce).error("GEN_FENCED", 75)
 
 
+@pytest.mark.parametrize("target", [[], ["--target", "pane-1"]], ids=["untargeted", "targeted"])
+def test_a_run_that_cannot_be_examined_is_neither_proved_nor_replaced(isoctl, gen, target):
+    nonce = gen.begin(ONE)
+    run = isoctl.spawn(*isoctl.run_arguments("cat", policy=ONE, flags=["--nonce", nonce, *target]), stdin=PIPE)
+    gen("wait", "--nonce", nonce).ok()
+    blind = ["strace", "-o", "/dev/null", "-e", "inject=pidfd_open:error=ENOMEM", isoctl.program]
+    words = ["gen", "decide", ALPHA, *gen.want(ONE), "--live", "yes", "--target", "pane-1"]
+    result = isoctl.host(*blind, *words, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert (result.status, result.out.split(":")[0]) == (75, "refuse 1 liveness_unknown")
+    run.communicate()
+
+
 @settings("run", "open")
 def test_a_run_shows_its_generation_and_ends_it(isoctl, gen, setting):
     if "open" in setting:
