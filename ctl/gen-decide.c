@@ -1,5 +1,7 @@
 #include "base/identity.h"
 #include "output.h"
+#include "session/handoff.h"
+#include "session/layout.h"
 #include "session/lifecycle.h"
 #include "want-flags.h"
 
@@ -13,6 +15,19 @@ static int print_verdict(const struct call *call, struct verdict verdict, const 
 		output_line(stdout, "%s %lld %s: %s", action_name(verdict.action), generation_number(record),
 			    verdict.reason, verdict.meaning);
 	return verdict.action == ACTION_REFUSE ? error_status(ERR_GEN_REFUSED) : 0;
+}
+
+/* Else the caller would kill the process for a policy or a launcher that cannot be used. */
+static int check_usable(struct store *store, struct want *want, struct error *err)
+{
+	_cleanup_rules_ struct rules *rules = NULL;
+	_cleanup_layout_ struct layout layout = {0};
+
+	if (want->isolated &&
+	    (session_check_spec(&want->spec, &rules, err) < 0 || layout_plan(rules, "", &layout, err) < 0 ||
+	     handoff_check_stored(store, &want->spec, err) < 0))
+		return -1;
+	return want_open_launcher(store, want, err);
 }
 
 static int decide(struct call *call)
@@ -40,9 +55,7 @@ static int decide(struct call *call)
 	if (generation_judge(&registry, &want, record, live, generation_is_for(record, target, boot.text), &verdict,
 			     err) < 0)
 		return -1;
-	/* The caller would kill the process for a policy or a launcher that cannot be used. */
-	if (verdict.action == ACTION_REPLACE &&
-	    (session_check_spec(&want.spec, NULL, err) < 0 || want_open_launcher(registry.store, &want, err) < 0))
+	if (verdict.action == ACTION_REPLACE && check_usable(registry.store, &want, err) < 0)
 		return -1;
 	return print_verdict(call, verdict, record);
 }

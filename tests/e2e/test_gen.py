@@ -157,6 +157,15 @@ def test_no_replace_is_advised_for_a_policy_that_cannot_be_used(isoctl, gen):
     gen("decide", *gen.want({"bind": [isoctl.top]}), "--live", "yes", "--target", "x").error("POLICY_UNENFORCEABLE", 65)
 
 
+def test_no_replace_is_advised_for_a_sandbox_that_cannot_start(gen, handoff):
+    def decide(policy):
+        return gen("decide", *gen.want(policy), "--live", "yes", "--target", "x")
+
+    decide({"bind": ["/opt/not/there"]}).error("PATH_MISSING", 66)
+    handoff.run()
+    decide({"write": [handoff.repo]}).error("POLICY_INVALID", 65)
+
+
 @pytest.mark.parametrize(
     "words",
     [
