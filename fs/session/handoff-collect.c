@@ -8,6 +8,7 @@
 #include "session/handoff-repo.h"
 #include "session/handoff-tree.h"
 #include "session/runtime.h"
+#include "session/stop.h"
 #include "store/handoffs.h"
 
 /* The stored path had no link in it, so one that is there now, in any component, is not the operator's. */
@@ -102,6 +103,8 @@ static int check_ended(const struct session *session, struct error *err)
 {
 	if (!session->record)
 		return session_require_open(session, err);
+	if (session_stop_unisolated(session->registry, session->id, false, err) < 0)
+		return -1;
 	/* A view can be dead while its processes are not. */
 	if (!runtime_is_served(session->runtime_dir, session->id) && !runtime_is_used(session->lock_fd))
 		return 0;

@@ -13,6 +13,5 @@ int stop_view(struct registry *registry, const char *id, bool force, struct erro
 
 /* The report is the output of `isoctl stop --json`. */
 int session_stop(struct registry *registry, const char *id, json_t **ret_report, struct error *err);
-/* For `close`, which knows only of processes in a view: SESSION_ALIVE for an unisolated one, or with `force` its end.
- */
+/* For those who know only of processes in a view: SESSION_ALIVE for an unisolated one, or with `force` its end. */
 int session_stop_unisolated(struct registry *registry, const char *id, bool force, struct error *err);

@@ -211,6 +211,15 @@ def test_a_plain_run_is_not_replaced_but_can_be_stopped(isoctl, plain, policy):
     assert (plain.stop(), plain.running(), run.wait()) == ("stopped", [], 125)
 
 
+def test_collect_refuses_while_an_unisolated_process_lives(plain, handoff):
+    handoff.run()
+    handoff.leave()
+    plain.start(UNISOLATED)
+    handoff.refusal("SESSION_ALIVE", 75)
+    plain.stop()
+    assert handoff.collect()["commit"] == handoff.tip()
+
+
 def test_the_process_of_another_program_is_not_taken_for_gone(isoctl, plain):
     plain.commit(plain.begin(UNISOLATED)).ok()
     assert plain.refusal(UNISOLATED) == "liveness_unknown"
