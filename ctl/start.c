@@ -1,5 +1,6 @@
 #include "session/start.h"
 #include "base/text.h"
+#include "diagnose/attempt.h"
 #include "output.h"
 #include "want-flags.h"
 
@@ -9,7 +10,7 @@ static int start_session(struct call *call)
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_want_ struct want want = {0};
 	_cleanup_json_ json_t *report = NULL;
-	struct start_request request = {&want, call->program, text_equal(backend, "tmux")};
+	struct start_request request = {&want, call->program, text_equal(backend, "tmux"), attempt_program};
 
 	if (backend && !request.in_tmux && !text_equal(backend, "process"))
 		return call_usage(call, "--backend is process or tmux, not \"%s\"", backend);

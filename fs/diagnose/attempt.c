@@ -16,3 +16,14 @@ void attempt_clear(struct attempt *attempt)
 	layout_clear(&attempt->layout);
 	rules_free(TAKE(attempt->rules));
 }
+
+int attempt_program(const struct spec *spec, const char *path)
+{
+	_cleanup_attempt_ struct attempt attempt = {0};
+	_cleanup_error_ struct error ignored = {0};
+
+	if (attempt_run(spec, (struct question){path, .sandbox = true}, &attempt, &ignored) < 0)
+		return 0;
+	/* The attempt reads, and a program need not be readable. */
+	return attempt.walk.reason == REASON_HOST_PERMISSIONS ? 0 : attempt.walk.error;
+}

@@ -21,3 +21,5 @@ struct attempt {
 /* Fails where the sandbox could not be made. `ret` must be cleared after a failure too. */
 int attempt_run(const struct spec *spec, struct question question, struct attempt *ret, struct error *err);
 void attempt_clear(struct attempt *attempt);
+/* The negative errno with which a sandbox would refuse the way to a program. 0 also if there can be no sandbox. */
+int attempt_program(const struct spec *spec, const char *path);

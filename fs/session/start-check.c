@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "diagnose/attempt.h"
 #include "session/handoff.h"
 #include "session/logs.h"
 #include "session/runtime.h"
@@ -16,23 +15,16 @@
 #define SCRIPT_HEAD 256
 
 /* 0, or the negative errno that executing it would give. `view` is NULL to ask the host alone. */
-static int try_program(const struct spec *view, const char *path)
+static int try_program(const struct start_request *request, const struct spec *view, const char *path)
 {
 	_cleanup_free_ char *absolute = path_absolute(path);
-	_cleanup_attempt_ struct attempt attempt = {0};
-	_cleanup_error_ struct error ignored = {0};
 	struct stat st;
 
 	if (stat(path, &st) < 0)
 		return -ENOENT;
 	if (!S_ISREG(st.st_mode) || access(path, X_OK) < 0)
 		return -EACCES;
-	/* sandbox_new() has reported whatever keeps the attempt from being made. */
-	if (!view || !absolute ||
-	    attempt_run(view, (struct question){absolute, .sandbox = true}, &attempt, &ignored) < 0)
-		return 0;
-	/* The attempt reads, and a program need not be readable. */
-	return attempt.walk.reason == REASON_HOST_PERMISSIONS ? 0 : attempt.walk.error;
+	return view && absolute ? request->reach_program(view, absolute) : 0;
 }
 
 /* A view has no program that the host lacks, but for those that /.isoview leads to. */
@@ -41,7 +33,7 @@ static bool is_only_in_view(const struct want *want, const char *path)
 	return want->isolated && text_after(path, "/.isoview/");
 }
 
-static int check_interpreter(const struct want *want, const struct spec *view, int fd, const char *name,
+static int check_interpreter(const struct start_request *request, const struct spec *view, int fd, const char *name,
 			     struct error *err)
 {
 	char head[SCRIPT_HEAD + 1] = "", *interpreter;
@@ -51,7 +43,7 @@ static int check_interpreter(const struct want *want, const struct spec *view, i
 		return 0;
 	interpreter = head + 2 + strspn(head + 2, " \t");
 	interpreter[strcspn(interpreter, " \t\n")] = '\0';
-	r = !*interpreter || is_only_in_view(want, interpreter) ? 0 : try_program(view, interpreter);
+	r = !*interpreter || is_only_in_view(request->want, interpreter) ? 0 : try_program(request, view, interpreter);
 	if (r == 0)
 		return 0;
 	error_set_errno(err, ERR_COMMAND_REFUSED, r, "cannot execute %s: its interpreter %s", name, interpreter);
@@ -68,13 +60,13 @@ static int check_command(const struct start_request *request, const struct spec 
 	bool refused = false;
 
 	if (want->launcher)
-		return at_stake ? check_interpreter(want, view, want->launcher->fd, want->launcher->shown_path, err)
+		return at_stake ? check_interpreter(request, view, want->launcher->fd, want->launcher->shown_path, err)
 				: 0;
 	places = xstrdup(strchr(name, '/') ? "" : search ? search : "/bin:/usr/bin");
 	for (char *rest = places, *place; (place = strsep(&rest, ":"));) {
 		_cleanup_free_ char *path = *place ? path_join(place, name) : xstrdup(name);
 		_cleanup_close_ int fd = -1;
-		int r = is_only_in_view(want, path) ? 0 : try_program(view, path);
+		int r = is_only_in_view(want, path) ? 0 : try_program(request, view, path);
 
 		refused |= r == -EACCES;
 		if (r < 0)
@@ -82,7 +74,7 @@ static int check_command(const struct start_request *request, const struct spec 
 		fd = at_stake ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 		/* Like execvp(), go on past a script that cannot run. */
 		error_clear(err);
-		if (check_interpreter(want, view, fd, name, err) == 0)
+		if (check_interpreter(request, view, fd, name, err) == 0)
 			return 0;
 	}
 	if (err->code)

@@ -11,6 +11,8 @@ struct start_request {
 	struct want *want;
 	char *const *argv; /* with a launcher, only its arguments */
 	bool in_tmux;
+	/* attempt_program(), which lies a layer above this one. */
+	int (*reach_program)(const struct spec *spec, const char *path);
 };
 
 /* The report is the output of `isoctl start --json`. */
