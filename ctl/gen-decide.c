@@ -48,9 +48,8 @@ static int decide(struct call *call)
 	if (want_from_flags(call, &registry, &want) < 0 || identity_of_boot(&boot, err) < 0 ||
 	    store_latest_generation(registry.store, want.id, &record, err) < 0)
 		return -1;
-	/* A run's proof lasts as long as its process, and a failed look at that says nothing either way. */
-	if (live == LIVE_YES && json_get_string(record, "process") &&
-	    generation_process(record, boot.text) == LIVE_UNKNOWN)
+	/* A run's proof lasts as long as its process. */
+	if (live == LIVE_YES && generation_is_obscure(record, boot.text))
 		live = LIVE_UNKNOWN;
 	if (generation_judge(&registry, &want, record, live, generation_is_for(record, target, boot.text), &verdict,
 			     err) < 0)

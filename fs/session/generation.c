@@ -38,6 +38,11 @@ enum liveness generation_process(const json_t *record, const char *boot_id)
 	return r == 0 ? LIVE_YES : r == -ESRCH ? LIVE_NO : LIVE_UNKNOWN;
 }
 
+bool generation_is_obscure(const json_t *record, const char *boot_id)
+{
+	return json_get_string(record, "process") && generation_process(record, boot_id) == LIVE_UNKNOWN;
+}
+
 bool generation_is_for(const json_t *record, const char *target, const char *boot_id)
 {
 	const char *recorded = json_get_string(record, "target");
@@ -249,6 +254,10 @@ int generation_wait(struct store *store, const char *id, const char *nonce, int6
 		/* A run that was killed could not end its record. What follows it in the pane must get no input. */
 		if (generation_process(record, boot.text) == LIVE_NO)
 			return error_set(err, ERR_GEN_FENCED, "the process of generation %lld of %s has ended",
+					 generation_number(record), id);
+		if (generation_state(record) == RECORD_COMMITTED && generation_is_obscure(record, boot.text))
+			return error_set(err, ERR_GEN_REFUSED,
+					 "the process of generation %lld of %s cannot be examined",
 					 generation_number(record), id);
 		if (generation_state(record) == RECORD_COMMITTED) {
 			*ret_record = TAKE(record);

@@ -151,7 +151,7 @@ int session_stop_unisolated(struct registry *registry, const char *id, bool forc
 		return 0;
 	if (identity_of_boot(&boot, err) < 0)
 		return -1;
-	if (generation_process(latest, boot.text) != LIVE_YES)
+	if (generation_process(latest, boot.text) != LIVE_YES && !generation_is_obscure(latest, boot.text))
 		return 0;
 	if (!force)
 		return error_set(err, ERR_SESSION_ALIVE, "session %s still has a running process", id);
