@@ -38,6 +38,9 @@ static void take(struct draft *draft, const struct entry *entry, void *data)
 		draft_note(draft, "left out", "%s: %s: %s", entry->key, entry->text, why);
 		return;
 	}
+	/* botmux follows every link. A policy follows none inside a write grant, so the target is named too. */
+	if (job->tier == TIER_READ)
+		draft_protect(draft, &entry->spot);
 	draft_add(draft, demoted ? TIER_READ : job->tier, &entry->spot, job->throwaway && job->tier == TIER_DENY);
 	if (demoted)
 		draft_note(draft, "narrowed", "%s: %s: read-only, as no write of a scratch sandbox reaches the host",
@@ -72,9 +75,9 @@ static int read_paths(struct draft *draft, json_t *bot, struct job *job)
 	settings_note_others(draft, paths, "readOnly readWrite deny",
 			     "sandboxPaths has only readOnly, readWrite and deny");
 	if (read_list(draft, paths, "deny", TIER_DENY, job) < 0 ||
-	    read_list(draft, paths, "readOnly", TIER_READ, job) < 0)
+	    read_list(draft, paths, "readWrite", TIER_WRITE, job) < 0)
 		return -1;
-	return read_list(draft, paths, "readWrite", TIER_WRITE, job);
+	return read_list(draft, paths, "readOnly", TIER_READ, job);
 }
 
 static const char *why_unused(const json_t *bot, const char *key)

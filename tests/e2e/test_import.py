@@ -80,6 +80,14 @@ def test_botmux_own_restrictions_hold_under_a_wide_grant(isoctl, home):
     assert_access(isoctl, home, result, expected | {"notes": WRITE})
 
 
+@settings("open", "run-link")
+def test_botmux_read_only_holds_at_the_target_of_a_link(isoctl, home):
+    (home / "conf").symlink_to("real")
+    (home / "keys").symlink_to(".ssh")
+    result = botmux(isoctl, home, {"readWrite": ["~"], "readOnly": ["~/conf", "~/conf", "~/keys"]})
+    assert_access(isoctl, home, result, {"real/f": READ, ".ssh/key": READ, "notes": WRITE})
+
+
 def test_botmux_modes_and_older_fields(isoctl, home):
     def policy(**fields):
         return json.loads(convert(isoctl, home, "botmux", bot(**fields)).ok())
