@@ -110,12 +110,23 @@ static void note_the_rest(struct draft *draft, json_t *bot)
 		   "what botmux grants by itself: the working directory, toolchains, the bot's and its CLI's data");
 }
 
+/* botmux refuses any other mode. A misspelled "scratch" would get write grants here. */
+static int check_mode(struct draft *draft, const json_t *mode)
+{
+	if (!mode || json_is_null(mode) || json_is_boolean(mode) ||
+	    (json_is_string(mode) && text_is_listed("off oncall scratch", json_string_value(mode))))
+		return 0;
+	return error_set(draft->err, ERR_IMPORT_INVALID,
+			 "\"sandbox\" must be true, false, \"off\", \"oncall\" or \"scratch\"");
+}
+
 int import_botmux(struct draft *draft, json_t *settings, const struct import_request *request)
 {
 	json_t *bot = botmux_choose(draft, settings, request->bot);
 	struct job job = {.bot = bot, .throwaway = text_equal(json_get_string(bot, "sandbox"), "scratch")};
 
-	if (!bot || settings_expect(draft, bot, "sandboxPaths", JSON_OBJECT) < 0 ||
+	if (!bot || check_mode(draft, json_object_get(bot, "sandbox")) < 0 ||
+	    settings_expect(draft, bot, "sandboxPaths", JSON_OBJECT) < 0 ||
 	    settings_expect(draft, bot, "sandboxNetwork", JSON_TRUE) < 0 ||
 	    settings_expect(draft, bot, "apiOnly", JSON_TRUE) < 0 || read_paths(draft, bot, &job) < 0)
 		return -1;

@@ -200,6 +200,8 @@ def test_srt_options(isoctl, home):
         ("botmux", [bot(sandboxPaths={"deny": "/a"})], "must be a list"),
         ("botmux", [bot(sandboxPaths={"deny": [{"a": SECRET}]})], "entry 1"),
         ("botmux", [bot(sandboxPaths={"deny": ["/a "]})], "space"),
+        ("botmux", [bot(sandbox="Scratch")], '"sandbox" must be'),
+        ("botmux", [bot(sandbox={"mode": "scratch"})], '"sandbox" must be'),
         ("botmux", [bot(sandboxNetwork="false")], "true or false"),
         ("sandbox-runtime", [bot()], '"filesystem"'),
         ("sandbox-runtime", {"filesystem": {"denyRead": [""]}}, "empty"),
