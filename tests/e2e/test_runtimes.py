@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import AGENT_POLICY, ALPHA, BETA, USER, Home, fails, settings
+from harness import AGENT_POLICY, ALPHA, BETA, SOURCE, USER, Home, fails, settings
 from harness.containers import IMAGE_DIRECTORIES, give_podman, in_bwrap, in_podman, in_runc
 from harness.servers import Server
 
@@ -203,6 +203,14 @@ def test_systemd_accepts_the_settings(isoctl, home, top):
     # At that level it prints the unit as it has understood it.
     assert f"BindReadOnlyPaths: {odd}:{odd}:rbind" in result.ok()
     assert f"TemporaryFileSystem: {home.real}/spare: 100%:mode=1777" in result.out
+
+
+def test_the_manuals_drop_in_holds_the_settings_without_shell_quotes(isoctl, home):
+    isoctl.open({"bind": home.directory("""a b:c"d'e%f"""), "scratch": "~/spare room"}, session="writer")
+    manual = (SOURCE / "docs/integration.md").read_text().splitlines()
+    [command] = [line.replace("sudo isoctl", '"$0"') for line in manual if "sudo isoctl bind-args" in line]
+    printed = isoctl.host("sh", "-c", command, isoctl.program).ok()
+    assert printed.splitlines() == isoctl.json("bind-args", "writer", "--for", "systemd")
 
 
 def test_docker_gets_podmans_words_but_for_one_option(isoctl, home):
