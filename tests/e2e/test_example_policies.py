@@ -60,6 +60,7 @@ def test_coding_agent(isoctl, home):
     view = isoctl.session(policy)
     assert [view.refusal(secret), view.refusal(home.key)] == ["EACCES"] * 2
     assert [view.attempt("write", path) for path in (skill, app / ".git/hooks/pre-commit")] == ["EROFS"] * 2
+    assert view.attempt("write", app / ".git/commondir") and not (app / ".git/commondir").exists()
 
 
 def test_ci_job(isoctl, home, handoff):
