@@ -14,8 +14,8 @@
 
 void check_installation(_unused_ const struct trial *trial, struct finding *ret)
 {
-	static const char *const programs[] = {"isoctl", "isoviewd", "isoview-init", "isoview-bundle",
-					       "isoview-collect"};
+	static const char *const programs[] = {"isoctl",         "isoviewd",        "isoview-init",
+					       "isoview-bundle", "isoview-collect", "isoview-supervisor"};
 	_cleanup_error_ struct error err = {0};
 
 	for (size_t i = 0; !err.code && i < COUNT_OF(programs); i++)

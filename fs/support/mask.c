@@ -18,8 +18,8 @@ static const char public_names[] =
 	". .. bin boot dev etc home lib lib32 lib64 libexec local media mnt opt proc run sbin share srv sys tmp usr "
 	"var "
 	"include fuse self user null tty ssl certs passwd group shadow hosts resolv.conf ld.so.preload selinux "
-	"isoview .isoview isoctl isoviewd isoview-init isoview-bundle isoview-collect bwrap state state.db view "
-	"control "
+	"isoview .isoview isoctl isoviewd isoview-init isoview-bundle isoview-collect isoview-supervisor bwrap "
+	"state state.db view control "
 	".cache .config .local .npm .npmrc .netrc .ssh .gnupg .aws .kube .docker .env .git .gitconfig "
 	"node_modules package.json pyvenv.cfg HEAD manifests skills sessions SKILL.md "
 	"PATH HOME USER LOGNAME TERM TZ LANG";

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from subprocess import DEVNULL
 
@@ -53,6 +54,17 @@ def test_passthrough_and_resend_are_reported_as_they_are(isoctl, doctor, home):
     minor = int(checks["fuse"]["message"].rpartition("FUSE 7.")[2])
     assert ("can resend" if minor >= 40 else "cannot resend") in checks["resend"]["message"]
     assert doctor(ISOVIEW_PASSTHROUGH="off")["passthrough"]["state"] == "warn"
+
+
+def test_each_missing_program_of_its_own_is_noticed(isoctl, doctor, installed, top):
+    prefix = shutil.copytree(installed.parents[1], top / "prefix")
+    isoctl.program = prefix / "bin/isoctl"
+    for program in sorted(prefix.glob("libexec/isoview/*")):
+        aside = program.rename(top / "aside")
+        check = doctor()["installation"]
+        assert check["state"] == "fail" and program.name in check["message"]
+        aside.rename(program)
+    assert doctor()["installation"]["state"] == "ok"
 
 
 def test_without_a_fuse_device(machine, isoctl, doctor):
