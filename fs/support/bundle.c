@@ -55,7 +55,8 @@ static void find_sessions(struct bundle *bundle, json_t **ret_records)
 	    store_list_sessions(bundle->registry.store, ret_records, &err) < 0)
 		note_problem(bundle, "sessions/", &err);
 	json_array_foreach (*ret_records, i, record)
-		mask_add_session(&bundle->mask, json_get_string(record, "session"));
+		mask_add_session(&bundle->mask, json_get_string(record, "session"),
+				 json_get_string(json_object_get(record, "spec"), "runtime_dir"));
 }
 
 int bundle_gather(struct bundle *ret, const char *id, bool full_paths, struct error *err)

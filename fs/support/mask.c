@@ -77,8 +77,10 @@ void mask_clear(struct mask *mask)
 	strings_free(&mask->hidden);
 }
 
-void mask_add_session(struct mask *mask, const char *id)
+void mask_add_session(struct mask *mask, const char *id, const char *runtime_dir)
 {
+	if (runtime_dir && !strings_contain(&mask->directories, runtime_dir))
+		add_directory(&mask->directories, runtime_dir);
 	if (id && *id && !text_equal(id, mask->session) && (mask->session || !mask->full_paths))
 		strings_add(&mask->hidden, id);
 }

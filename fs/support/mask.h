@@ -38,7 +38,8 @@ struct mask {
 
 void mask_init(struct mask *ret, const char *session, bool full_paths);
 void mask_clear(struct mask *mask);
-void mask_add_session(struct mask *mask, const char *id);
+/* A session may have been opened with another runtime directory than this process has. Either may be NULL. */
+void mask_add_session(struct mask *mask, const char *id, const char *runtime_dir);
 
 char *mask_name(struct mask *mask, const char *name);
 /* `always` overrides --full-paths. */

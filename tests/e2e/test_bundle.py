@@ -95,6 +95,16 @@ def test_a_damaged_record_costs_only_that_session(isoctl, bundle):
     assert sum(name.endswith("/status.json") for name in files) == 1 and "MARK" not in everything
 
 
+def test_another_runtime_directory_with_a_blank_is_masked(machine, isoctl, bundle, home):
+    isoctl.run("true").ok()
+    unusable = str(home.directory("MARKa MARKb/run"))
+    machine.sh('mount -t tmpfs -o ro,mode=700 run "$1"', unusable)
+    with closing(sqlite3.connect(isoctl.state_dir / "state.db")) as state, state:
+        state.execute("UPDATE sessions SET state = 'open', spec = json_set(spec, '$.runtime_dir', ?)", [unusable])
+    files, everything = bundle(ALPHA)
+    assert [problem["code"] for problem in files["problems.json"]] == ["RUNTIME_IO"] and "MARK" not in everything
+
+
 def test_a_field_that_no_rule_knows_becomes_a_token(isoctl, bundle):
     isoctl.run("true").ok()
     with closing(sqlite3.connect(isoctl.state_dir / "state.db")) as state, state:
