@@ -1,4 +1,6 @@
 /* Grants that give a session more than its operator is likely to mean. */
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -75,6 +77,15 @@ static void warn_of_secrets(const char *rule, const json_t *paths, json_t *warni
 		   buffer_text(&list));
 }
 
+/* As a word of its own: a short id is a part of almost any path. */
+static bool names_session(const char *path, const char *id)
+{
+	for (const char *at = path + 1; (at = strstr(at, id)); at++)
+		if (!isalnum((unsigned char)at[-1]) && !isalnum((unsigned char)at[strlen(id)]))
+			return true;
+	return false;
+}
+
 static void check_sensitive(struct rules *rules, json_t *warnings)
 {
 	_cleanup_json_ json_t *by_rule = json_object();
@@ -92,7 +103,7 @@ static void check_sensitive(struct rules *rules, json_t *warnings)
 				json_object_set_new_nocheck(by_rule, text, json_array());
 			json_array_append_new(json_object_get(by_rule, text), json_text(paths.items[i]));
 		} else if (rule && !text_equal(rule->key, "session_db") &&
-			   !strstr(paths.items[i], rules->spec.session)) {
+			   !names_session(paths.items[i], rules->spec.session)) {
 			check_warn(warnings, "STORE_GRANTED_WHOLE",
 				   "\"%s\" grants the session store %s whole; \"session_db\" gives a session only its "
 				   "own part",

@@ -68,6 +68,13 @@ def test_with_a_session_its_manifest_is_checked(isoctl, home):
     assert codes(isoctl, AGENT_POLICY, "-s", ALPHA) == ["MANIFEST_WITHOUT_SKILLS"]
 
 
+def test_a_store_is_a_sessions_own_only_if_its_path_names_the_id(isoctl, home):
+    assert codes(isoctl, {"read": "~/.agent/store"}, "-s", "s") == ["STORE_GRANTED_WHOLE"]
+    for name in ("own/s/sessions.db", "own/sessions-s.json"):
+        home.write(name)
+    assert codes(isoctl, {"read": "~/own"}, "-s", "s") == []
+
+
 def test_a_bad_policy_is_an_error(isoctl, home):
     assert '"read"' in isoctl("check", isoctl.policy({"raed": []})).error("POLICY_INVALID", 65)
     isoctl("check", isoctl.policy({"bind": "~/.agent", "deny": "**/.env"})).error("POLICY_UNENFORCEABLE", 65)
