@@ -35,6 +35,25 @@ bool text_is_utf8(const char *text)
 	return true;
 }
 
+bool text_starts_blank(const char *text)
+{
+	uint32_t c = 0;
+
+	text_decode(text, &c);
+	return c == ' ' || c == 0xa0 || c == 0xad || c == 0x1680 || (c >= 0x2000 && c <= 0x200f) ||
+	       (c >= 0x2028 && c <= 0x202f) || (c >= 0x205f && c <= 0x206f) || c == 0x3000 || c == 0xfeff;
+}
+
+const char *text_final_blank(const char *text)
+{
+	const char *end = text + strlen(text), *last = end;
+	uint32_t character;
+
+	while (last > text && (*--last & 0xc0) == 0x80)
+		continue;
+	return text_starts_blank(last) && last + text_decode(last, &character) == end ? last : NULL;
+}
+
 static bool steers_terminal(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||

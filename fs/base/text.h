@@ -30,6 +30,10 @@ static inline bool text_ends_with(const char *text, const char *end)
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 size_t text_decode(const char *text, uint32_t *ret_character);
 bool text_is_utf8(const char *text);
+/* Whether `text` starts with a space of any kind, or with a character that has no width. */
+bool text_starts_blank(const char *text);
+/* Where such a character ends `text`, or NULL. */
+const char *text_final_blank(const char *text);
 /* Bytes that are not UTF-8 become \xNN. */
 char *text_to_utf8(const char *text);
 /* So do control characters and the characters that reorder or break a line on a terminal. */

@@ -6,14 +6,6 @@
 
 #define LIST_LIMIT 1000
 
-/* Both tools take such a blank for part of the name, so the entry never did what its author meant. */
-static bool has_blank_end(const char *text)
-{
-	const char *end = text + strlen(text);
-
-	return *text == ' ' || end[-1] == ' ' || text_after(text, "\xc2\xa0");
-}
-
 static int locate(struct draft *draft, const struct list_reading *reading, struct entry *entry)
 {
 	bool in_home = text_equal(entry->text, "~") || text_after(entry->text, "~/");
@@ -21,8 +13,10 @@ static int locate(struct draft *draft, const struct list_reading *reading, struc
 	_cleanup_free_ char *whole = NULL;
 	_cleanup_free_ char *pattern = NULL;
 
-	if (!*entry->text || has_blank_end(entry->text))
-		return error_set(draft->err, ERR_IMPORT_INVALID, "it is empty, or starts or ends with a space");
+	/* Both tools take such a blank for part of the name, so the entry never did what its author meant. */
+	if (!*entry->text || text_starts_blank(entry->text) || text_final_blank(entry->text))
+		return error_set(draft->err, ERR_IMPORT_INVALID,
+				 "it is empty, or starts or ends with a space or an invisible character");
 	entry->relative = !in_home && *entry->text != '/';
 	whole = path_join(entry->relative ? reading->directory : in_home ? "~" : "/", rest);
 	if (pattern_parse(whole, PATTERN_CARVE_OUT, &(struct pattern_origin){.home = draft->home}, &pattern,

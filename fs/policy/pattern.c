@@ -21,9 +21,12 @@ static void add_literal(struct buffer *out, const char *text, size_t length)
 /* Protects a blank at the end, which pattern_parse() would take for a slip. */
 static char *finish(struct buffer *out)
 {
-	if (out->length && out->data[out->length - 1] == ' ') {
-		buffer_truncate(out, out->length - 1);
-		buffer_add(out, "\\ ");
+	const char *blank = text_final_blank(buffer_text(out));
+	_cleanup_free_ char *escaped = blank ? xasprintf("\\%s", blank) : NULL;
+
+	if (blank) {
+		buffer_truncate(out, (size_t)(blank - out->data));
+		buffer_add(out, escaped);
 	}
 	return buffer_take(out);
 }
@@ -134,9 +137,9 @@ static int expand_one(const char **cursor, bool at_start, const char *home, stru
 /* A carve-out with a slip in it would silently match nothing, so the common slips are errors. */
 static int check_slips(const char *text, struct error *err)
 {
-	size_t length = strlen(text);
+	const char *blank = text_final_blank(text);
 
-	if (!length)
+	if (!*text)
 		return error_set(err, ERR_POLICY_INVALID, "a path cannot be empty");
 	for (const char *p = text; *p; p++) {
 		if (iscntrl((unsigned char)*p))
@@ -146,10 +149,9 @@ static int check_slips(const char *text, struct error *err)
 					 "a backslash escapes; directories are separated by /");
 		p += *p == '\\' && p[1];
 	}
-	if (*text == ' ' || (text[length - 1] == ' ' && text[length - 2] != '\\') || text_after(text, "\xc2\xa0") ||
-	    text_ends_with(text, "\xc2\xa0")) {
-		error_set(err, ERR_POLICY_INVALID, "it starts or ends with a space");
-		return error_hint(err, "remove the space, or put a backslash before it if the name has one");
+	if (text_starts_blank(text) || (blank && blank[-1] != '\\')) {
+		error_set(err, ERR_POLICY_INVALID, "it starts or ends with a space or an invisible character");
+		return error_hint(err, "remove it, or put a backslash before it if the name has one");
 	}
 	return 0;
 }

@@ -27,6 +27,9 @@ static const struct {
 	{"/a/**", "/a"},
 	{"/a/\\[b", "/a/[b"},
 	{"/a\\ ", "/a\\ "},
+	{"/a\\\u3000", "/a\\\u3000"},
+	{"/a\u200b/", "/a\\\u200b"},
+	{"/a\u3000b/\u00e0", "/a\u3000b/\u00e0"},
 };
 
 START_TEST(spelling_becomes_canonical_and_stays_so)
@@ -53,6 +56,9 @@ static const struct {
 	{" /a", PATTERN_GRANT, "space"},
 	{"/a ", PATTERN_GRANT, "space"},
 	{"/a\xc2\xa0", PATTERN_GRANT, "space"},
+	{"/a\u200b", PATTERN_CARVE_OUT, "invisible"},
+	{"/a\u3000", PATTERN_CARVE_OUT, "space"},
+	{"\ufeff/a", PATTERN_CARVE_OUT, "invisible"},
 	{"C:\\Users", PATTERN_GRANT, "separated by /"},
 	{"/a\\", PATTERN_GRANT, "escapes nothing"},
 	{"~root/a", PATTERN_GRANT, "~ expands only"},
