@@ -48,13 +48,26 @@ static void send_error(const struct shared *shared, const struct fuse_in_header 
 		return;
 }
 
+static void store_reply(struct journal *journal, const struct iovec *parts, int count)
+{
+	size_t length = 0;
+
+	journal->reply_length = 0;
+	shared_barrier();
+	for (int i = 0; i < count; length += parts[i++].iov_len)
+		memcpy(journal->reply + length, parts[i].iov_base, parts[i].iov_len);
+	shared_barrier();
+	journal->reply_length = (uint32_t)length;
+	shared_barrier();
+	journal->stage = REQUEST_ANSWERED;
+}
+
 /* Every reply of libfuse comes through here. One too large to store changes nothing, and can be made again. */
 static ssize_t write_reply(int fd, struct iovec *parts, int count, void *data)
 {
 	struct view *view = data;
 	struct journal *journal = &view->shared->journal;
 	const struct fuse_out_header *reply = parts[0].iov_base;
-	size_t length = 0;
 
 	/* This is how libfuse reports its own failed allocation. If it comes again, it is the host's answer. */
 	if (reply->error == -ENOMEM && (view->retried || !journal->attempts))
@@ -64,14 +77,10 @@ static ssize_t write_reply(int fd, struct iovec *parts, int count, void *data)
 	else if (view->reply_backing_id && !reply->error)
 		negotiate_passthrough(view->reply_backing_id, (char *)parts[1].iov_base + parts[1].iov_len);
 	view->reply_backing_id = 0;
-	if (view->retried || reply->len > sizeof(journal->reply))
-		return writev(fd, parts, count);
-	for (int i = 0; i < count; length += parts[i++].iov_len)
-		memcpy(journal->reply + length, parts[i].iov_base, parts[i].iov_len);
-	journal->reply_length = (uint32_t)length;
-	shared_barrier();
-	journal->stage = REQUEST_ANSWERED;
-	return write(fd, journal->reply, length);
+	/* Not the answer to INIT: a new worker repeats that while the journal still holds the last worker's request. */
+	if (current(view)->opcode != FUSE_INIT && reply->len <= sizeof(journal->reply))
+		store_reply(journal, parts, count);
+	return writev(fd, parts, count);
 }
 
 static ssize_t read_request(int fd, void *buffer, size_t size, _unused_ void *data)
@@ -278,16 +287,29 @@ static void close_orphans(struct view *view)
 			descriptor_close(view, fd);
 }
 
+/* If it was for a parked request, that must not be served again: it would retake a lock that has been given back. */
+static void resend_reply(struct view *view)
+{
+	struct journal *journal = &view->shared->journal;
+	const struct fuse_out_header *reply = (const void *)journal->reply;
+	struct parked *parked = find_parked(view, reply->unique);
+	/* ENOENT if the kernel has had it. */
+	bool sent = write(view->shared->fuse_fd, reply, journal->reply_length) >= 0 || errno == ENOENT;
+
+	if (parked && sent)
+		header_of(parked->request)->len = 0;
+}
+
 static void resume(struct view *view)
 {
 	struct journal *journal = &view->shared->journal;
 	struct fuse_in_header *request = current(view);
 
-	if (!request->len || find_parked(view, request->unique)) {
+	if (journal->stage == REQUEST_ANSWERED) {
+		if (journal->reply_length)
+			resend_reply(view);
+	} else if (!request->len || find_parked(view, request->unique)) {
 		/* Nothing is in progress. */
-	} else if (request->opcode != FUSE_INIT && journal->stage == REQUEST_ANSWERED) {
-		if (journal->reply_length && write(view->shared->fuse_fd, journal->reply, journal->reply_length) < 0)
-			journal->reply_length = 0;
 	} else if (++journal->attempts > ATTEMPT_LIMIT) {
 		send_error(view->shared, request, -EIO);
 	} else {

@@ -10,7 +10,7 @@ from harness import ALPHA, fails, settings, wait_until
 from harness.servers import Server, figure, sized
 from harness.traffic import Traffic
 from harness.workspace import enter, with_calls
-from test_locks import DROP, TAKE, both_kinds, child_status, gets, opened, start_waiter
+from test_locks import DROP, TAKE, WAIT, both_kinds, child_status, gets, opened, start_waiter
 
 KILLS = sized(12, 200)
 READ, WRITE = {"read": "~/work"}, {"write": "~/work"}
@@ -110,6 +110,28 @@ def test_locks_and_waits_for_them_survive(isoctl, home, kind, replace):
         assert view.eval("os.waitpid(child, os.WNOHANG)") == (0, 0)
         host.exec(DROP[kind])
         assert child_status(view) == 0
+
+
+@settings("open-nopass")
+@both_kinds
+def test_a_wait_that_was_answered_does_not_take_its_lock_again(isoctl, home, kind):
+    file = home.write("work/file")
+    mount, server = isoctl.open(WRITE)["view"], Server(isoctl)
+    view, host = (opened(with_calls(isoctl.outside()), path) for path in (f"{mount}{file}", file))
+    host.exec(TAKE[kind])
+    requests = isoctl.status()["server"]["requests"]
+    view.exec(f"import _thread; done = []\ndef turn(): {WAIT[kind]}; done.append(1); {DROP[kind]}; done.append(2)")
+    view.exec("_thread.start_new_thread(turn, ())")
+    wait_until(lambda: isoctl.status()["server"]["requests"] > requests, "the wait to begin")
+    # The worker stops once it has sent the answer.
+    with server.tampering("-e", "inject=writev:delay_exit=600s"):
+        host.exec(DROP[kind])
+        wait_until(lambda: view.eval("done"), "the lock")
+        os.kill(server.worker(), signal.SIGKILL)
+    wait_until(lambda: view.eval("done") == [1, 2], "the unlocking")
+    for _ in range(2):
+        isoctl.sync()
+    assert gets(host, TAKE[kind])
 
 
 @settings("run", "open-user")

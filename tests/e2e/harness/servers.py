@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -50,6 +51,17 @@ class Server:
         pid = self.worker()
         os.kill(pid, number)
         self.worker(other_than=pid)
+
+    @contextmanager
+    def tampering(self, *options):
+        """Within the block, strace with these options is attached to the worker that lives now."""
+        worker = self.worker()
+        with subprocess.Popen(["strace", "-qq", "-f", "-o", "/dev/null", *options, "-p", str(worker)]) as strace:
+            try:
+                wait_until(lambda: proc_fields(worker)["TracerPid"] != "0", "strace to attach")
+                yield
+            finally:
+                strace.kill()
 
     def wait_for_end(self):
         wait_until(lambda: not is_running(self.keeper), "the keeper's end")
