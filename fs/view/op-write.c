@@ -12,6 +12,8 @@
 
 /* A longer copy would hold up every other request. Callers go on after a short one. */
 #define COPY_LIMIT ((size_t)8 << 20)
+/* Each directory that waits to be synced takes a descriptor from the server's reserve. */
+#define DIRECTORY_FLUSH_LIMIT 16
 
 static int writing_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
 {
@@ -179,7 +181,7 @@ struct flush {
 	struct view *view;
 	struct parked *request;
 	int fd, result;
-	bool data_only;
+	bool data_only, directory;
 };
 
 static void run_flush(struct job *job)
@@ -194,25 +196,36 @@ static void finish_flush(struct job *job)
 	struct flush *flush = (struct flush *)job;
 
 	channel_answer(flush->view, flush->request, flush->result);
-	close(flush->fd);
+	if (flush->directory) {
+		close(flush->fd);
+		flush->view->directory_flushes--;
+	}
 	free(flush);
 }
 
-/* Takes over `fd`. */
-static void start_flush(fuse_req_t req, int fd, bool data_only)
+/* Takes over a directory's `fd`. A file's is its handle, which the kernel does not release before it has the answer. */
+static void start_flush(fuse_req_t req, int fd, bool data_only, bool directory)
 {
 	struct view *view = fuse_req_userdata(req);
-	struct flush flush = {
-		{run_flush, finish_flush}, view, fd < 0 ? NULL : channel_hand_over(view), fd, fd, data_only};
+	bool may_wait = fd >= 0 && (!directory || view->directory_flushes < DIRECTORY_FLUSH_LIMIT);
+	struct flush flush = {{run_flush, finish_flush},
+			      view,
+			      may_wait ? channel_hand_over(view) : NULL,
+			      fd,
+			      fd,
+			      data_only,
+			      directory};
 
 	if (flush.request) {
+		view->directory_flushes += directory;
 		jobs_submit(view->jobs, memcpy(xcalloc(1, sizeof(flush)), &flush, sizeof(flush)));
 		fuse_reply_none(req);
 		return;
 	}
 	if (fd >= 0)
 		run_flush(&flush.job);
-	close_fd(&fd);
+	if (directory)
+		close_fd(&fd);
 	ops_reply(req, flush.result);
 }
 
@@ -224,7 +237,7 @@ static void op_fsync(fuse_req_t req, _unused_ fuse_ino_t id, int data_only, stru
 	if (fd < 0)
 		ops_reply(req, 0);
 	else
-		start_flush(req, negative_errno(fcntl(fd, F_DUPFD_CLOEXEC, 0)), data_only);
+		start_flush(req, fd, data_only, false);
 }
 
 static void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int data_only, _unused_ struct fuse_file_info *file)
@@ -239,7 +252,7 @@ static void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int data_only, _unused_ s
 	if (fd == -ENOENT)
 		ops_reply(req, r);
 	else
-		start_flush(req, fd, data_only);
+		start_flush(req, fd, data_only, true);
 }
 
 void ops_add_write(struct fuse_lowlevel_ops *ops)

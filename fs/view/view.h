@@ -64,7 +64,7 @@ struct view {
 	uint32_t eviction_hand;
 	int64_t evicted_at;
 
-	int descriptor_budget, descriptors_held, descriptors_cached, descriptor_hand;
+	int descriptor_budget, descriptors_held, descriptors_cached, descriptor_hand, directory_flushes;
 	struct {
 		uint64_t next; /* the file that a reader who follows the listing asks for next */
 		unsigned length;

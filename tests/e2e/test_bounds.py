@@ -52,6 +52,28 @@ def test_many_syncs_share_a_few_threads(isoctl, home, work):
     assert proc_fields(server.keeper)["Threads"] == "2"
 
 
+SYNC_ALL = """
+import threading
+fds, answers, gate = [os.open(f"{work}/{n}", os.O_RDONLY) for n in range(300)], [], threading.Barrier(300)
+def sync(fd): gate.wait(); answers.append(outcome(f"os.fsync({fd})"))
+threads = [threading.Thread(target=sync, args=[fd]) for fd in fds]
+for thread in threads: thread.start()
+for thread in threads: thread.join()
+"""
+
+
+@pytest.mark.parametrize("make, limit", [(Path.touch, 512), (Path.mkdir, 200)], ids=["files", "directories"])
+def test_syncs_that_wait_for_the_disk_do_not_use_up_the_descriptors(isoctl, work, make, limit):
+    for number in range(300):
+        make(work / str(number))
+    with with_limit(isoctl, f"--nofile={limit}"):
+        mount = isoctl.open({"write": [work]})["view"]
+    view = with_calls(isoctl.outside())
+    with Server(isoctl).tampering("-e", "inject=fsync:retval=0:delay_enter=40ms"):
+        view.exec(SYNC_ALL, work=f"{mount}{work}")
+    assert view.eval("set(answers)") == {None}
+
+
 @settings("run")
 def test_past_the_limit_a_wait_for_a_lock_is_refused(isoctl, home):
     file = home.write("work/file")
