@@ -16,7 +16,7 @@
 #include "store/sessions.h"
 
 /* Raise it with any change to this file. A running view can only be handed to a server of the same layout. */
-#define SHARED_LAYOUT 1
+#define SHARED_LAYOUT 2
 
 #define NODE_LIMIT (1U << 19)
 #define LONG_NAME_LIMIT (1U << 16)
@@ -130,6 +130,7 @@ struct shared {
 	uint64_t prefetched;
 	_Atomic uint64_t prefetch_stored; /* the keeper is done with the buffers before this one */
 	bool passthrough;
+	uint32_t unfinished_builds; /* of the store's snapshot, in a row */
 
 	uint32_t init_length;
 	_Alignas(8) char init[256];

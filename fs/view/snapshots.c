@@ -13,6 +13,10 @@
 #include "view/projection.h"
 #include "view/refresh.h"
 
+/* A snapshot that has outlived this many workers is taken to be what kills them, and is tried only now and then. */
+#define UNFINISHED_LIMIT 5
+#define GIVE_UP_FOR (5 * SECOND)
+
 struct build {
 	struct job job;
 	struct view *view;
@@ -36,6 +40,7 @@ static void finish_build(struct job *job)
 	struct projection *projection = &build->view->projection;
 
 	projection->building = false;
+	build->view->shared->unfinished_builds = 0;
 	if (!build->result.unchanged) {
 		close_fd(&projection->fd);
 		projection->fd = build->result.fd;
@@ -53,6 +58,18 @@ static void finish_build(struct job *job)
 	free(build);
 }
 
+/* Otherwise the lookup that waits would start it again in each new worker, for good or until the view is dead. */
+static void give_up(struct view *view)
+{
+	struct projection *projection = &view->projection;
+
+	view->shared->unfinished_builds = UNFINISHED_LIMIT - 1;
+	free(projection->cause);
+	projection->cause = xstrdup("reading it keeps ending the view's worker; it may need too much memory");
+	projection->error = -EIO;
+	projection->started = clock_now() + GIVE_UP_FOR;
+}
+
 bool snapshot_projection_ready(struct view *view, int64_t moment)
 {
 	struct projection *projection = &view->projection;
@@ -64,6 +81,8 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 	/* Not even a look while it is being made: closing any descriptor of the store drops SQLite's locks on it. */
 	if (projection->building)
 		return false;
+	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT)
+		give_up(view);
 	path = position_path(view->rules->db_position);
 	if (projection->started > moment || (projection->source && projection->source == projection_source(path)))
 		return true;
@@ -77,6 +96,7 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 				projection->fd};
 	projection->building = true;
 	projection->obsolete = false;
+	view->shared->unfinished_builds++;
 	jobs_submit(view->jobs, &build->job);
 	return false;
 }
@@ -86,6 +106,7 @@ void snapshot_reset_projection(struct view *view)
 	view->projection.source = 0;
 	view->projection.started = 0;
 	view->projection.obsolete = true;
+	view->shared->unfinished_builds = 0;
 	node_foreach (node, &view->nodes) {
 		if (node->made == MADE_PROJECTION) {
 			descriptors_close_all(view, node);

@@ -177,3 +177,16 @@ def test_the_costliest_manifest_within_the_limits_fits_in_little_memory(isoctl, 
 def test_a_member_store_may_have_more_values(isoctl, home):
     store = home.write("store.json", {ALPHA: "own", "other": [0] * VALUE_LIMIT})
     assert isoctl.view({"session_db": {"path": store, "mode": "member"}}).json(store) == {ALPHA: "own"}
+
+
+def test_a_store_that_does_not_fit_in_the_worker_is_eio_and_the_view_goes_on(isoctl, home):
+    store = home.write("store.json", {ALPHA: "own", "other": [{}] * VALUE_LIMIT})
+    capped = MEMORY_CAP != "unlimited"
+    with with_limit(isoctl, f"--data={64 * MIB if capped else MEMORY_CAP}"):
+        view = isoctl.view({"session_db": {"path": store, "mode": "member"}})
+    if capped:
+        assert view.attempt("read", store) == "EIO"
+        status = isoctl.status()
+        assert status["state"] == "open" and "memory" in status["session_db"]["cause"]
+    home.write(store, {ALPHA: "own"})
+    wait_until(lambda: view.attempt("json", store) == {ALPHA: "own"}, "the smaller store")
