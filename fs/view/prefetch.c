@@ -47,10 +47,13 @@ static size_t load(const struct view *view, int dir_fd, const struct node *node,
 
 static bool push(struct view *view, struct notice *batch, size_t *count)
 {
-	size_t size = *count * sizeof(*batch);
+	bool pushed = !*count || write(view->shared->notice_fds[1], batch, *count * sizeof(*batch)) > 0;
 
+	/* The keeper frees only the buffers that it hears of. */
+	if (!pushed)
+		view->shared->prefetched -= *count;
 	*count = 0;
-	return !size || write(view->shared->notice_fds[1], batch, size) > 0;
+	return pushed;
 }
 
 /* Returns the first file that it did not come to. */

@@ -1,6 +1,7 @@
 """Files that were pushed into the kernel's cache ahead of a reader change and close like any other."""
 
 import os
+import signal
 
 import pytest
 from harness import ALPHA, settings, wait_until
@@ -25,10 +26,10 @@ def is_cached(fd):
 class Reader:
     """Has every file of ~/shelf open, and has read the first few. The others are cached without having been read."""
 
-    def __init__(self, isoctl, home):
+    def __init__(self, isoctl, home, view=None):
         for number in range(COUNT):
             home.write(f"shelf/{number}", "first edition")
-        self.view = view = isoctl.enter(SHELF)
+        self.view = view = view or isoctl.enter(SHELF)
         view.exec(CALLS + IS_CACHED + "os.chdir(shelf); names = os.listdir()", shelf=home / "shelf")
         view.exec("fds = [os.open(name, os.O_RDONLY) for name in names]")
         view.exec("for fd in fds[:lead]: os.read(fd, 99)", lead=LEAD)
@@ -74,6 +75,24 @@ def test_a_revoked_file_is_refused(isoctl, reader, policy):
 def test_a_closed_view_gives_nothing(isoctl, reader):
     isoctl("close", ALPHA).ok()
     assert reader.by_descriptor() == {"ENOTCONN"}
+
+
+def test_prefetching_goes_on_after_the_keeper_has_fallen_behind(isoctl, home):
+    for number in range(1000):
+        home.write(f"heap/{number}")
+    view, server = isoctl.enter({"read": ["~/shelf", "~/heap"]}), Server(isoctl)
+    view.exec("os.chdir(heap); names = os.listdir()", heap=home / "heap")
+    os.kill(server.keeper, signal.SIGSTOP)
+    try:
+        # The notices for these fill the pipe to the keeper.
+        for name in view.eval("names[500:]"):
+            (home / "heap" / name).touch()
+        isoctl.status()
+        view.exec("for name in names[:500]: read(name)")
+    finally:
+        os.kill(server.keeper, signal.SIGCONT)
+    isoctl.sync()
+    Reader(isoctl, home, view)
 
 
 @pytest.mark.timeout(600)
