@@ -3,10 +3,10 @@
  * Compiling one takes libseccomp about a millisecond, which no session's start should pay.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/fuse.h>
 #include <sched.h>
 #include <seccomp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -21,7 +21,7 @@ static const char worker_calls[] =
 	"newfstatat "
 	"stat64 lstat64 fstat64 fstatat64 statx fstatfs fstatfs64 access faccessat faccessat2 readlink readlinkat "
 	"getdents64 "
-	"getcwd fcntl fcntl64 flock fsync fdatasync ftruncate ftruncate64 truncate truncate64 fallocate "
+	"getcwd flock fsync fdatasync ftruncate ftruncate64 truncate truncate64 fallocate "
 	"copy_file_range "
 	"mkdirat mknod mknodat symlinkat linkat unlink unlinkat renameat renameat2 chmod fchmod fchmodat fchown "
 	"fchown32 "
@@ -54,12 +54,29 @@ static int add_ioctl(scmp_filter_ctx filter, uint32_t action, unsigned long requ
 	return seccomp_rule_add(filter, action, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_HALF, request));
 }
 
+/* Not F_SETOWN, with which a descriptor signals any process. */
+static int allow_fcntl(scmp_filter_ctx filter)
+{
+	static const unsigned commands[] = {F_DUPFD_CLOEXEC, F_GETFD,  F_SETFD,     F_GETFL,     F_SETFL,    F_GETLK,
+					    F_SETLK,         F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_ADD_SEALS};
+	int r = 0;
+
+	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
+		const struct scmp_arg_cmp command = SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_HALF, commands[i]);
+
+		r |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1, command) |
+		     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl64), 1, command);
+	}
+	return r;
+}
+
+/* There is no tgkill, since a filter cannot tell whose thread it names. abort() then ends the worker with a fault. */
 static int fill_worker(scmp_filter_ctx filter)
 {
 	const uint32_t allow = SCMP_ACT_ALLOW;
 
 	return seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) | add_calls(filter, allow, worker_calls) |
-	       add_ioctl(filter, allow, FIONREAD) |
+	       allow_fcntl(filter) | add_ioctl(filter, allow, FIONREAD) |
 	       /* Registering a file for passthrough, and its end. */
 	       add_ioctl(filter, allow, _IOC(_IOC_WRITE, FUSE_DEV_IOC_MAGIC, 1, 16)) |
 	       add_ioctl(filter, allow, _IOC(_IOC_WRITE, FUSE_DEV_IOC_MAGIC, 2, 4)) |
@@ -67,8 +84,7 @@ static int fill_worker(scmp_filter_ctx filter)
 		*/
 	       seccomp_rule_add(filter, allow, SCMP_SYS(clone), 1,
 				SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD)) |
-	       seccomp_rule_add(filter, allow, SCMP_SYS(prlimit64), 1, SCMP_A2(SCMP_CMP_EQ, 0)) |
-	       seccomp_rule_add(filter, allow, SCMP_SYS(tgkill), 1, SCMP_A2(SCMP_CMP_EQ, SIGABRT));
+	       seccomp_rule_add(filter, allow, SCMP_SYS(prlimit64), 1, SCMP_A2(SCMP_CMP_EQ, 0));
 }
 
 /* Without its other architectures, the filter would kill the 32-bit programs that the kernel can run. */

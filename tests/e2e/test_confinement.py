@@ -64,6 +64,7 @@ def test_the_workers_filter_allows_files_and_little_else(isoctl, home):
     attempts = ["os.fork()", "os.execv('/bin/true', ['true'])", "socket.socket()", "os.kill(os.getpid(), 0)"]
     attempts += ["os.chroot('/')", "os.setuid(0)", "checked(libc.unshare(0))", "checked(libc.ptrace(3, 0, 0, 0))"]
     attempts += ["checked(libc.mount(0, 0, 0, 0, 0))", "checked(libc.open_by_handle_at(-1, 0, 0))"]
+    attempts += ["checked(libc.tgkill(1 << 30, 1 << 30, 6))", "fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())"]
     assert [source for source in attempts if process.eval("outcome(source)", source=source) != "ENOSYS"] == []
 
 
