@@ -134,6 +134,16 @@ def test_a_wait_that_was_answered_does_not_take_its_lock_again(isoctl, home, kin
     assert gets(host, TAKE[kind])
 
 
+def test_a_request_that_kills_five_workers_fails_and_the_view_goes_on(isoctl, work):
+    view, server = enter(isoctl), Server(isoctl)
+    with server.tampering("-e", "inject=mkdirat:signal=KILL", pid=server.keeper):
+        # strace follows only the workers that start from now on.
+        server.kill_worker()
+        with fails("EIO"):
+            view.exec("os.mkdir(path)", path=work / "fatal")
+    assert view.list(work) == [] and isoctl.status()["server"]["restarts"] == 1 + 5
+
+
 @settings("run", "open-user")
 def test_the_next_worker_serves_the_policy_in_force_and_keeps_the_log(isoctl, home, replace):
     old, new = home.write("old/file"), home.write("new/file")

@@ -53,12 +53,12 @@ class Server:
         self.worker(other_than=pid)
 
     @contextmanager
-    def tampering(self, *options):
-        """Within the block, strace with these options is attached to the worker that lives now."""
-        worker = self.worker()
-        with subprocess.Popen(["strace", "-qq", "-f", "-o", "/dev/null", *options, "-p", str(worker)]) as strace:
+    def tampering(self, *options, pid=None):
+        """Within the block, strace with these options is attached to pid, or the worker that lives now."""
+        pid = pid or self.worker()
+        with subprocess.Popen(["strace", "-qq", "-f", "-o", "/dev/null", *options, "-p", str(pid)]) as strace:
             try:
-                wait_until(lambda: proc_fields(worker)["TracerPid"] != "0", "strace to attach")
+                wait_until(lambda: proc_fields(pid)["TracerPid"] != "0", "strace to attach")
                 yield
             finally:
                 strace.kill()
