@@ -34,7 +34,7 @@ enum {
 	PUMP_STOPPED
 };
 static atomic_int pump_state;
-static atomic_bool revoking, revoked;
+static atomic_bool revoking, revoked, storing;
 
 static int notify(int fuse_fd, int code, void *body, size_t size, char *tail, size_t tail_size)
 {
@@ -67,9 +67,14 @@ static void store(struct shared *shared, const struct notice *notice)
 {
 	struct fuse_notify_store_out body = {.nodeid = notice->node, .size = notice->length};
 
+	storing = true;
 	if (!revoking && notice->length <= PREFETCH_SIZE)
 		notify(shared->fuse_fd, FUSE_NOTIFY_STORE, &body, sizeof(body),
 		       shared->prefetch[notice->slot % PREFETCH_SLOTS], notice->length);
+	/* The end of the view may have begun since, and have passed this node already. */
+	if (revoking)
+		drop_inode(shared->fuse_fd, notice->node, true);
+	storing = false;
 	shared->prefetch_stored = notice->slot + 1;
 }
 
@@ -194,6 +199,6 @@ void pump_revoke_all(struct shared *shared)
 	revoking = true;
 	if (!channel_refuse_all(shared) || !thread_start(revoke_nodes, shared))
 		return;
-	while (!revoked && clock_now() < deadline && channel_refuse_all(shared))
+	while ((!revoked || storing) && clock_now() < deadline && channel_refuse_all(shared))
 		clock_wait_readable(shared->fuse_fd, clock_now() + 200 * MICROSECOND);
 }
