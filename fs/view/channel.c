@@ -92,7 +92,12 @@ static void dispatch(struct view *view)
 {
 	struct fuse_in_header *request = current(view);
 
-	fuse_session_process_buf(view->session, &(struct fuse_buf){.mem = request, .size = request->len});
+	/* The view has none of the later operations, and some builds of libfuse 3.18 never answer STATX, one of them.
+	 */
+	if (request->opcode > FUSE_COPY_FILE_RANGE)
+		send_error(view->shared, request, -ENOSYS);
+	else
+		fuse_session_process_buf(view->session, &(struct fuse_buf){.mem = request, .size = request->len});
 }
 
 void channel_answer(struct view *view, struct parked *parked, int error)
