@@ -142,7 +142,7 @@ static int check_slips(const char *text, struct error *err)
 	if (!*text)
 		return error_set(err, ERR_POLICY_INVALID, "a path cannot be empty");
 	for (const char *p = text; *p; p++) {
-		if (iscntrl((unsigned char)*p))
+		if (iscntrl((unsigned char)*p) || (*p == '\\' && p[1] && iscntrl((unsigned char)p[1])))
 			return error_set(err, ERR_POLICY_INVALID, "it holds a control character");
 		if (*p == '\\' && p[1] && is_name_character(p[1]))
 			return error_set(err, ERR_POLICY_INVALID,

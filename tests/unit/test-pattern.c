@@ -53,6 +53,7 @@ static const struct {
 	{"", PATTERN_GRANT, "empty"},
 	{"/a\n", PATTERN_GRANT, "control character"},
 	{"/a/" PATTERN_OTHER_ID, PATTERN_CARVE_OUT, "control character"},
+	{"/a\\\033", PATTERN_GRANT, "control character"},
 	{" /a", PATTERN_GRANT, "space"},
 	{"/a ", PATTERN_GRANT, "space"},
 	{"/a\xc2\xa0", PATTERN_GRANT, "space"},
