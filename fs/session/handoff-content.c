@@ -40,9 +40,10 @@ static uint64_t delta_result_size(const unsigned char *header)
 
 /*
  * The most memory that a binary hunk would take, or some number over `limit`. The size in its first line is no guide,
- * because libgit2 compares that only after it has inflated everything.
+ * because libgit2 compares that only after it has inflated everything. `damaged` is set unless the hunk is exactly one
+ * stream: libgit2 1.5 waits forever for the rest of one that is cut short.
  */
-static uint64_t inflated_size(const git_diff_binary_file *hunk, uint64_t limit)
+static uint64_t inflated_size(const git_diff_binary_file *hunk, uint64_t limit, bool *damaged)
 {
 	z_stream stream = {.next_in = (const Bytef *)hunk->data, .avail_in = (uInt)hunk->datalen};
 	unsigned char header[DELTA_HEADER] = {0}, discarded[1 << 16];
@@ -53,6 +54,8 @@ static uint64_t inflated_size(const git_diff_binary_file *hunk, uint64_t limit)
 		stream.avail_out = stream.total_out ? sizeof(discarded) : sizeof(header);
 		r = inflate(&stream, Z_NO_FLUSH);
 	}
+	if (hunk->datalen && stream.total_out <= limit && (r != Z_STREAM_END || stream.avail_in))
+		*damaged = true;
 	inflateEnd(&stream);
 	if (hunk->type != GIT_DIFF_BINARY_DELTA)
 		return stream.total_out;
@@ -62,6 +65,7 @@ static uint64_t inflated_size(const git_diff_binary_file *hunk, uint64_t limit)
 struct weighing {
 	uint64_t room, old_size;
 	uint64_t forward, reverse;
+	bool damaged;
 };
 
 /* A delta can be somewhat longer than what it makes. */
@@ -74,9 +78,9 @@ static int weigh(_unused_ const git_diff_delta *delta, const git_diff_binary *bi
 {
 	struct weighing *weighing = data;
 
-	weighing->forward = inflated_size(&binary->new_file, weighing->room);
+	weighing->forward = inflated_size(&binary->new_file, weighing->room, &weighing->damaged);
 	/* libgit2 checks its result by applying the reverse hunk, so that is inflated too. */
-	weighing->reverse = inflated_size(&binary->old_file, reverse_limit(weighing));
+	weighing->reverse = inflated_size(&binary->old_file, reverse_limit(weighing), &weighing->damaged);
 	return 0;
 }
 
@@ -174,6 +178,8 @@ int content_apply(git_repository *scratch, const struct section *section, const 
 	if (section->body &&
 	    (parse_hunks(section, &diff) < 0 || git_diff_foreach(diff, NULL, weigh, NULL, NULL, &weighing) < 0))
 		return error_set_git(err, ERR_HANDOFF_BAD_PATCH, "the hunks for %s are damaged", section->to);
+	if (weighing.damaged)
+		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the compressed data for %s is damaged", section->to);
 	if (weighing.forward > room) {
 		ret_cost->bytes = room + 1;
 		return 0;

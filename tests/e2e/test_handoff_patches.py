@@ -180,11 +180,11 @@ def test_each_budget_holds_at_its_limit(handoff):
     assert len(handoff.collect()["files"]) == 3
 
 
-def hunk(kind, data, repeats=1):
+def hunk(kind, data, repeats=1, damage=lambda packed: packed):
     """A binary hunk that declares the size of its data, and holds that many repeats of it."""
     deflater = zlib.compressobj()
     first, again = (deflater.compress(data) + deflater.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
-    packed = zlib.compress(data) if repeats == 1 else first + again * (repeats - 1) + deflater.flush()
+    packed = damage(zlib.compress(data) if repeats == 1 else first + again * (repeats - 1) + deflater.flush())
     rows = [packed[slice(at, at + 26)] for at in range(0, len(packed), 26)]
     lines = [chr(64 + len(row)) + base64.b85encode(row, pad=True).decode() for row in rows]
     return f"{kind} {len(data)}\n" + "\n".join(lines) + "\n\n"
@@ -210,6 +210,17 @@ def test_a_binary_hunk_is_bounded_before_it_is_inflated(handoff):
         assert int(peak.ok()) < 500_000
     handoff.leave(binary_addition(hunk("literal", bytes(1 << 20))))
     assert handoff.collect()["files"] == ["src/z"]
+
+
+@pytest.mark.parametrize("damage", [lambda packed: packed[:-6], lambda packed: packed + b"x"], ids=["short", "long"])
+def test_a_binary_hunk_that_is_not_one_whole_stream_is_refused(handoff, damage):
+    handoff.run()
+    for hunks in (
+        [hunk("literal", b"\0abc", damage=damage)],
+        [hunk("literal", b"\0"), hunk("literal", b"", 1, damage)],
+    ):
+        handoff.leave(binary_addition(*hunks))
+        handoff.refusal("HANDOFF_BAD_PATCH")
 
 
 def test_a_bad_message_is_refused(handoff):
