@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 from subprocess import PIPE
@@ -91,9 +92,9 @@ def make_tree(root, count):
 
 def walk(isoctl, home, count):
     """Reads every file. Returns the server's memory afterwards."""
-    make_tree(home / f"tree-{count}", count)
+    make_tree(home / f"trees/{count}", count)
     with with_limit(isoctl, "--nofile=1024"):
-        root = isoctl.open({"read": f"~/tree-{count}"})["view"] + str(home / f"tree-{count}")
+        root = isoctl.open({"read": f"~/trees/{count}"})["view"] + str(home / f"trees/{count}")
     server, start = Server(isoctl), time.monotonic()
     reader = isoctl.popen("prlimit", "--nofile=1024", "grep", "-rh", "", root, stdout=PIPE)
     assert sorted(map(int, reader.stdout)) == list(range(count)) and reader.wait() == 0
@@ -109,7 +110,10 @@ def walk(isoctl, home, count):
 
 
 @pytest.mark.timeout(1800)
-def test_a_walk_needs_few_descriptors_and_no_more_than_linear_memory(isoctl, home):
+def test_a_walk_needs_few_descriptors_and_no_more_than_linear_memory(isoctl, home, cleanup):
+    # In memory, or only the larger tree would have left the host's cache, and the times would be the disk's.
+    isoctl.host("mount", "-t", "tmpfs", "-o", "nr_inodes=0", "trees", home.directory("trees")).ok()
+    cleanup.callback(subprocess.run, ["umount", home / "trees"], check=True)
     small, large = (walk(isoctl, home, count) for count in WALKS)
     assert large <= small * WALKS[1] / WALKS[0]
 
