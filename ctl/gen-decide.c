@@ -49,7 +49,7 @@ static int decide(struct call *call)
 	    store_latest_generation(registry.store, want.id, &record, err) < 0)
 		return -1;
 	/* A run's proof lasts as long as its process. */
-	if (live == LIVE_YES && generation_is_obscure(record, boot.text))
+	if (live == LIVE_YES && generation_is_obscure(record, generation_process(record, boot.text)))
 		live = LIVE_UNKNOWN;
 	if (generation_judge(&registry, &want, record, live, generation_is_for(record, target, boot.text), &verdict,
 			     err) < 0)

@@ -38,9 +38,9 @@ enum liveness generation_process(const json_t *record, const char *boot_id)
 	return r == 0 ? LIVE_YES : r == -ESRCH ? LIVE_NO : LIVE_UNKNOWN;
 }
 
-bool generation_is_obscure(const json_t *record, const char *boot_id)
+bool generation_is_obscure(const json_t *record, enum liveness seen)
 {
-	return json_get_string(record, "process") && generation_process(record, boot_id) == LIVE_UNKNOWN;
+	return seen == LIVE_UNKNOWN && json_get_string(record, "process");
 }
 
 bool generation_is_for(const json_t *record, const char *target, const char *boot_id)
@@ -248,14 +248,16 @@ int generation_wait(struct store *store, const char *id, const char *nonce, int6
 		return -1;
 	for (int64_t deadline = clock_now() + timeout;; clock_sleep(5 * MILLISECOND)) {
 		_cleanup_json_ json_t *record = NULL;
+		enum liveness seen;
 
 		if (find_by_nonce(store, id, nonce, &record, err) < 0)
 			return -1;
+		seen = generation_process(record, boot.text);
 		/* A run that was killed could not end its record. What follows it in the pane must get no input. */
-		if (generation_process(record, boot.text) == LIVE_NO)
+		if (seen == LIVE_NO)
 			return error_set(err, ERR_GEN_FENCED, "the process of generation %lld of %s has ended",
 					 generation_number(record), id);
-		if (generation_state(record) == RECORD_COMMITTED && generation_is_obscure(record, boot.text))
+		if (generation_state(record) == RECORD_COMMITTED && generation_is_obscure(record, seen))
 			return error_set(err, ERR_GEN_REFUSED,
 					 "the process of generation %lld of %s cannot be examined",
 					 generation_number(record), id);

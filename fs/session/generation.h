@@ -39,8 +39,8 @@ enum record_state generation_state(const json_t *record);
 json_int_t generation_number(const json_t *record);
 /* Whether the record's process and supervisor both run. LIVE_UNKNOWN too if it names none, and is of this boot. */
 enum liveness generation_process(const json_t *record, const char *boot_id);
-/* Whether the record names a process, and the look at it has failed. That says nothing either way. */
-bool generation_is_obscure(const json_t *record, const char *boot_id);
+/* Whether `seen`, from generation_process(), is a failed look at a process that the record names. */
+bool generation_is_obscure(const json_t *record, enum liveness seen);
 /* Whether the record is for the live process that the caller knows as `target`. */
 bool generation_is_for(const json_t *record, const char *target, const char *boot_id);
 

@@ -144,6 +144,7 @@ int session_stop_unisolated(struct registry *registry, const char *id, bool forc
 	_cleanup_json_ json_t *latest = NULL;
 	_cleanup_json_ json_t *report = NULL;
 	struct identity boot;
+	enum liveness seen;
 
 	if (store_latest_generation(registry->store, id, &latest, err) < 0)
 		return -1;
@@ -151,7 +152,8 @@ int session_stop_unisolated(struct registry *registry, const char *id, bool forc
 		return 0;
 	if (identity_of_boot(&boot, err) < 0)
 		return -1;
-	if (generation_process(latest, boot.text) != LIVE_YES && !generation_is_obscure(latest, boot.text))
+	seen = generation_process(latest, boot.text);
+	if (seen != LIVE_YES && !generation_is_obscure(latest, seen))
 		return 0;
 	if (!force)
 		return error_set(err, ERR_SESSION_ALIVE, "session %s still has a running process", id);
