@@ -142,12 +142,14 @@ static int check_slips(const char *text, struct error *err)
 	if (!*text)
 		return error_set(err, ERR_POLICY_INVALID, "a path cannot be empty");
 	for (const char *p = text; *p; p++) {
-		if (iscntrl((unsigned char)*p) || (*p == '\\' && p[1] && iscntrl((unsigned char)p[1])))
+		bool escaped = *p == '\\' && p[1];
+
+		p += escaped;
+		if (iscntrl((unsigned char)*p))
 			return error_set(err, ERR_POLICY_INVALID, "it holds a control character");
-		if (*p == '\\' && p[1] && is_name_character(p[1]))
+		if (escaped && is_name_character(*p))
 			return error_set(err, ERR_POLICY_INVALID,
 					 "a backslash escapes; directories are separated by /");
-		p += *p == '\\' && p[1];
 	}
 	if (text_starts_blank(text) || (blank && blank[-1] != '\\')) {
 		error_set(err, ERR_POLICY_INVALID, "it starts or ends with a space or an invisible character");
