@@ -206,12 +206,10 @@ def test_a_run_that_cannot_be_examined_is_neither_proved_nor_replaced(isoctl, ge
     nonce = gen.begin(ONE)
     run = isoctl.spawn(*isoctl.run_arguments("cat", policy=ONE, flags=["--nonce", nonce, *target]), stdin=PIPE)
     gen("wait", "--nonce", nonce).ok()
-    blind = ["strace", "-o", "/dev/null", "-e", "inject=pidfd_open:error=ENOMEM", isoctl.program]
     words = ["gen", "decide", ALPHA, *gen.want(ONE), "--live", "yes", "--target", "pane-1"]
-    result = isoctl.host(*blind, *words, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    result = isoctl.blind(*words)
     assert (result.status, result.out.split(":")[0]) == (75, "refuse 1 liveness_unknown")
-    result = isoctl.host(*blind, "gen", "wait", ALPHA, "--nonce", nonce, env={"ASAN_OPTIONS": "detect_leaks=0"})
-    result.error("GEN_REFUSED", 75)
+    isoctl.blind("gen", "wait", ALPHA, "--nonce", nonce).error("GEN_REFUSED", 75)
     run.communicate()
 
 

@@ -222,8 +222,7 @@ def test_collect_refuses_while_an_unisolated_process_lives(plain, handoff):
 
 def test_a_process_that_cannot_be_examined_is_not_taken_for_gone(isoctl, plain):
     plain.start(UNISOLATED)
-    blind = ["strace", "-o", "/dev/null", "-e", "inject=pidfd_open:error=ENOMEM", isoctl.program]
-    isoctl.host(*blind, "close", ALPHA, env={"ASAN_OPTIONS": "detect_leaks=0"}).error("SESSION_ALIVE", 75)
+    isoctl.blind("close", ALPHA).error("SESSION_ALIVE", 75)
 
 
 def test_the_process_of_another_program_is_not_taken_for_gone(isoctl, plain):

@@ -87,6 +87,11 @@ class Isoctl(ExitStack):
         validate_output(arguments, result.out)
         return result
 
+    def blind(self, *arguments):
+        """isoctl, with every look at a process failing. LeakSanitizer cannot work under strace."""
+        strace = ["strace", "-o", "/dev/null", "-e", "inject=pidfd_open:error=ENOMEM"]
+        return self.host(*strace, self.program, *arguments, env={"ASAN_OPTIONS": "detect_leaks=0"})
+
     def json(self, *arguments, **options):
         # Strict encoding: bytes that are not UTF-8 are not JSON.
         return json.loads(self(*arguments, "--json", **options).ok().encode())
