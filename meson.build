@@ -67,46 +67,72 @@ unistring = meson.get_compiler('c').find_library('unistring', has_headers: 'unin
 zlib = dependency('zlib', include_type: 'system')
 
 subdir('schema')
-subdir('fs')
-subdir('ctl')
+
+includes = include_directories('.', 'fs', 'ctl', 'schema')
+
+make_filter = executable(
+  'make-filter',
+  'fs/base/make-filter.c',
+  dependencies: seccomp,
+  override_options: ['b_sanitize=none'],
+)
+sandbox_filter = custom_target(output: 'sandbox-filter.inc', command: [make_filter, 'sandbox'], capture: true)
+worker_filter = custom_target(output: 'worker-filter.inc', command: [make_filter, 'worker'], capture: true)
+
+# From the bottom up. Each folder is one library, and may use only those before it; tests/layers checks that.
+layers = [
+  'fs/base',
+  'fs/store',
+  'fs/projection',
+  'fs/policy',
+  'fs/access',
+  'fs/rules',
+  'fs/nodes',
+  'fs/cache',
+  'fs/channel',
+  'fs/ops',
+  'fs/server',
+  'ctl/session',
+  'ctl/cli',
+  'ctl/pin',
+  'ctl/sandbox',
+  'ctl/generation',
+  'ctl/handoff',
+  'ctl/diagnose',
+  'ctl/import',
+  'ctl/support',
+  'ctl/commands',
+]
+
+# A folder's meson.build sets `sources`, and may set `generated` and `external`. layer[NAME] is that library with all
+# below it. A program links only the objects, and loads only the shared libraries, that it calls.
+layer = {}
+below = declare_dependency(include_directories: includes)
+foreach folder : layers
+  name = folder.split('/')[1]
+  generated = []
+  external = []
+  subdir(folder)
+  library = static_library(name, sources, generated, dependencies: [below, external])
+  below = declare_dependency(link_with: library, dependencies: [below, external])
+  layer += {name: below}
+endforeach
 
 # All programs are defined here, so that they are built side by side and work from the build directory too.
-isoctl = executable('isoctl', isoctl_sources, dependencies: cli, install: true)
-executable('isoviewd', 'fs/server/main.c', dependencies: server, install: true)
-isoview_bundle = executable(
-  'isoview-bundle',
-  ['ctl/bundle-main.c', 'fs/support/bundle-archive.c'],
-  dependencies: [cli, archive],
-  install: true,
-  install_dir: pkglibexecdir,
-)
-executable(
-  'isoview-supervisor',
-  'fs/session/supervisor.c',
-  dependencies: core,
-  install: true,
-  install_dir: pkglibexecdir,
-)
-isoview_collect = executable(
-  'isoview-collect',
-  'ctl/collect-main.c',
-  'fs/session/handoff-collect.c',
-  'fs/session/handoff-content.c',
-  'fs/session/handoff-repo.c',
-  'fs/session/handoff-tree.c',
-  dependencies: [cli, git2, zlib],
-  install: true,
-  install_dir: pkglibexecdir,
-)
+helper = {'install': true, 'install_dir': pkglibexecdir}
+isoctl = executable('isoctl', 'ctl/commands/main.c', dependencies: layer['commands'], install: true)
+executable('isoviewd', 'fs/server/main.c', dependencies: layer['server'], install: true)
+isoview_bundle = executable('isoview-bundle', 'ctl/commands/bundle-main.c', dependencies: layer['commands'], kwargs: helper)
+isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', dependencies: layer['commands'], kwargs: helper)
+executable('isoview-supervisor', 'ctl/generation/supervisor-main.c', dependencies: layer['generation'], kwargs: helper)
 executable(
   'isoview-init',
-  'fs/session/init.c',
+  'ctl/sandbox/init-main.c',
   include_directories: includes,
   link_args: '-static',
   pie: false,
   override_options: ['b_sanitize=none', 'b_pie=false'],
-  install: true,
-  install_dir: pkglibexecdir,
+  kwargs: helper,
 )
 
 subdir('docs')

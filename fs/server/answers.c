@@ -3,12 +3,12 @@
 
 #include "base/message.h"
 #include "base/text.h"
+#include "cache/refresh.h"
+#include "cache/watch.h"
 #include "config.h"
+#include "nodes/locate.h"
+#include "ops/snapshots.h"
 #include "server/control.h"
-#include "view/locate.h"
-#include "view/refresh.h"
-#include "view/snapshots.h"
-#include "view/watch.h"
 
 static json_t *failure(enum error_code code, const char *message)
 {

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "view/negotiate.h"
+#include "channel/negotiate.h"
 
 /* Its private memory. Past this it ends, and is replaced. */
 #define MEMORY_LIMIT ((rlim_t)1 << 30)

@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "view/view.h"
+#include "server/view.h"
 
 #define CONTROL_CLIENT_LIMIT 32
 

@@ -11,9 +11,9 @@
 #include "base/process.h"
 #include "server/pump.h"
 #include "server/report.h"
+#include "server/session-dir.h"
 #include "server/setup.h"
 #include "server/worker.h"
-#include "session/runtime.h"
 
 /* A view is given up after this many workers in a row that served nothing, or this many crashes in a minute. */
 #define IDLE_DEATH_LIMIT 100

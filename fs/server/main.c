@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "config.h"
+#include "nodes/shared.h"
 #include "server/keeper.h"
-#include "view/shared.h"
 
 static const char usage[] =
 	"Usage: isoviewd --serve SESSION\n"

@@ -6,8 +6,8 @@
 #include <sys/eventfd.h>
 #include <sys/uio.h>
 
-#include "view/channel.h"
-#include "view/notices.h"
+#include "cache/notices.h"
+#include "channel/channel.h"
 
 #define ECHO_LIMIT 256
 #define ECHO_TICK (5 * MILLISECOND)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "view/shared.h"
+#include "nodes/shared.h"
 
 bool pump_start(struct shared *shared);
 /* Waits a while for the thread to end between two deliveries. If it does not, it goes on as before. */

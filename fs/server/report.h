@@ -1,7 +1,7 @@
 /* Writing a view's refusals and counters to state.db, away from the request path. */
 #pragma once
 
-#include "view/view.h"
+#include "server/view.h"
 
 struct reporter {
 	struct view *view;

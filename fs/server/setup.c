@@ -10,9 +10,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/message.h"
+#include "nodes/refusals.h"
+#include "server/session-dir.h"
 #include "server/worker.h"
-#include "session/runtime.h"
-#include "view/refusals.h"
 
 static void prepare_process(void)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "view/shared.h"
+#include "nodes/shared.h"
 
 /* Both return NULL on failure. isoctl is at the other end of `socket_fd`. */
 struct shared *setup_receive(int socket_fd, struct error *err);

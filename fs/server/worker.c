@@ -7,13 +7,13 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "cache/watch.h"
+#include "channel/channel.h"
 #include "server/confine.h"
 #include "server/control.h"
 #include "server/pump.h"
 #include "server/report.h"
 #include "server/spin.h"
-#include "view/channel.h"
-#include "view/watch.h"
 
 /* The longest that a stream of requests keeps events and the operator waiting. */
 #define BURST MILLISECOND

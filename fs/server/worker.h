@@ -1,8 +1,8 @@
 /* The process that answers a view's requests. It holds nothing that its successor cannot find in shared memory. */
 #pragma once
 
+#include "nodes/shared.h"
 #include "policy/spec.h"
-#include "view/shared.h"
 
 /* Exit statuses. Any other end is a crash. */
 enum {

@@ -82,6 +82,6 @@ def test_a_bad_policy_is_an_error(isoctl, home):
 
 
 def test_the_manual_lists_every_warning():
-    source = "".join(path.read_text() for path in SOURCE.glob("fs/diagnose/check*.c"))
+    source = "".join(path.read_text() for path in SOURCE.glob("ctl/diagnose/check*.c"))
     listed = re.findall(r"^\| `([A-Z]+_[A-Z_]+)` \|", (SOURCE / "docs/diagnosing.md").read_text(), re.MULTILINE)
     assert set(listed) == set(re.findall(r'"([A-Z]+_[A-Z_]+)"', source))

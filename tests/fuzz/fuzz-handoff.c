@@ -1,7 +1,7 @@
 /* The input is a commit message, and from its first "diff --git" on, a patch for the small tree below. */
 #include "base/text.h"
-#include "session/handoff-content.h"
-#include "session/handoff-tree.h"
+#include "handoff/content.h"
+#include "handoff/tree.h"
 #include "target.h"
 
 #define MAX_FILES 4

@@ -1,7 +1,7 @@
 /* The input is a policy file. */
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/enforce.h"
+#include "rules/enforce.h"
 #include "target.h"
 
 static void check_reads_back(const json_t *policy)

@@ -1,19 +1,12 @@
 # They link only with -Dfuzz=true, but are always defined, so that clang-tidy knows how they are compiled.
-targets = {
-  'control': {'dependencies': [server]},
-  'handoff': {'dependencies': [core, git2, zlib], 'sources': files('../../fs/session/handoff-content.c', '../../fs/session/handoff-tree.c')},
-  'manifest': {},
-  'pattern': {},
-  'policy': {},
-}
+targets = {'control': 'server', 'handoff': 'handoff', 'manifest': 'rules', 'pattern': 'rules', 'policy': 'rules'}
 
-foreach name, needs : targets
+foreach name, highest_layer : targets
   executable(
     'fuzz-' + name,
     'fuzz-' + name + '.c',
     'target.c',
-    needs.get('sources', []),
-    dependencies: needs.get('dependencies', [core]),
+    dependencies: layer[highest_layer],
     link_args: '-fsanitize=fuzzer',
     build_by_default: false,
   )

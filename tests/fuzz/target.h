@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "policy/rules.h"
+#include "rules/rules.h"
 
 /* No machine has it, so a run does not depend on the machine's files. */
 #define FUZZ_HOME "/nonexistent/home"

@@ -1,7 +1,7 @@
 /* Policies for tests, laid onto a real temporary home. In the JSON that these take, ' stands for ". */
 #pragma once
 
-#include "policy/rules.h"
+#include "rules/rules.h"
 #include "runner.h"
 
 /* Gives each test an empty home, which is also its working directory. isoview's own are "state" and "run" in it. */

@@ -1,7 +1,17 @@
 check = dependency('check', include_type: 'system')
+needs = [layer['commands'], check]
 
-runner = static_library('runner', 'runner.c', 'fixture.c', dependencies: [core, check])
+runner = static_library('runner', 'runner.c', 'fixture.c', dependencies: needs)
 
-foreach name : ['decide', 'json', 'pattern', 'pointer', 'policy', 'rules', 'text', 'verdict']
-  test(name, executable('test-' + name, 'test-' + name + '.c', link_with: runner, dependencies: [core, check]))
+foreach name : [
+  'decide',
+  'json',
+  'pattern',
+  'pointer',
+  'policy',
+  'rules',
+  'text',
+  'verdict',
+]
+  test(name, executable('test-' + name, 'test-' + name + '.c', link_with: runner, dependencies: needs))
 endforeach

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fixture.h"
-#include "policy/enforce.h"
+#include "rules/enforce.h"
 
 #define MANIFEST "'manifest': 'm/${session}.json'"
 #define SKILLS MANIFEST ", 'skills': {'from': '/*', 'within': 'store'}"

@@ -1,6 +1,6 @@
 /* generation_decide() against the state table, for every combination of record, request and probe. */
+#include "generation/verdict.h"
 #include "runner.h"
-#include "session/verdict.h"
 
 enum column {
 	LIVE,

@@ -1,0 +1,180 @@
+#include "cli/complete.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "session/places.h"
+#include "store/pins.h"
+#include "store/sessions.h"
+
+/* How far the words before the cursor have got. */
+struct progress {
+	const struct flag *awaited; /* the option whose value comes next */
+	int arguments, program_words;
+	bool past_options;
+};
+
+static void offer(const char *typed, const char *word, const char *description)
+{
+	_cleanup_free_ char *printable = text_printable(word);
+
+	if (text_after(word, typed))
+		printf("%s\t%s\n", printable, description);
+}
+
+static void offer_stored(const char *typed, int (*list)(struct store *, json_t **, struct error *), const char *key)
+{
+	_cleanup_places_ struct places places = {0};
+	_cleanup_store_ struct store *store = NULL;
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_json_ json_t *rows = NULL;
+	const json_t *row;
+	size_t i;
+
+	if (places_find(&places, &ignored) < 0 ||
+	    places_check_directory(places.state_dir, ERR_STATE_IO, &ignored) < 0 ||
+	    store_peek(places.state_dir, &store, &ignored) < 0 || list(store, &rows, &ignored) < 0)
+		return;
+	json_array_foreach (rows, i, row)
+		if (json_get_string(row, key))
+			offer(typed, json_get_string(row, key), "");
+}
+
+/* `usage` starts with what a usage calls the value: a name such as ID, or choices such as yes|no. */
+static void complete_value(const char *usage, const char *typed, bool names_pin)
+{
+	const char *start = usage + strspn(usage, "[");
+	_cleanup_free_ char *name = xstrndup(start, strcspn(start, " .[]"));
+
+	if (text_is_listed("FILE PATH POLICY", name) || text_equal(name, "DIR")) {
+		puts(text_equal(name, "DIR") ? "directories" : "files");
+		return;
+	}
+	puts("words");
+	if (text_equal(name, "ID"))
+		offer_stored(typed, store_list_sessions, "session");
+	else if (names_pin && text_equal(name, "NAME"))
+		offer_stored(typed, store_list_pins, "name");
+	else if (islower((unsigned char)*name))
+		for (char *rest = name, *choice; (choice = strsep(&rest, "|"));)
+			offer(typed, choice, "");
+}
+
+static void complete_flag_value(const struct command *command, const struct flag *flag, const char *typed)
+{
+	_cleanup_free_ char *lead = xasprintf("--%s ", flag->name);
+	const char *in_usage = strstr(command->usage, lead);
+
+	/* The usage spells out choices that the list of options only names. */
+	complete_value(in_usage ? in_usage + strlen(lead) : flag->value, typed, text_equal(flag->name, "launcher"));
+}
+
+static void complete_argument(const struct command *command, int position, const char *typed)
+{
+	const char *name = command->usage;
+
+	for (int i = 0; i < position && strchr(name, ' '); i++)
+		name = strchr(name, ' ') + 1;
+	complete_value(name, typed, text_after(command->name, "pin "));
+}
+
+static void complete_options(const struct command *command, const char *typed)
+{
+	puts("words");
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
+		_cleanup_free_ char *word = xasprintf("--%s", flag->name);
+
+		offer(typed, word, flag->help);
+	}
+	if (!command->passes_status)
+		offer(typed, "--json", "print JSON");
+	offer(typed, "--help", "describe this command");
+}
+
+/* The option with a value that the word is, without any "=VALUE"; or NULL. */
+static const struct flag *find_valued(const struct command *command, const char *word)
+{
+	_cleanup_free_ char *name = xstrndup(word, strcspn(word, "="));
+
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+		if (flag->value && (text_equal(text_after(name, "--"), flag->name) ||
+				    text_equal(word, (char[]){'-', flag->letter ? flag->letter : ' ', 0})))
+			return flag;
+	return NULL;
+}
+
+static void advance(const struct command *command, const char *word, struct progress *at)
+{
+	if (at->awaited) {
+		at->awaited = NULL;
+	} else if (!at->past_options && *word == '-') {
+		at->past_options = text_equal(word, "--");
+		at->awaited = strchr(word, '=') ? NULL : find_valued(command, word);
+	} else if (command->takes_program && (at->past_options || at->arguments == command->most)) {
+		at->past_options = true;
+		at->program_words++;
+	} else {
+		at->arguments++;
+	}
+}
+
+static void complete_call(const struct command *command, int count, char **words)
+{
+	const char *typed = words[count - 1], *equals = strchr(typed, '=');
+	struct progress at = {0};
+
+	for (int i = 0; i < count - 1; i++)
+		advance(command, words[i], &at);
+	if (at.awaited)
+		complete_flag_value(command, at.awaited, typed);
+	else if (at.past_options && command->takes_program)
+		puts(at.program_words ? "files" : "programs");
+	else if (equals && find_valued(command, typed))
+		complete_flag_value(command, find_valued(command, typed), equals + 1);
+	else if (*typed != '-' && (command->most == ANY_NUMBER || at.arguments < command->most))
+		complete_argument(command, at.arguments, typed);
+	else
+		complete_options(command, typed);
+}
+
+/* The first words of all commands, or the second words of those in `group`. */
+static void complete_name(const struct command *const *commands, const char *group, const char *typed)
+{
+	_cleanup_free_ char *lead = group ? xasprintf("%s ", group) : xstrdup("");
+	_cleanup_strings_ struct strings offered = {0};
+
+	puts("words");
+	for (const struct command *const *command = commands; *command; command++) {
+		const char *rest = text_after((*command)->name, lead);
+		_cleanup_free_ char *word = rest ? xstrndup(rest, strcspn(rest, " ")) : NULL;
+
+		if (!word || strings_contain(&offered, word))
+			continue;
+		offer(typed, word, strchr(rest, ' ') ? "A group of commands" : (*command)->summary);
+		strings_add(&offered, word);
+	}
+	if (!group && *typed == '-') {
+		offer(typed, "--help", "list the commands");
+		offer(typed, "--version", "print the version");
+	}
+}
+
+void complete(const struct command *const *commands, int count, char **words)
+{
+	if (count > 1 && text_is_listed("help --help -h --json", words[0])) {
+		words++;
+		count--;
+	}
+	for (const struct command *const *command = commands; count > 1 && *command; command++) {
+		int length = command_match(*command, words);
+
+		if (length && length < count) {
+			complete_call(*command, count - length, words + length);
+			return;
+		}
+	}
+	complete_name(commands, count > 1 ? words[0] : NULL, count ? words[count - 1] : "");
+}

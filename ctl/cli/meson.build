@@ -1,0 +1,7 @@
+sources = files(
+  'command.c',
+  'complete.c',
+  'confirm.c',
+  'help.c',
+  'output.c',
+)

@@ -1,0 +1,71 @@
+#include "diagnose/check.h"
+#include "base/alloc.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "diagnose/roots.h"
+#include "rules/enforce.h"
+#include "session/handoff-terms.h"
+#include "session/lifecycle.h"
+
+static void print_warnings(const char *file, const json_t *warnings)
+{
+	const json_t *warning;
+	size_t i, count = json_array_size(warnings);
+
+	json_array_foreach (warnings, i, warning)
+		output_labelled(stdout, TONE_WARNING, "warning:", " %s: %s", json_get_string(warning, "code"),
+				json_get_string(warning, "message"));
+	if (count)
+		output_line(stdout, "%s is valid, with %zu warning%s.", file, count, count == 1 ? "" : "s");
+	else
+		output_line(stdout, "%s is valid.", file);
+}
+
+/* Checking a policy makes no directory and no state file. */
+static int find_places(struct places *ret, struct error *err)
+{
+	_cleanup_places_ struct places spelled = {0};
+
+	if (places_find(&spelled, err) < 0)
+		return -1;
+	*ret = (struct places){root_resolve(spelled.state_dir), root_resolve(spelled.runtime_dir)};
+	return 0;
+}
+
+static int check(struct call *call)
+{
+	const char *file = call->arguments[0], *given = call_option(call, "session");
+	const char *id = given ? given : "SESSION";
+	_cleanup_places_ struct places places = {0};
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_rules_ struct rules *rules = NULL;
+	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_json_ json_t *warnings = NULL;
+	struct error *err = &call->err;
+
+	if (session_id_check(id, err) < 0 || policy_read_file(file, places_home(), &policy, err) < 0 ||
+	    find_places(&places, err) < 0)
+		return -1;
+	session_make_spec(&places, id, policy, file, &spec);
+	rules = rules_new(&spec, NULL, NULL);
+	if (rules_check_enforceable(rules, err) < 0 ||
+	    ((given || !handoff_needs_id(policy)) && handoff_check(&spec, err) < 0))
+		return -1;
+	warnings = check_policy(rules, given);
+	if (call->json)
+		return output_json(json_pack("{s:O}", "warnings", warnings));
+	print_warnings(file, warnings);
+	return 0;
+}
+
+const struct command command_check = {
+	.name = "check",
+	.usage = "POLICY [-s ID]",
+	.summary = "Validate a policy, and warn of likely mistakes",
+	.details = "Warnings are about this host as it is now, and leave the exit status 0.",
+	.flags = (const struct flag[]){{"session", 's', "ID", "also check this session's manifest, skills and paths"},
+				       {0}},
+	.least = 1,
+	.most = 1,
+	.run = check,
+};

@@ -1,0 +1,110 @@
+#include "diagnose/explain.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "session/lifecycle.h"
+
+static void add_rule(struct table *table, const char *label, const json_t *rule)
+{
+	if (!json_get_string(rule, "rule"))
+		return;
+	table_add(table, label);
+	table_addf(table, "%s (%s)", json_get_string(rule, "rule"), json_get_string(rule, "source"));
+}
+
+static void print_answer(const json_t *answer)
+{
+	_cleanup_table_ struct table table = {.columns = 2, .indent = 2};
+	const char *name = json_get_string(answer, "errno");
+	const json_t *item;
+	size_t i;
+
+	output_labelled(stdout, name ? TONE_BAD : TONE_GOOD, name ? name : "allowed", " (%s): %s %s in the %s of %s",
+			json_get_string(answer, "reason"), json_get_string(answer, "access"),
+			json_get_string(answer, "path"), json_get_string(answer, "in"),
+			json_get_string(answer, "session"));
+	json_array_foreach (json_object_get(answer, "links"), i, item) {
+		table_add(&table, "link");
+		table_addf(&table, "%s -> %s", json_get_string(item, "path"), json_get_string(item, "target"));
+	}
+	if (!text_equal(json_get_string(answer, "reached"), json_get_string(answer, "path")))
+		table_add(&table, name ? "stops at" : "reaches", json_get_string(answer, "reached"));
+	add_rule(&table, "rule", answer);
+	json_array_foreach (json_object_get(answer, "beaten"), i, item)
+		add_rule(&table, "beats", item);
+	table_add(&table, "because", json_get_string(answer, "cause"));
+	json_array_foreach (json_object_get(answer, "notes"), i, item)
+		table_add(&table, "note", json_string_value(item));
+	table_print(&table);
+	if (json_get_string(answer, "hint"))
+		output_labelled(stdout, TONE_STRONG, "hint:", " %s", json_get_string(answer, "hint"));
+}
+
+/* With a policy, the spec that the session would have: made as it was last made, or else by `run`. */
+static int choose_spec(struct call *call, struct registry *registry, struct spec *ret)
+{
+	const char *file = call_option(call, "policy");
+	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_json_ json_t *policy = NULL;
+	struct error *err = &call->err;
+
+	if ((file && policy_read_file(file, places_home(), &policy, err) < 0) || registry_open(registry, err) < 0)
+		return -1;
+	if (session_get(registry, call->arguments[0], &session, err) < 0 && err->code != ERR_SESSION_NOT_FOUND)
+		return -1;
+	if (!policy)
+		return session.record
+			       ? spec_from_json(session.spec.json, ret)
+			       : error_hint(err, "isoctl list shows the sessions; with -p POLICY, none is needed");
+	error_clear(err);
+	session_make_spec(&registry->places, session.id, policy, file, ret);
+	ret->shared = session.spec.shared;
+	return session_check_spec(ret, NULL, err);
+}
+
+static int explain(struct call *call)
+{
+	const char *in = call_option(call, "in");
+	_cleanup_free_ char *path = path_absolute(call->arguments[1]);
+	struct question question = {path, call_option(call, "write")};
+	_cleanup_registry_ struct registry registry = {0};
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_json_ json_t *answer = NULL;
+
+	if (!path)
+		return error_set_errno(&call->err, ERR_PATH_MISSING, errno, "cannot find the working directory");
+	if (!*call->arguments[1])
+		return call_usage(call, "PATH is empty");
+	if (in && !text_equal(in, "view") && !text_equal(in, "sandbox"))
+		return call_usage(call, "--in takes view or sandbox, not %s", in);
+	if (choose_spec(call, &registry, &spec) < 0)
+		return -1;
+	question.sandbox = in ? text_equal(in, "sandbox") : !spec.shared;
+	/* Only `open` gives a view a mount of its own. */
+	json_object_set_new(spec.json, "shared", json_boolean(spec.shared || !question.sandbox));
+	if (explain_open(&spec, question, &answer, &call->err) < 0)
+		return -1;
+	if (call->json)
+		output_json(json_incref(answer));
+	else
+		print_answer(answer);
+	return json_get_string(answer, "errno") != NULL;
+}
+
+const struct command command_explain = {
+	.name = "explain",
+	.usage = "ID PATH [--write] [-p POLICY] [--in view|sandbox]",
+	.summary = "Say what a session gets when it opens a path, and why",
+	.details =
+		"Shows the links on the way, the rule that won, the rules that it beat, and the smallest change that\n"
+		"would allow the access. The exit status is 0 if the path would open, and else 1.",
+	.flags =
+		(const struct flag[]){{"write", 'w', NULL, "ask about writing or creating the file"},
+				      {"policy", 'p', "FILE", "ask about this policy; the session need not exist"},
+				      {"in", 0, "WHERE", "view (the default after isoctl open) or sandbox (as in run)"},
+				      {0}},
+	.least = 2,
+	.most = 2,
+	.run = explain,
+};

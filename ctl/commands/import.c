@@ -1,0 +1,57 @@
+#include "import/import.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "session/places.h"
+
+/* On stderr, so that stdout is a policy file. */
+static void print_notes(const json_t *notes)
+{
+	const json_t *note;
+	size_t i;
+
+	json_array_foreach (notes, i, note) {
+		const char *kind = json_get_string(note, "kind");
+
+		output_labelled(stderr, text_equal(kind, "note") ? TONE_STRONG : TONE_WARNING, kind, ": %s",
+				json_get_string(note, "text"));
+	}
+}
+
+static int import(struct call *call)
+{
+	const char *tool = call->arguments[0], *given = call_option(call, "directory");
+	bool botmux = text_equal(tool, "botmux");
+	_cleanup_free_ char *directory = realpath(given ? given : ".", NULL);
+	struct import_request request = {call->arguments[1], places_home(), call_option(call, "bot"), directory};
+	_cleanup_json_ json_t *notes = NULL;
+	json_t *policy;
+
+	if (!botmux && !directory)
+		return error_set_errno(&call->err, ERR_PATH_MISSING, errno, "cannot find %s", given ? given : ".");
+	if (!botmux && !text_equal(tool, "sandbox-runtime"))
+		return call_usage(call, "the tool is botmux or sandbox-runtime, not \"%s\"", tool);
+	if (botmux ? given : request.bot)
+		return call_usage(call, "%s does not apply to %s", botmux ? "--directory" : "--bot", tool);
+	if (!request.home || *request.home != '/')
+		return call_usage(call, "HOME is not set to an absolute path");
+	if (import_policy(botmux ? import_botmux : import_sandbox_runtime, &request, &policy, &notes, &call->err) < 0)
+		return -1;
+	output_json(policy);
+	if (fflush(stdout) == 0)
+		print_notes(notes);
+	return 0;
+}
+
+const struct command command_import = {
+	.name = "import",
+	.usage = "botmux|sandbox-runtime FILE",
+	.summary = "Print a policy made from another sandbox's settings",
+	.details = "The policy grants no more than the settings did. What was left out or narrowed goes to stderr.",
+	.flags = (const struct flag[]){{"bot", 0, "NAME", "botmux: the bot's name, app id or position in the file"},
+				       {"directory", 0, "DIR", "sandbox-runtime: where it is run (default: here)"},
+				       {0}},
+	.least = 2,
+	.most = 2,
+	.run = import,
+};

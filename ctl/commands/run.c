@@ -1,0 +1,148 @@
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "commands/policy-flags.h"
+#include "commands/run-nonce.h"
+#include "commands/run-notes.h"
+#include "pin/pin.h"
+#include "sandbox/sandbox.h"
+
+/* Without a policy of its own, a run that joins a view has that view's. */
+static void choose_spec(struct call *call, const struct session *session, json_t *given, struct spec *ret)
+{
+	_cleanup_json_ json_t *policy = given ? json_incref(given) : json_pack("{s:i}", "version", 1);
+
+	if (!given && session->state == SESSION_OPEN)
+		spec_from_json(session->spec.json, ret);
+	else
+		session_make_spec(&session->registry->places, session->id, policy, call_option(call, "policy"), ret);
+}
+
+/* Without a policy, the id of a view from `open` asks to join it. An empty policy must not pass for that view. */
+static int check_view_gone(struct call *call, const struct session *session)
+{
+	if (session->state == SESSION_UNKNOWN || session->state == SESSION_OPEN || !session->spec.shared)
+		return 0;
+	if (session->state == SESSION_DEAD)
+		return session_require_open(session, &call->err);
+	if (!call_option(call, "quiet"))
+		note_view_closed(session->id);
+	return 0;
+}
+
+/* The words of `open` and `start`, as in `run ID -p POLICY -- CMD`, are all taken for the command. */
+static void hint_at_misplaced_id(struct call *call)
+{
+	for (size_t i = 1; call->err.code == ERR_COMMAND_NOT_FOUND && call->program[0] && call->program[i]; i++)
+		if (text_equal(call->program[i], "--"))
+			error_hint(&call->err, "options go before the command, and the id after -s: "
+					       "isoctl run -s ID -p POLICY -- CMD");
+}
+
+static int start_learning(struct call *call, const struct session *session, struct spec *spec)
+{
+	if (session->state == SESSION_OPEN && !spec_mounts_writable(&session->spec))
+		return call_usage(call, "--learn needs a view of its own, and %s is already open read-only",
+				  session->id);
+	json_object_set_new(spec->json, "learn", json_true());
+	spec->learn = true;
+	return 0;
+}
+
+static int open_launcher(struct call *call, struct store *store, struct launcher **ret, struct strings *argv,
+			 struct sandbox_command *command)
+{
+	if (!call_option(call, "launcher"))
+		return 0;
+	if (pin_open(store, call_option(call, "launcher"), ret, &call->err) < 0)
+		return -1;
+	launcher_arguments(*ret, call->program, argv);
+	command->argv = argv->items;
+	command->launcher_fd = (*ret)->fd;
+	command->launcher_path = (*ret)->path;
+	return 0;
+}
+
+static int run_with_notes(struct call *call, struct sandbox *sandbox, struct session *session, struct spec *spec)
+{
+	int64_t start_ms = clock_wall() / MILLISECOND;
+	bool quiet = call_option(call, "quiet");
+	int status;
+
+	if (!quiet)
+		note_missing_grants(call, session->id);
+	status = sandbox_run(sandbox, session, spec, &call->err);
+	if (status > 0 && !quiet)
+		note_refusals(session, start_ms);
+	hint_at_misplaced_id(call);
+	return status;
+}
+
+static int run_command(struct call *call)
+{
+	_cleanup_free_ char *made_up = xasprintf("run-%.12s", digest_random().hex);
+	const char *id = call_option(call, "session") ? call_option(call, "session") : made_up;
+	struct sandbox_command command = {call->program, call_option(call, "chdir"), .launcher_fd = -1,
+					  .on_moved = call_option(call, "quiet") ? NULL : note_moved};
+	_cleanup_registry_ struct registry registry = {0};
+	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
+	_cleanup_launcher_ struct launcher *launcher = NULL;
+	_cleanup_strings_ struct strings argv = {0};
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_json_ json_t *policy = NULL;
+	struct error *err = &call->err;
+	struct run_nonce nonce = {0};
+
+	if (!call->program[0] && !call_option(call, "launcher"))
+		return call_usage(call, "run needs a command");
+	if (session_id_check(id, err) < 0 || policy_from_flags(call, &policy) < 0 ||
+	    registry_open(&registry, err) < 0 || open_launcher(call, registry.store, &launcher, &argv, &command) < 0 ||
+	    session_lock(&registry, id, &session, err) < 0)
+		return -1;
+	if (!policy && check_view_gone(call, &session) < 0)
+		return -1;
+	choose_spec(call, &session, policy, &spec);
+	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
+		return -1;
+	if (run_nonce_prepare(call, &session, &spec, launcher, &command, &nonce) < 0)
+		return -1;
+	if (call_option(call, "learn") && start_learning(call, &session, &spec) < 0)
+		return -1;
+	/* A view that is joined was made for its opener's HOME and PATH, and has its mount points where those put them.
+	 */
+	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
+		return -1;
+	return run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec));
+}
+
+const struct command command_run = {
+	.name = "run",
+	.usage = "[-s ID] [-p POLICY] [OPTION...] -- CMD...",
+	.summary = "Run a command in a sandbox that has a view as its root",
+	.details = "When CMD ends, so does every process that it started. With the id of a session made by isoctl "
+		   "open, it\n"
+		   "joins that view and leaves it open. The exit status is CMD's; or 125 when isoview fails, 126 when "
+		   "CMD\n"
+		   "cannot be executed, and 127 when it does not exist.",
+	.flags =
+		(const struct flag[]){
+			{"session", 's', "ID", "the session's id; without it, one is made up"},
+			{"policy", 'p', "FILE", "the session's policy; the next five options add to it"},
+			{"read", 0, "PATH", "grant a path for reading", .repeats = true},
+			{"write", 0, "PATH", "grant a path for writing", .repeats = true},
+			{"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true},
+			{"env", 0, "NAME[=VALUE]", "keep or set an environment variable", .repeats = true},
+			{"net", 0, NULL, "share the host's network"},
+			{"chdir", 0, "DIR", "start in this directory"},
+			{"launcher", 0, "NAME", "run this pinned launcher, with CMD... as its arguments"},
+			{"nonce", 0, "NONCE", "commit this pending generation before CMD starts"},
+			{"target", 0, "T", "with --nonce: your token for this process"},
+			{"learn", 0, NULL, "log refused writes too, where the policy grants none"},
+			{"quiet", 'q', NULL, "add no notes to the command's stderr"},
+			{0}},
+	.takes_program = true,
+	.passes_status = true,
+	.run = run_command,
+};

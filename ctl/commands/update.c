@@ -1,0 +1,75 @@
+#include "session/update.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "sandbox/layout.h"
+
+static void print_changes(const json_t *changes, enum tone tone, const char *sign)
+{
+	const json_t *change;
+	size_t i;
+
+	json_array_foreach (changes, i, change) {
+		const char *path = json_get_string(change, "value");
+		_cleanup_buffer_ struct buffer text = {0};
+
+		json_print(&text, json_object_get(change, "value"), 0);
+		output_labelled(stdout, tone, sign, " %s %s", json_get_string(change, "key"),
+				!path                      ? text.data
+				: text_after(path, "/**/") ? path + 1
+							   : path);
+	}
+}
+
+static void print_report(const json_t *report)
+{
+	const char *digest = json_get_string(report, "policy_digest");
+	const json_t *item;
+	size_t i;
+
+	output_line(stdout, "%s %s policy %.12s", json_get_string(report, "session"),
+		    text_equal(digest, json_get_string(report, "previous_digest")) ? "already had" : "now has", digest);
+	print_changes(json_object_get(report, "added"), TONE_GOOD, "+");
+	print_changes(json_object_get(report, "removed"), TONE_BAD, "-");
+	json_array_foreach (json_object_get(report, "not_revoked"), i, item)
+		output_labelled(stdout, TONE_WARNING, "not revoked:", " %s: %s", json_get_string(item, "path"),
+				json_get_string(item, "why"));
+	json_array_foreach (json_object_get(report, "notes"), i, item)
+		output_labelled(stdout, TONE_WARNING, "note:", " %s", json_string_value(item));
+}
+
+static int update_policy(struct call *call)
+{
+	const char *id = call->arguments[0], *file = call_option(call, "policy");
+	_cleanup_registry_ struct registry registry = {0};
+	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_json_ json_t *report = NULL;
+	_cleanup_rules_ struct rules *rules = NULL;
+	struct error *err = &call->err;
+
+	if (session_id_check(id, err) < 0 || policy_read_file(file, places_home(), &policy, err) < 0 ||
+	    registry_open(&registry, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
+	    session_update(&session, policy, file, &report, &rules, err) < 0)
+		return -1;
+	layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
+	if (call->json)
+		return output_json(TAKE(report));
+	print_report(report);
+	return 0;
+}
+
+const struct command command_update = {
+	.name = "update",
+	.usage = "ID -p POLICY",
+	.summary = "Change the policy of a session while it runs",
+	.details = "When it returns, what is revoked is refused, also through descriptors that are open. It names the "
+		   "files\n"
+		   "for which that is not possible. bind, scratch, base, env, network, owner and handoff cannot "
+		   "change, and a\n"
+		   "view that was opened without a write grant cannot get one.",
+	.flags = (const struct flag[]){{"policy", 'p', "FILE", "the new policy", .required = true}, {0}},
+	.least = 1,
+	.most = 1,
+	.run = update_policy,
+};

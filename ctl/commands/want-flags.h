@@ -1,0 +1,28 @@
+/* The options that start, run and the gen commands share. */
+#pragma once
+
+#include "cli/command.h"
+#include "generation/generation.h"
+
+/* clang-format off */
+#define WANT_USAGE "(-p POLICY | --unisolated) [--launcher NAME]"
+#define WANT_FLAGS \
+	{"policy", 'p', "FILE", "the process is to be isolated under this policy"}, \
+	{"unisolated", 0, NULL, "the process is to run without isolation"}, \
+	{"launcher", 0, "NAME", "the process is to be this pinned launcher"}
+#define REPLACE_FLAG {"replace", 0, NULL, "replace a process that has no record, or a newer policy than this"}
+#define NONCE_FLAG {"nonce", 0, "NONCE", "what gen begin printed", .required = true}
+#define GONE_FLAG {"live", 0, "no", "says that the earlier process is known to be gone", .required = true}
+/* clang-format on */
+
+/* Checks the id, which is the first argument, and opens the registry. */
+int registry_from_call(struct call *call, struct registry *ret);
+/* The same, and reads WANT_FLAGS. */
+int want_from_flags(struct call *call, struct registry *ret_registry, struct want *ret_want);
+int liveness_from_flags(struct call *call, enum liveness *ret);
+/* GEN_REFUSED unless --live is "no". */
+int gone_from_flags(struct call *call);
+/* NULL without --target. */
+int target_from_flags(struct call *call, const char **ret);
+/* Prints {"session","generation","state"} if JSON is asked for. */
+int output_generation(const struct call *call, const json_t *record);

@@ -1,0 +1,183 @@
+/* Rules that do not do what they seem to. check-exposure.c has those that do too much. */
+#include "diagnose/check.h"
+
+#include "base/accents.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "projection/projection.h"
+#include "rules/resolve.h"
+
+struct checker {
+	struct rules *rules;
+	bool real_session;
+	json_t *warnings;
+};
+
+void check_warn(json_t *warnings, const char *code, const char *format, ...)
+{
+	_cleanup_buffer_ struct buffer message = {0};
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&message, format, arguments);
+	va_end(arguments);
+	json_array_append_new(warnings, json_pack("{s:s, s:o}", "code", code, "message", json_text(message.data)));
+}
+
+/* A path that the pattern matches, and that no narrower pattern would. */
+static char *sample_of(const struct resolution *resolution)
+{
+	_cleanup_free_ char *start = position_path(resolution->position);
+	struct buffer sample = {0};
+
+	buffer_printf(&sample, "%s/", start);
+	for (const char *at = resolution->rest; *at; at++) {
+		if (*at == '*' || *at == '?')
+			buffer_add(&sample, *at == '*' ? "\177 any name at all \177" : "\177");
+		else
+			buffer_add_char(&sample, *(at += *at == '\\'));
+	}
+	return buffer_take(&sample);
+}
+
+static void check_wins(struct checker *checker, const char *key, const char *pattern, const struct resolution *place)
+{
+	_cleanup_free_ char *sample = sample_of(place);
+	_cleanup_free_ char *winner = NULL;
+	struct decision decision;
+
+	policy_decide_path(&checker->rules->tree, sample, &decision);
+	/* An implied rule takes only other sessions' names from a pattern. */
+	if (!decision.rule || decision.rule->implied || text_equal(decision.rule->key, key))
+		return;
+	winner = rule_describe(decision.rule);
+	check_warn(checker->warnings, "RULE_NEVER_WINS", "\"%s: %s\" has no effect, because \"%s\" outranks it", key,
+		   pattern, winner);
+}
+
+/* Words to add about a missing path that the user can plainly see on the host. */
+static const char *look_alike(const char *path)
+{
+	_cleanup_strings_ struct strings others = {0};
+
+	accents_other_spellings(path, &others);
+	for (size_t i = 0; i < others.count; i++)
+		if (access(others.items[i], F_OK) == 0)
+			return "; the host encodes its accents differently (NFC or NFD), so copy the name from there";
+	return "";
+}
+
+static void check_exists(struct checker *checker, const char *key, const char *pattern)
+{
+	/* For a stand-in, as far as the directory of the sessions' own paths. */
+	const char *id = checker->real_session ? checker->rules->spec.session : "*";
+	_cleanup_free_ char *own = pattern_substitute(pattern, id, id);
+	_cleanup_(resolution_clear) struct resolution place;
+	_cleanup_free_ char *path = NULL;
+
+	resolve_pattern(checker->rules, own, FOLLOW_TRUSTED, &place);
+	path = position_path(place.position);
+	if (place.blocked)
+		check_warn(checker->warnings, "GRANT_THROUGH_LINK",
+			   "\"%s: %s\" goes through a loop or a link that a session could have written, and is not "
+			   "followed",
+			   key, pattern);
+	else if (position_on_host(place.position) == HOST_MISSING)
+		check_warn(checker->warnings, "GRANT_MISSING", "\"%s: %s\": %s is missing on this host%s", key, pattern,
+			   path, look_alike(path));
+}
+
+static void check_list(struct checker *checker, const char *key, bool grants)
+{
+	const char *id = checker->rules->spec.session;
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach (json_object_get(checker->rules->spec.policy, key), i, entry) {
+		const char *pattern = json_is_object(entry) ? json_get_string(entry, "path") : json_string_value(entry);
+		_cleanup_free_ char *own = pattern_substitute(pattern, id, id);
+		_cleanup_(resolution_clear) struct resolution place;
+
+		resolve_pattern(checker->rules, own, grants ? FOLLOW_TRUSTED : FOLLOW_ALL, &place);
+		check_wins(checker, key, pattern, &place);
+		/* A session makes its own directory to write in. */
+		if (grants && !(text_equal(key, "write") && pattern_has_session(pattern)))
+			check_exists(checker, key, pattern);
+	}
+}
+
+static void check_manifest_content(struct checker *checker, const json_t *skills)
+{
+	const struct rules *rules = checker->rules;
+
+	if (rules->manifest.state != MANIFEST_OK)
+		check_warn(checker->warnings, "MANIFEST_NOT_OK", "the manifest is %s: %s",
+			   manifest_state_name(rules->manifest.state), rules->manifest.cause);
+	else if (skills && !rules->skill_count)
+		check_warn(checker->warnings, "MANIFEST_WITHOUT_SKILLS", "the manifest names no skills at %s",
+			   json_get_string(skills, "from"));
+	for (size_t i = 0; i < rules->skill_count; i++)
+		if (rules->skills[i].state != SKILL_OK)
+			check_warn(checker->warnings, "SKILL_NOT_OK", "the skill %s will not open: %s%s",
+				   rules->skills[i].root,
+				   rules->skills[i].cause ? rules->skills[i].cause : "its directory is missing",
+				   rules->skills[i].cause ? "" : look_alike(rules->skills[i].root));
+}
+
+static void check_manifest(struct checker *checker)
+{
+	const char *manifest = json_get_string(checker->rules->spec.policy, "manifest");
+	const json_t *skills = json_object_get(checker->rules->spec.policy, "skills");
+	json_t *root;
+	size_t i;
+
+	if (!manifest)
+		return;
+	if (!skills)
+		check_warn(checker->warnings, "MANIFEST_WITHOUT_SKILLS",
+			   "there is a \"manifest\" but no \"skills\", so the skills that it names stay refused");
+	json_array_foreach (json_object_get(skills, "within"), i, root)
+		check_exists(checker, "skills.within", json_string_value(root));
+	if (checker->real_session || !pattern_has_session(manifest))
+		check_manifest_content(checker, skills);
+	else
+		check_exists(checker, "manifest", manifest);
+}
+
+/* A store that is missing is not checked: the orchestrator may make it later. */
+static void check_store(struct checker *checker)
+{
+	const struct rules *rules = checker->rules;
+	const json_t *settings = json_object_get(rules->spec.policy, "session_db");
+	_cleanup_free_ char *path = NULL;
+	struct projected projected;
+
+	if (!rules->db_position || text_equal(json_get_string(settings, "mode"), "private"))
+		return;
+	path = position_path(rules->db_position);
+	projection_build(path, settings, rules->spec.session, -1, &projected);
+	if (projected.error && projected.error != -ENOENT)
+		check_warn(checker->warnings, "STORE_NOT_OK", "the store %s will not open: %s", path, projected.cause);
+	else if (*projected.absent_table)
+		check_warn(checker->warnings, "STORE_NOT_OK", "the store %s has no table \"%s\"", path,
+			   projected.absent_table);
+	close_fd(&projected.fd);
+	free(projected.cause);
+}
+
+json_t *check_policy(struct rules *rules, bool real_session)
+{
+	struct checker checker = {rules, real_session, json_array()};
+
+	check_exposure(rules, checker.warnings);
+	check_list(&checker, "read", true);
+	check_list(&checker, "write", true);
+	check_list(&checker, "bind", true);
+	check_list(&checker, "scratch", false);
+	check_list(&checker, "absent", false);
+	check_manifest(&checker);
+	check_store(&checker);
+	return checker.warnings;
+}

@@ -1,0 +1,18 @@
+sources = files(
+  'attempt.c',
+  'cause-skills.c',
+  'cause.c',
+  'check-exposure.c',
+  'check.c',
+  'edit.c',
+  'explain.c',
+  'remedy.c',
+  'roots.c',
+  'routine.c',
+  'secrets.c',
+  'sight.c',
+  'starter.c',
+  'suggest.c',
+  'walk.c',
+  'withhold.c',
+)

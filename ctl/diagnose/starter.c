@@ -1,0 +1,52 @@
+#include "diagnose/starter.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+
+static const char starter[] =
+	"// An isoview policy. A session is refused all that is not granted here, except for the system's programs.\n"
+	"// ~ is your home and ${session} the session's id. A relative path starts at this file's directory.\n"
+	"// isoctl check FILE finds mistakes, and isoview-policy(5) describes every key.\n"
+	"{\n"
+	"  \"version\": 1,\n"
+	"\n"
+	"  // What the session may read, such as \"~/src/app\" or \"/opt/toolchain\".\n"
+	"  \"read\": [],\n"
+	"\n"
+	"  // What it may also change, such as \"~/work/${session}\". Keep this file out of those places.\n"
+	"  \"write\": [],\n"
+	"\n"
+	"  // What stays refused inside the grants. **/ means in any directory.\n"
+	"  \"deny\": [\"**/.env\", \"**/.env.*\", \"~/.ssh\", \"~/.aws\", \"~/.gnupg\"],\n"
+	"\n"
+	"  // To grant the skills that the session's own manifest names:\n"
+	"  // \"manifest\": \"~/.agent/manifests/${session}.json\",\n"
+	"  // \"skills\": { \"from\": \"/skills/*/rootDir\", \"within\": [\"~/.agent/skills\"] },\n"
+	"\n"
+	"  // To pass more than PATH, HOME, the user's name, the terminal and the locale:\n"
+	"  // \"env\": { \"keep\": [\"HTTPS_PROXY\"], \"set\": { \"CI\": \"1\" } },\n"
+	"\n"
+	"  // \"host\" shares this machine's network.\n"
+	"  \"network\": \"none\"\n"
+	"}\n";
+
+int starter_write(const char *path, struct error *err)
+{
+	int fd = negative_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+	int r;
+
+	if (fd == -EEXIST)
+		return error_set(err, ERR_POLICY_EXISTS, "%s exists already", path);
+	if (fd < 0)
+		return error_set_errno(err, fd == -ENOENT ? ERR_PATH_MISSING : ERR_IO_FAILED, fd, "cannot make %s",
+				       path);
+	r = file_write(fd, starter, sizeof(starter) - 1);
+	if (close(fd) < 0 && r >= 0)
+		r = -errno;
+	if (r >= 0)
+		return 0;
+	/* Half a file would stand in the way of the next attempt. */
+	unlink(path);
+	return error_set_errno(err, ERR_IO_FAILED, r, "cannot write %s", path);
+}

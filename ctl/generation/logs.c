@@ -1,0 +1,53 @@
+#include "generation/logs.h"
+
+#include <ftw.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "generation/order.h"
+#include "store/generations.h"
+
+static char *directory_of(const struct places *places, const char *id)
+{
+	return xasprintf("%s/logs/%s", places->state_dir, id);
+}
+
+char *logs_path(const struct places *places, const char *id, json_int_t generation)
+{
+	_cleanup_free_ char *directory = directory_of(places, id);
+
+	return xasprintf("%s/%lld.log", directory, generation);
+}
+
+int logs_prepare(const struct places *places, const char *id, struct error *err)
+{
+	_cleanup_free_ char *directory = directory_of(places, id), *inside = path_join(directory, ".");
+	int r = file_make_directories(directory, 0700);
+
+	if (r == 0)
+		r = negative_errno(access(inside, W_OK));
+	return r < 0 ? error_set_errno(err, ERR_STATE_IO, r, "cannot write in %s", directory) : 0;
+}
+
+static int remove_entry(const char *path, _unused_ const struct stat *st, _unused_ int kind, _unused_ struct FTW *place)
+{
+	return remove(path);
+}
+
+int logs_forget(struct registry *registry, const char *id, struct error *err)
+{
+	_cleanup_free_ char *directory = directory_of(&registry->places, id);
+	_cleanup_order_lock_ struct order_lock lock = {0};
+	_cleanup_json_ json_t *latest = NULL;
+
+	if (access(directory, F_OK) < 0)
+		return 0;
+	if (session_id_check(id, err) < 0 || order_lock(registry->places.runtime_dir, id, &lock, err) < 0 ||
+	    store_latest_generation(registry->store, id, &latest, err) < 0)
+		return -1;
+	if (!latest && nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)
+		return error_set_errno(err, ERR_STATE_IO, errno, "cannot remove %s", directory);
+	return 0;
+}

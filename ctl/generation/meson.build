@@ -1,0 +1,15 @@
+sources = files(
+  'cgroup.c',
+  'generation.c',
+  'logs.c',
+  'order.c',
+  'start-check.c',
+  'start-spawn.c',
+  'start.c',
+  'status.c',
+  'stop.c',
+  'supervised.c',
+  'survey.c',
+  'tmux.c',
+  'verdict.c',
+)

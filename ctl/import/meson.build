@@ -1,0 +1,11 @@
+sources = files(
+  'botmux-built-in.c',
+  'botmux-choose.c',
+  'botmux.c',
+  'draft.c',
+  'glob.c',
+  'import.c',
+  'sandbox-runtime.c',
+  'settings.c',
+  'spot.c',
+)

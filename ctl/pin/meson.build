@@ -1,0 +1,5 @@
+sources = files(
+  'launcher.c',
+  'mismatch.c',
+  'pin.c',
+)

@@ -1,0 +1,190 @@
+#include "sandbox/container-args.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "sandbox/graft.h"
+
+const char *const runtime_names[] = {"bwrap", "podman", "docker", "systemd", "oci", NULL};
+
+static void for_bwrap(const struct spec *spec, const struct layout *layout, const char *view, struct strings *out)
+{
+	uid_t uid;
+	gid_t gid;
+
+	layout_isolate_bwrap(spec, out);
+	/* `run` has a system call filter against typing into the terminal. Here the terminal has to go. */
+	strings_add(out, "--new-session", "--setenv", "ISOVIEW_SESSION", spec->session);
+	layout_to_bwrap(layout, view, out);
+	/* bubblewrap cannot become another user. The caller's own "--" then ends the options of setpriv. */
+	if (policy_owner(spec->policy, &uid, &gid)) {
+		strings_add(out, "--", "/usr/bin/setpriv", "--clear-groups", "--inh-caps=-all");
+		strings_push(out, xasprintf("--reuid=%u", uid));
+		strings_push(out, xasprintf("--regid=%u", gid));
+	}
+}
+
+/* `~` has to mean what it meant in the policy. NULL where the home is not in the container. */
+static char *home_setting(const struct spec *spec, const struct layout *layout)
+{
+	return spec->home && *spec->home == '/' && graft_over(layout, spec->home) ? xasprintf("HOME=%s", spec->home)
+										  : NULL;
+}
+
+/* Without more ado, only the top of a bind is read-only, and a mount beneath it can be written. */
+static bool is_read_only_bind(const struct step *step)
+{
+	return step->kind == STEP_HOST && !step->writable;
+}
+
+/* Both programs read --mount as one line of CSV. */
+static void add_csv_field(struct buffer *line, const char *key, const char *value)
+{
+	const char *quote = strpbrk(value, ",\"") ? "\"" : "";
+
+	buffer_printf(line, ",%s%s=", quote, key);
+	for (; *value; value++)
+		buffer_printf(line, *value == '"' ? "\"%c" : "%c", *value);
+	buffer_add(line, quote);
+}
+
+static void for_container(const struct spec *spec, const struct layout *layout, bool podman, struct strings *out)
+{
+	_cleanup_free_ char *home = home_setting(spec, layout);
+
+	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
+		struct buffer line = {0};
+
+		buffer_add(&line, step->kind == STEP_TMPFS ? "type=tmpfs,tmpfs-mode=1777" : "type=bind");
+		if (step->source)
+			add_csv_field(&line, "source", step->source);
+		add_csv_field(&line, "target", step->path);
+		buffer_add(&line, step->writable ? "" : ",readonly");
+		if (is_read_only_bind(step))
+			buffer_add(&line, podman ? ",bind-nonrecursive" : ",bind-recursive=disabled");
+		strings_add(out, "--mount");
+		strings_push(out, buffer_take(&line));
+	}
+	if (json_object_get(spec->policy, "owner"))
+		strings_add(out, "--user", json_get_string(spec->policy, "owner"));
+	if (home)
+		strings_add(out, "--env", home);
+	strings_add(out, "--env");
+	strings_push(out, xasprintf("ISOVIEW_SESSION=%s", spec->session));
+}
+
+/* As a unit file wants it: % doubled, and in quotes if it holds what would end a path. */
+static void add_unit_path(struct buffer *line, const char *path)
+{
+	const char *quote = strpbrk(path, " :\"'\\") ? "\"" : "";
+
+	buffer_add(line, quote);
+	for (; *path; path++)
+		buffer_printf(line, *path == '%' ? "%%%c" : strchr("\"\\", *path) ? "\\%c" : "%c", *path);
+	buffer_add(line, quote);
+}
+
+static char *unit_setting(const char *key, const char *first, const char *second)
+{
+	struct buffer line = {0};
+
+	buffer_printf(&line, "%s=", key);
+	add_unit_path(&line, first);
+	if (second) {
+		buffer_add_char(&line, ':');
+		add_unit_path(&line, second);
+	}
+	return buffer_take(&line);
+}
+
+/* systemd takes this setting apart twice: into words, and then each word at its colon. */
+static char *unit_scratch(const char *path)
+{
+	_cleanup_buffer_ struct buffer word = {0};
+
+	for (; *path; path++)
+		buffer_printf(&word, strchr(":\\", *path) ? "\\%c" : "%c", *path);
+	return unit_setting("TemporaryFileSystem", buffer_text(&word), "mode=1777");
+}
+
+static void for_systemd(const struct spec *spec, const struct layout *layout, struct strings *out)
+{
+	_cleanup_free_ char *home = home_setting(spec, layout);
+	uid_t uid;
+	gid_t gid;
+
+	/* An empty root first, or the service would see all of the host beside its view. */
+	strings_add(out, "TemporaryFileSystem=/:ro", "MountAPIVFS=yes", "PrivateDevices=yes", "ProtectProc=invisible",
+		    "NoNewPrivileges=yes", "CapabilityBoundingSet=");
+	if (!graft_over(layout, "/tmp"))
+		strings_add(out, "TemporaryFileSystem=/tmp:mode=1777");
+	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
+		const char *key = step->writable ? "BindPaths" : "BindReadOnlyPaths";
+
+		strings_push(out,
+			     step->source ? unit_setting(key, step->source, step->path) : unit_scratch(step->path));
+	}
+	if (!json_object_get(spec->policy, "network"))
+		strings_add(out, "PrivateNetwork=yes");
+	if (policy_owner(spec->policy, &uid, &gid)) {
+		strings_push(out, xasprintf("User=%u", uid));
+		strings_push(out, xasprintf("Group=%u", gid));
+	}
+	if (home)
+		strings_push(out, unit_setting("Environment", home, NULL));
+	strings_push(out, xasprintf("Environment=ISOVIEW_SESSION=%s", spec->session));
+}
+
+static json_t *for_oci(const struct layout *layout)
+{
+	json_t *mounts = json_array();
+
+	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
+		json_t *options = json_pack("[s, s, s, s]", step->source ? "rbind" : "mode=1777",
+					    step->writable ? "rw" : "ro", "nosuid", "nodev");
+
+		if (is_read_only_bind(step))
+			json_array_append_new(options, json_string("rro"));
+		json_array_append_new(mounts, json_pack("{s:s, s:s, s:s, s:o}", "destination", step->path, "type",
+							step->source ? "bind" : "tmpfs", "source",
+							step->source ? step->source : "tmpfs", "options", options));
+	}
+	return mounts;
+}
+
+/* A manifest can choose a name. With a line break in it, it would write settings of its own into a unit file. */
+static int check_path(const char *path, struct error *err)
+{
+	_cleanup_free_ char *printable = path ? text_printable(path) : NULL;
+
+	if (text_equal(path, printable))
+		return 0;
+	return error_set(err, ERR_PATH_UNPRINTABLE, "%s holds a control character, or is not UTF-8", printable);
+}
+
+static int check_paths(const struct spec *spec, const struct layout *layout, const char *view, struct error *err)
+{
+	for (size_t i = 0; i < layout->count; i++)
+		if (check_path(layout->steps[i].path, err) < 0 || check_path(layout->steps[i].source, err) < 0)
+			return -1;
+	return check_path(view, err) < 0 ? -1 : check_path(spec->home, err);
+}
+
+int runtimes_arguments(const char *runtime, struct rules *rules, const char *view, json_t **ret_arguments,
+		       struct strings *notes, struct error *err)
+{
+	bool bwrap = text_equal(runtime, "bwrap"), systemd = text_equal(runtime, "systemd");
+	_cleanup_layout_ struct layout layout = {0};
+	_cleanup_strings_ struct strings words = {0};
+	int r = bwrap ? layout_plan(rules, view, &layout, err) : graft_plan(rules, view, !systemd, &layout, notes, err);
+
+	if (r < 0 || check_paths(&rules->spec, &layout, view, err) < 0)
+		return -1;
+	if (bwrap)
+		for_bwrap(&rules->spec, &layout, view, &words);
+	else if (systemd)
+		for_systemd(&rules->spec, &layout, &words);
+	else
+		for_container(&rules->spec, &layout, text_equal(runtime, "podman"), &words);
+	*ret_arguments = text_equal(runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
+	return 0;
+}

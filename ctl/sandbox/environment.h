@@ -1,0 +1,7 @@
+/* The environment of a session's processes: a few harmless variables, and what the policy keeps or sets. */
+#pragma once
+
+#include "base/json.h"
+
+/* Appends them as NAME=VALUE. */
+void environment_build(const json_t *policy, const char *session, struct strings *out);

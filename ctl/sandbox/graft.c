@@ -1,0 +1,228 @@
+#include "sandbox/graft.h"
+
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rules/resolve.h"
+
+struct grafter {
+	struct rules *rules;
+	const char *view;
+	bool keep_system;
+	struct layout *layout;
+	struct strings *notes;
+	struct layout links; /* those that no graft holds, each with the path that it leads to */
+};
+
+/* `patterns` is a list with blanks between. */
+static bool matches(const char *path, const char *patterns)
+{
+	_cleanup_free_ char *copy = xstrdup(patterns);
+
+	for (char *rest = copy, *pattern; (pattern = strsep(&rest, " "));)
+		if (fnmatch(pattern, path, FNM_PATHNAME) == 0)
+			return true;
+	return false;
+}
+
+/* Never grafted over. */
+static bool is_system(const struct grafter *grafter, const char *path)
+{
+	static const char image[] = "/bin /sbin /lib /lib32 /lib64 /libx32 /etc /etc/ssl /etc/ssl/certs /usr /usr/* "
+				    "/usr/local/bin /usr/local/lib /usr/local/sbin /usr/local/share /usr/lib/*-linux-* "
+				    "/var /var/cache /var/lib /var/log /var/run";
+
+	return matches(path, "/ /dev /proc /run /sys") || (grafter->keep_system && matches(path, image));
+}
+
+/* Grafted over only when it is itself granted. */
+static bool is_common_ground(const struct grafter *grafter, const char *path)
+{
+	return matches(path, "/tmp /dev/shm") ||
+	       (grafter->keep_system && matches(path, "/home /media /mnt /opt /srv /var/tmp"));
+}
+
+/* Any directory in /usr and /etc may be the image's too. There a graft goes as low as it can and still stay live. */
+static bool can_go_lower(const struct grafter *grafter, const struct position *position, const char *path)
+{
+	bool is_skill_store = position->may_hold_skill;
+
+	if (!grafter->keep_system || !(path_covers("/usr", path) || path_covers("/etc", path)))
+		return false;
+	for (const struct position *child = position->names; child; child = child->sibling) {
+		if (child->leads && child->host != HOST_DIRECTORY)
+			return false;
+		is_skill_store = is_skill_store && !child->may_hold_skill;
+	}
+	return !is_skill_store;
+}
+
+/* An image brings its own of what the base profile grants. */
+static bool is_granted_here(const struct grafter *grafter, const struct position *position)
+{
+	for (size_t i = 0; i < position->rule_count; i++) {
+		const struct rule *rule = position->rules[i];
+
+		if ((rule->kind >= RULE_PROJECTION || rule->kind == RULE_OWN) && !(rule->base && grafter->keep_system))
+			return true;
+	}
+	return position->may_lead && position->patterns;
+}
+
+static const struct position *link_end(struct grafter *grafter, const struct position *link)
+{
+	_cleanup_free_ char *path = position_path(link);
+	_cleanup_(resolution_clear) struct resolution resolution;
+
+	resolve_path(grafter->rules, path, FOLLOW_TRUSTED, &resolution);
+	return resolution.position;
+}
+
+static bool holds_grant(struct grafter *grafter, const struct position *position, bool through_links)
+{
+	if (!position->leads)
+		return false;
+	if (position->shown_link)
+		return through_links && holds_grant(grafter, link_end(grafter, position), false);
+	for (const struct position *child = position->names; child; child = child->sibling)
+		if (holds_grant(grafter, child, through_links))
+			return true;
+	return is_granted_here(grafter, position);
+}
+
+static bool is_native(const struct grafter *grafter, const struct position *position)
+{
+	struct decision decision;
+
+	policy_decide_position(&grafter->rules->tree, position, &decision);
+	return decision.rule && (decision.rule->kind == RULE_SCRATCH || decision.rule->kind == RULE_BIND);
+}
+
+/* No runtime can be asked for a link, so a link's place gets what it leads to. */
+static void graft(struct grafter *grafter, const struct position *position, const char *path)
+{
+	const struct position *source = position->shown_link ? link_end(grafter, position) : position;
+	_cleanup_free_ char *source_path = position_path(source);
+	struct decision decision;
+
+	if (is_native(grafter, source))
+		return;
+	policy_decide_position(&grafter->rules->tree, source, &decision);
+	if (decision.access >= ACCESS_READ && decision.rule->kind != RULE_OWN && source->host != HOST_DIRECTORY) {
+		if (decision.rule->base && source->host <= HOST_MISSING)
+			return;
+		if (source->host <= HOST_MISSING || decision.rule->uncached) {
+			strings_push(
+				grafter->notes,
+				xasprintf(
+					"%s is left out: only a directory that exists can be bound there and stay live",
+					path));
+			return;
+		}
+		strings_push(grafter->notes,
+			     xasprintf("%s is bound as a file, which goes stale when the host replaces it", path));
+	}
+	layout_add(grafter->layout, STEP_VIEW, path, path_join(grafter->view, source_path),
+		   spec_mounts_writable(&grafter->rules->spec));
+}
+
+static void graft_beneath(struct grafter *grafter, const struct position *position)
+{
+	_cleanup_free_ char *path = position_path(position);
+	bool granted = is_granted_here(grafter, position), system = is_system(grafter, path);
+
+	if (is_native(grafter, position))
+		return;
+	if (!system && position->shown_link)
+		layout_add(&grafter->links, STEP_LINK, path, position_path(link_end(grafter, position)), false);
+	if (!system && (granted || position->shown_link ||
+			!(is_common_ground(grafter, path) || can_go_lower(grafter, position, path)))) {
+		if (holds_grant(grafter, position, true))
+			graft(grafter, position, path);
+		else if (position->may_hold_skill)
+			strings_push(
+				grafter->notes,
+				xasprintf("%s holds no skill yet; one that is named there later needs a new container",
+					  path));
+		return;
+	}
+	if (granted && position->leads)
+		strings_push(
+			grafter->notes,
+			xasprintf("the grant at %s is left out, because it would hide the system's own files", path));
+	for (const struct position *child = position->names; child; child = child->sibling)
+		graft_beneath(grafter, child);
+}
+
+const struct step *graft_over(const struct layout *layout, const char *path)
+{
+	for (size_t i = layout->count; i; i--)
+		if (path_covers(layout->steps[i - 1].path, path))
+			return &layout->steps[i - 1];
+	return NULL;
+}
+
+static bool is_policy_scratch(const struct rules *rules, const char *path)
+{
+	struct decision decision;
+
+	policy_decide_path(&rules->tree, path, &decision);
+	return decision.cover && decision.cover->kind == RULE_SCRATCH;
+}
+
+static void add_at(struct grafter *grafter, const struct step *step, const char *path)
+{
+	bool writable = step->kind == STEP_VIEW ? spec_mounts_writable(&grafter->rules->spec) : step->writable;
+
+	layout_add(grafter->layout, step->kind, path, step->source ? xstrdup(step->source) : NULL, writable);
+}
+
+/* A link's place is a mount of its own, in which nothing shows that is mounted beneath the link's target. */
+static void add_by_each_spelling(struct grafter *grafter, const struct step *step)
+{
+	add_at(grafter, step, step->path);
+	for (size_t i = 0; i < grafter->links.count; i++) {
+		const struct step *link = &grafter->links.steps[i];
+
+		if (path_covers(link->source, step->path) && !text_equal(link->source, "/")) {
+			_cleanup_free_ char *path = xasprintf("%s%s", link->path, text_after(step->path, link->source));
+
+			add_at(grafter, step, path);
+		}
+	}
+}
+
+/* The scratch directories and binds, and the grants beneath them. The root's /tmp and /dev/shm are its own. */
+static void add_natives(struct grafter *grafter, const struct layout *sandbox)
+{
+	for (size_t i = 0; i < sandbox->count; i++) {
+		const struct step *step = &sandbox->steps[i], *over = graft_over(grafter->layout, step->path);
+		bool hidden = over && over->kind == STEP_TMPFS;
+		bool scratch = step->kind == STEP_TMPFS && (is_policy_scratch(grafter->rules, step->path) ||
+							    (over && !is_common_ground(grafter, step->path)));
+
+		if (step->kind == STEP_LINK && hidden)
+			strings_push(grafter->notes, xasprintf("%s is left out: it lies in a scratch directory, and is "
+							       "not a directory that exists",
+							       step->path));
+		else if (scratch || step->kind == STEP_HOST || (step->kind == STEP_VIEW && hidden))
+			add_by_each_spelling(grafter, step);
+	}
+}
+
+int graft_plan(struct rules *rules, const char *view, bool keep_system, struct layout *ret, struct strings *notes,
+	       struct error *err)
+{
+	struct grafter grafter = {rules, view, keep_system, ret, notes, {0}};
+	_cleanup_layout_ struct layout sandbox = {0};
+
+	*ret = (struct layout){0};
+	if (layout_plan(rules, view, &sandbox, err) < 0)
+		return -1;
+	graft_beneath(&grafter, &rules->tree.root);
+	add_natives(&grafter, &sandbox);
+	layout_clear(&grafter.links);
+	return 0;
+}

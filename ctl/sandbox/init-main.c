@@ -1,0 +1,169 @@
+/*
+ * isoview-init: process 1 of a sandbox. It starts the command, passes signals on, reaps orphans, and exits when the
+ * command or isoctl does, whereupon the kernel kills everything else in the namespace. It is linked statically, because
+ * a view need not hold a C library.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "pin/launcher-exec.h"
+#include "sandbox/init-protocol.h"
+
+#define OWN_FAILURE 125
+
+static void tell(int kind, int value)
+{
+	struct init_message message = {kind, value};
+
+	send(INIT_FD_SOCKET, &message, sizeof(message), MSG_NOSIGNAL);
+}
+
+static _Noreturn void fail(int kind)
+{
+	tell(kind, errno);
+	_exit(OWN_FAILURE);
+}
+
+static struct init_message hear(void)
+{
+	struct init_message message;
+
+	if (recv(INIT_FD_SOCKET, &message, sizeof(message), 0) != sizeof(message))
+		_exit(OWN_FAILURE);
+	return message;
+}
+
+static void become(const char *owner)
+{
+	char *group;
+	uid_t uid = (uid_t)strtoul(owner, &group, 10);
+	gid_t gid = *group == ':' ? (gid_t)strtoul(group + 1, NULL, 10) : 0;
+
+	if (*owner != '-' && (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0))
+		fail(INIT_NO_START);
+	/* Else the command could take this process's descriptors through /proc/1, and speak to isoctl in its name. */
+	if (prctl(PR_SET_DUMPABLE, 0) < 0)
+		fail(INIT_NO_START);
+}
+
+static void load_environment(void)
+{
+	struct stat st;
+	char *text = fstat(INIT_FD_ENVIRONMENT, &st) < 0
+			     ? MAP_FAILED
+			     : mmap(NULL, (size_t)st.st_size, PROT_READ, MAP_PRIVATE, INIT_FD_ENVIRONMENT, 0);
+
+	if (text == MAP_FAILED || clearenv() < 0)
+		fail(INIT_NO_START);
+	for (char *variable = text; variable < text + st.st_size; variable += strlen(variable) + 1)
+		if (putenv(variable) != 0)
+			fail(INIT_NO_START);
+}
+
+static _Noreturn void run_command(char **command, bool launcher, int gate_fd)
+{
+	sigset_t none;
+	char go;
+
+	/* From here, so that the kernel tells isoctl the pid that the command will have. */
+	tell(INIT_READY, 0);
+	if (read(gate_fd, &go, 1) != 1)
+		_exit(OWN_FAILURE);
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (close_range(INIT_FD_SOCKET, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+		fail(INIT_NO_START);
+	if (launcher) {
+		launcher_exec(INIT_FD_LAUNCHER, command);
+		if (errno == ENOENT)
+			fail(INIT_NO_INTERPRETER);
+	} else {
+		execvp(command[0], command);
+		if (errno == ENOENT && strchr(command[0], '/') && access(command[0], F_OK) == 0)
+			fail(INIT_NO_INTERPRETER);
+	}
+	fail(INIT_NO_EXEC);
+}
+
+static void reap(int signal_fd, pid_t command)
+{
+	struct signalfd_siginfo info;
+	int status;
+
+	if (read(signal_fd, &info, sizeof(info)) < 0)
+		return;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid != command)
+			continue;
+		status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		tell(INIT_EXITED, status);
+		_exit(status);
+	}
+}
+
+static _Noreturn void supervise(int signal_fd, int gate_fd, pid_t command)
+{
+	struct pollfd fds[] = {{signal_fd, POLLIN}, {INIT_FD_SOCKET, POLLIN}, {gate_fd, POLLIN}};
+
+	/* So that a reader of the command's output sees its end when the command closes it. */
+	close_range(0, 2, 0);
+	for (;;) {
+		if (poll(fds, 3, -1) < 0)
+			continue;
+		/* The exec closes the gate. */
+		if (fds[2].revents) {
+			fds[2].fd = -1;
+			tell(INIT_STARTED, 0);
+		}
+		if (fds[0].revents)
+			reap(signal_fd, command);
+		if (fds[1].revents)
+			kill(command, hear().value);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	sigset_t children;
+	int signal_fd, gate[2];
+	pid_t command;
+
+	if (argc < 5 || getpid() != 1 || dup2(INIT_FD_STDERR, 2) < 0)
+		return OWN_FAILURE;
+	close(INIT_FD_STDERR);
+	become(argv[1]);
+	if (strchr(argv[3], INIT_FLAG_DETACH))
+		setsid();
+	if (chdir(argv[2]) < 0 && (!strchr(argv[3], INIT_FLAG_FALL_BACK) || chdir("/tmp") < 0))
+		fail(INIT_NO_DIRECTORY);
+	load_environment();
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &children, NULL);
+	signal_fd = signalfd(-1, &children, SFD_CLOEXEC);
+	if (signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+		fail(INIT_NO_START);
+	command = fork();
+	if (command < 0)
+		fail(INIT_NO_START);
+	if (command == 0)
+		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER), gate[1]);
+	close(gate[1]);
+	if (hear().kind != INIT_GO || send(gate[0], "", 1, MSG_NOSIGNAL) != 1)
+		return OWN_FAILURE;
+	supervise(signal_fd, gate[0], command);
+}

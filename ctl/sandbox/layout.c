@@ -1,0 +1,179 @@
+#include "sandbox/layout.h"
+
+#include <dirent.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/text.h"
+
+struct planner {
+	const struct rules *rules;
+	const char *view;
+	struct layout *layout;
+	bool needs_second_mount;
+	struct error *err;
+};
+
+void layout_add(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable)
+{
+	layout->steps = array_grow(layout->steps, layout->count, sizeof(*layout->steps));
+	layout->steps[layout->count++] = (struct step){kind, xstrdup(path), source, writable};
+}
+
+static bool is_native(const struct decision *decision)
+{
+	return decision->exact && (decision->rule->kind == RULE_SCRATCH || decision->rule->kind == RULE_BIND);
+}
+
+static void bring_back(struct planner *planner, const char *path, bool directory, const char *link_target)
+{
+	if (link_target) {
+		layout_add(planner->layout, STEP_LINK, path, xstrdup(link_target), false);
+	} else if (directory) {
+		layout_add(planner->layout, STEP_VIEW, path, path_join(planner->view, path), true);
+	} else {
+		/* A file that is mounted would stay the same file after the host had replaced it. */
+		layout_add(planner->layout, STEP_LINK, path, path_join(OWN_VIEW_MOUNT, path), false);
+		planner->needs_second_mount = true;
+	}
+}
+
+static void bring_back_matches(struct planner *planner, const char *path, const struct decision *decision)
+{
+	DIR *directory = decision->literal->may_lead ? opendir(path) : NULL;
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		_cleanup_free_ char *child_path = path_join(path, entry->d_name);
+		struct decision child;
+
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
+		policy_decide(&planner->rules->tree, decision, entry->d_name, &child);
+		if (child.literal && child.literal->leads)
+			continue;
+		if ((child.access >= ACCESS_READ && child.exact) ||
+		    (decision_is_speculative(&child) && entry->d_type == DT_DIR))
+			bring_back(planner, child_path, entry->d_type == DT_DIR, NULL);
+	}
+	if (directory)
+		closedir(directory);
+}
+
+static void add_tmpfs(struct planner *planner, const char *path, const struct decision *decision)
+{
+	layout_add(planner->layout, STEP_TMPFS, path, NULL, true);
+	if (!decision->literal)
+		return;
+	for (const struct position *at = decision->literal->names; at; at = at->sibling) {
+		_cleanup_free_ char *child_path = path_join(path, at->name);
+		struct decision child;
+
+		policy_decide(&planner->rules->tree, decision, at->name, &child);
+		if (at->leads && !is_native(&child))
+			bring_back(planner, child_path,
+				   child.access == ACCESS_ANCESTOR || at->host == HOST_DIRECTORY || at->holds_mount,
+				   at->shown_link ? at->link_target : NULL);
+		else if (at->may_hold_skill && !at->leads)
+			bring_back(planner, child_path, false, at->link_target);
+	}
+	bring_back_matches(planner, path, decision);
+}
+
+static int add_bind(struct planner *planner, const char *path, const struct decision *decision)
+{
+	bool writable = true;
+
+	if (decision->literal->host <= HOST_MISSING)
+		return error_set(planner->err, ERR_PATH_MISSING, "the bind %s does not exist", decision->rule->pattern);
+	/* Of two binds of one path, the stricter. */
+	for (size_t i = 0; i < planner->rules->native_count; i++)
+		if (planner->rules->natives[i].position == decision->literal)
+			writable = writable && planner->rules->natives[i].writable;
+	layout_add(planner->layout, STEP_HOST, path, xstrdup(path), writable);
+	return 0;
+}
+
+static int plan_at(struct planner *planner, const struct position *position)
+{
+	_cleanup_free_ char *path = position_path(position);
+	struct decision decision;
+
+	policy_decide_position(&planner->rules->tree, position, &decision);
+	if (is_native(&decision) && decision.rule->kind == RULE_BIND) {
+		if (add_bind(planner, path, &decision) < 0)
+			return -1;
+	} else if (is_native(&decision) ||
+		   (!strcmp(path, "/tmp") && !(decision.exact && decision.access >= ACCESS_READ))) {
+		add_tmpfs(planner, path, &decision);
+	} else if (!strcmp(path, "/dev")) {
+		policy_decide(&planner->rules->tree, &decision, "shm", &decision);
+		if (decision.exact && decision.access >= ACCESS_READ)
+			bring_back(planner, "/dev/shm", true, NULL);
+		else if (!is_native(&decision))
+			add_tmpfs(planner, "/dev/shm", &decision);
+	}
+	for (const struct position *child = position->names; child; child = child->sibling)
+		if (child->holds_mount && plan_at(planner, child) < 0)
+			return -1;
+	return 0;
+}
+
+int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err)
+{
+	struct planner planner = {rules, view, ret, false, err};
+
+	*ret = (struct layout){0};
+	if (plan_at(&planner, &rules->tree.root) < 0)
+		return -1;
+	if (planner.needs_second_mount)
+		layout_add(ret, STEP_VIEW, OWN_VIEW_MOUNT, xstrdup(view), true);
+	return 0;
+}
+
+void layout_clear(struct layout *layout)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		free(layout->steps[i].path);
+		free(layout->steps[i].source);
+	}
+	free(layout->steps);
+	*layout = (struct layout){0};
+}
+
+void layout_to_bwrap(const struct layout *layout, const char *view, struct strings *out)
+{
+	strings_add(out, "--bind", view, "/", "--proc", "/proc", "--dev", "/dev");
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct step *step = &layout->steps[i];
+
+		if (step->kind == STEP_TMPFS)
+			strings_add(out, "--perms", "1777", "--tmpfs", step->path);
+		else if (step->kind == STEP_LINK)
+			strings_add(out, "--symlink", step->source, step->path);
+		else
+			strings_add(out, step->writable ? "--bind" : "--ro-bind", step->source, step->path);
+	}
+}
+
+bool layout_has(const struct layout *layout, enum step_kind kind, const char *path)
+{
+	for (size_t i = 0; i < layout->count; i++)
+		if (layout->steps[i].kind == kind && text_equal(layout->steps[i].path, path))
+			return true;
+	return false;
+}
+
+void layout_isolate_bwrap(const struct spec *spec, struct strings *out)
+{
+	/* With the host's process table, /proc would lead straight out of the view. */
+	strings_add(out, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try");
+	if (!json_object_get(spec->policy, "network"))
+		strings_add(out, "--unshare-net");
+	/* Root gets no user namespace, so that files show their real owners; it keeps no capability either. */
+	strings_add(out, "--cap-drop", "ALL");
+	if (geteuid() != 0)
+		strings_add(out, "--unshare-user");
+	/* The first process loses these when it becomes the owner. */
+	if (json_object_get(spec->policy, "owner"))
+		strings_add(out, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID");
+}

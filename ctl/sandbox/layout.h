@@ -1,0 +1,37 @@
+/* What a sandbox mounts on top of a view that is its root, in order. */
+#pragma once
+
+#include "rules/rules.h"
+
+enum step_kind {
+	STEP_TMPFS,
+	STEP_HOST, /* a `bind` */
+	STEP_VIEW, /* a part of the view again, where a tmpfs has hidden it */
+	STEP_LINK, /* for such a part that cannot be mounted: a link, or a name that may be replaced or is missing */
+};
+
+struct layout {
+	struct step {
+		enum step_kind kind;
+		char *path;
+		char *source; /* on the host; for a link, its target */
+		bool writable;
+	} * steps;
+	size_t count;
+};
+
+#define _cleanup_layout_ _cleanup_(layout_clear)
+
+/* /proc and /dev are left to the caller, which mounts them first. */
+int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err);
+void layout_clear(struct layout *layout);
+/* Takes ownership of `source`. */
+void layout_add(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable);
+bool layout_has(const struct layout *layout, enum step_kind kind, const char *path);
+/* Appends a sentence to `notes` for each part of the new `rules` that a sandbox started under `old` cannot follow. */
+void layout_note_update(const struct spec *old, const struct rules *rules, json_t *notes);
+
+/* The view as the root, /proc, /dev and the steps, as bubblewrap's arguments. */
+void layout_to_bwrap(const struct layout *layout, const char *view, struct strings *out);
+/* The namespaces and capabilities that go with them. */
+void layout_isolate_bwrap(const struct spec *spec, struct strings *out);

@@ -1,0 +1,13 @@
+/* A session's refusals: those so far, and new ones as they happen. */
+#pragma once
+
+#include "session/session.h"
+
+/* {"refusals","dropped"}: from the server if there is one, else from state.db. */
+int session_refusals(const struct session *session, int64_t since_ms, json_t **ret_log, struct error *err);
+
+/* Gets the lines that are new or whose count has grown, and the number past the log's limit. False stops following. */
+typedef bool refusal_listener(void *data, const json_t *lines, json_int_t dropped);
+
+/* Starts with the log so far, and returns when the session has ended. */
+int session_follow(const struct session *session, refusal_listener *listener, void *data, struct error *err);

@@ -1,0 +1,60 @@
+/* A session as isoctl sees it: its record in state.db, joined with what its server says. */
+#pragma once
+
+#include "rules/rules.h"
+#include "session/places.h"
+#include "store/sessions.h"
+
+/* The directories and the open state file: what every command that deals with sessions starts from. */
+struct registry {
+	struct places places;
+	struct store *store;
+};
+
+#define _cleanup_registry_ _cleanup_(registry_close)
+
+int registry_open(struct registry *ret, struct error *err);
+void registry_close(struct registry *registry);
+
+enum session_state {
+	SESSION_UNKNOWN,
+	SESSION_CLOSED,
+	SESSION_DEAD,
+	SESSION_OPEN
+};
+
+struct session {
+	struct registry *registry;
+	const char *id;
+	enum session_state state;
+	json_t *record; /* NULL while it is unknown */
+	json_t *server; /* NULL unless it is open */
+	struct spec spec;
+	char *runtime_dir; /* the one that it was opened in, unless it is closed */
+	int lock_fd;
+	bool locked;
+};
+
+#define SESSION_INIT                                                                                                   \
+	{                                                                                                              \
+		.lock_fd = -1                                                                                          \
+	}
+#define _cleanup_session_ _cleanup_(session_clear)
+
+/* `ret` starts as SESSION_INIT, and must be cleared after a failure too. SESSION_NOT_FOUND for an unknown id. */
+int session_get(struct registry *registry, const char *id, struct session *ret, struct error *err);
+/* The same with its lock held (runtime.h). An unknown id is no error here. */
+int session_lock(struct registry *registry, const char *id, struct session *ret, struct error *err);
+/* The same without asking the server, which may be stuck. An open session then shows as dead. */
+int session_lock_record(struct registry *registry, const char *id, struct session *ret, struct error *err);
+void session_unlock(struct session *session);
+void session_clear(struct session *session);
+
+int session_require_open(const struct session *session, struct error *err);
+const char *session_state_name(enum session_state state);
+
+/* Sends a request, which it uses up, to the server, and again if a worker dies over it. SESSION_NOT_OPEN if none is
+ * there. */
+int session_ask(const struct session *session, json_t *request, json_t **ret_reply, struct error *err);
+/* A pidfd of its keeper, which becomes readable when the view has ended. */
+int session_watch_keeper(const struct session *session, struct error *err);

@@ -1,0 +1,118 @@
+#include "session/update.h"
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "session/handoff-terms.h"
+#include "session/lifecycle.h"
+#include "store/generations.h"
+
+static bool same_member(const json_t *a, const json_t *b, const char *key)
+{
+	return (!json_object_get(a, key) && !json_object_get(b, key)) ||
+	       json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static int check_live(const struct spec *old, const json_t *policy, struct error *err)
+{
+	static const char *const fixed[] = {"bind", "scratch", "base", "env", "network", "owner", "handoff"};
+	_cleanup_buffer_ struct buffer changed = {0};
+
+	for (size_t i = 0; i < COUNT_OF(fixed); i++)
+		if (!same_member(old->policy, policy, fixed[i]))
+			buffer_printf(&changed, "%s\"%s\"", changed.length ? ", " : "", fixed[i]);
+	if (changed.length)
+		return error_set(err, ERR_POLICY_NEEDS_RESTART, "%s cannot change while session %s is open",
+				 changed.data, old->session);
+	if (policy_is_writable(policy) && !spec_mounts_writable(old))
+		return error_set(err, ERR_POLICY_NEEDS_RESTART,
+				 "session %s was mounted read-only, so it cannot take a first write grant",
+				 old->session);
+	return 0;
+}
+
+/* What `one` has and `other` lacks, as [{"key","value"}]: each entry of a list, and other members whole. */
+static json_t *difference(json_t *one, const json_t *other)
+{
+	json_t *found = json_array(), *value, *entry;
+	const char *key;
+	size_t i;
+
+	json_object_foreach (one, key, value) {
+		_cleanup_json_ json_t *known = json_object();
+
+		if (same_member(one, other, key))
+			continue;
+		if (!json_is_array(value))
+			json_array_append_new(found, json_pack("{s:s, s:O}", "key", key, "value", value));
+		json_array_foreach (json_object_get(other, key), i, entry)
+			json_object_set(known, json_string_value(entry), json_true());
+		json_array_foreach (value, i, entry)
+			if (!json_object_get(known, json_string_value(entry)))
+				json_array_append_new(found, json_pack("{s:s, s:O}", "key", key, "value", entry));
+	}
+	return found;
+}
+
+static int record(const struct session *session, const struct spec *spec, struct error *err)
+{
+	struct store *store = session->registry->store;
+	int r;
+
+	if (store_begin(store, true, err) < 0)
+		return -1;
+	r = store_update_spec(store, session->id, spec->json, err);
+	if (r >= 0)
+		r = store_move_generation(store, session->id, spec->digest, spec == &session->spec, err);
+	return store_end(store, r, err);
+}
+
+/* The record first: if it cannot be written, nothing has changed. While the server lives, its word counts anyway. */
+static int apply(const struct session *session, const struct spec *spec, json_t **ret_reply, struct error *err)
+{
+	_cleanup_error_ struct error ignored = {0};
+
+	if (record(session, spec, err) < 0)
+		return -1;
+	if (session_ask(session, json_pack("{s:s, s:O}", "command", "update", "spec", spec->json), ret_reply, err) == 0)
+		return 0;
+	if (err->code == ERR_SERVER_UNRESPONSIVE)
+		return error_hint(err,
+				  "the new policy may not be in force yet; repeat the update, or close the session");
+	record(session, &session->spec, &ignored);
+	return -1;
+}
+
+int session_update(struct session *session, json_t *policy, const char *policy_file, json_t **ret_report,
+		   struct rules **ret_rules, struct error *err)
+{
+	_cleanup_free_ char *file = path_absolute(policy_file);
+	_cleanup_rules_ struct rules *rules = NULL;
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_json_ json_t *reply = NULL;
+	const struct spec *old = &session->spec;
+
+	if (session_require_open(session, err) < 0 || check_live(old, policy, err) < 0)
+		return -1;
+	spec_with_policy(old, policy, policy_digest(policy, session->id).hex, file, &spec);
+	if (session_check_spec(&spec, &rules, err) < 0 ||
+	    handoff_check_stored(session->registry->store, &spec, err) < 0 || apply(session, &spec, &reply, err) < 0)
+		return -1;
+	*ret_rules = TAKE(rules);
+	*ret_report = json_pack("{s:s, s:s, s:s, s:o, s:o, s:O, s:[]}", "session", session->id, "policy_digest",
+				spec.digest, "previous_digest", old->digest, "added", difference(policy, old->policy),
+				"removed", difference(old->policy, policy), "not_revoked",
+				json_object_get(reply, "not_revoked"), "notes");
+	return 0;
+}
+
+void session_show_generation(struct session *session, json_int_t generation)
+{
+	_cleanup_error_ struct error ignored = {0};
+	json_t *spec = session->spec.json;
+
+	if (session->state != SESSION_OPEN || json_get_integer(spec, "generation") == generation)
+		return;
+	json_object_set_new(spec, "generation", json_integer(generation));
+	session_ask(session, json_pack("{s:s, s:O}", "command", "update", "spec", spec), NULL, &ignored);
+}

@@ -1,0 +1,172 @@
+/* What goes into a bundle, and what each of its fields may show. The stored spec never does: it holds PATH. */
+#include <gnu/libc-version.h>
+#include <openssl/crypto.h>
+#include <sqlite3.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "config.h"
+#include "generation/generation.h"
+#include "generation/status.h"
+#include "pin/pin.h"
+#include "session/log.h"
+#include "support/bundle.h"
+#include "support/doctor.h"
+
+#define RULES(...) ((const struct mask_rule[]){__VA_ARGS__, {0}})
+
+static json_t *name_system(void)
+{
+	static const char key[] = "PRETTY_NAME=\"";
+	_cleanup_buffer_ struct buffer text = {0};
+	char *name = file_read_path("/etc/os-release", 65536, &text) < 0 ? NULL : strstr(buffer_text(&text), key);
+
+	if (!name)
+		return json_null();
+	name += strlen(key);
+	name[strcspn(name, "\"\n")] = '\0';
+	return json_text(name);
+}
+
+static int gather_versions(_unused_ struct bundle *bundle, _unused_ const struct session *session, json_t **ret_value,
+			   _unused_ struct error *err)
+{
+	struct utsname machine = {0};
+
+	uname(&machine);
+	*ret_value = json_pack("{s:s, s:i, s:o, s:o, s:o, s:s, s:s, s:s, s:s, s:b}", "isoview", ISOVIEW_VERSION,
+			       "state_format", store_version(), "system", name_system(), "kernel",
+			       json_text(machine.release), "architecture", json_text(machine.machine), "glibc",
+			       gnu_get_libc_version(), "sqlite", sqlite3_libversion(), "jansson", jansson_version_str(),
+			       "openssl", OpenSSL_version(OPENSSL_VERSION), "privileged", geteuid() == 0);
+	return 0;
+}
+
+static int gather_doctor(struct bundle *bundle, _unused_ const struct session *session, json_t **ret_value,
+			 _unused_ struct error *err)
+{
+	json_t *checks = doctor_examine(), *check;
+	size_t i;
+
+	/* They name sessions, some of which state.db may not know. Each status says whether that session is dead. */
+	json_array_foreach (checks, i, check)
+		if (bundle->mask.session || !bundle->mask.full_paths)
+			json_object_del(check, "items");
+	*ret_value = json_pack("{s:o}", "checks", checks);
+	return 0;
+}
+
+/* Its code, or "ok", and the facts of a mismatch. The sentences are left out, since they hold names. */
+static json_t *check_pin(const json_t *pin)
+{
+	_cleanup_launcher_ struct launcher *launcher = NULL;
+	_cleanup_error_ struct error err = {0};
+	json_t *check;
+
+	if (pin_verify(pin, true, &launcher, &err) == 0)
+		return json_pack("{s:s, s:s}", "result", "ok", "actual", launcher->digest.hex);
+	check = json_pack("{s:s, s:s*}", "result", error_name(err.code), "cause",
+			  err.cause ? strerrordesc_np(err.cause) : NULL);
+	json_object_del(err.details, "details");
+	json_object_update(check, err.details);
+	return check;
+}
+
+static int gather_pins(struct bundle *bundle, _unused_ const struct session *session, json_t **ret_value,
+		       struct error *err)
+{
+	json_t *pin;
+	size_t i;
+
+	if (store_list_pins(bundle->registry.store, ret_value, err) < 0)
+		return -1;
+	json_array_foreach (*ret_value, i, pin)
+		json_object_set_new(pin, "check", check_pin(pin));
+	return 0;
+}
+
+static int gather_status(_unused_ struct bundle *bundle, const struct session *session, json_t **ret_value,
+			 struct error *err)
+{
+	return session_status(session, ret_value, err);
+}
+
+static int gather_policy(_unused_ struct bundle *bundle, const struct session *session, json_t **ret_value,
+			 _unused_ struct error *err)
+{
+	*ret_value = json_incref(session->spec.policy);
+	return 0;
+}
+
+static int gather_generations(struct bundle *bundle, const struct session *session, json_t **ret_value,
+			      struct error *err)
+{
+	return generation_list(bundle->registry.store, session->id, ret_value, err);
+}
+
+/* The path holds another session's id, which state.db need not know; so it is masked here, whatever was asked for. */
+static void hide_other_session(struct mask *mask, json_t *refusal)
+{
+	_cleanup_free_ char *path = mask_path(mask, json_get_string(refusal, "path"), true);
+
+	json_object_set_new(refusal, "path", json_text(path));
+}
+
+static int gather_refusals(struct bundle *bundle, const struct session *session, json_t **ret_value, struct error *err)
+{
+	_cleanup_json_ json_t *log = NULL;
+	json_t *kept, *refusal;
+	size_t i;
+
+	if (session_refusals(session, 0, &log, err) < 0)
+		return -1;
+	kept = json_array();
+	json_array_foreach (json_object_get(log, "refusals"), i, refusal) {
+		const char *reason = json_get_string(refusal, "reason"), *rule = json_get_string(refusal, "rule");
+
+		/* The base profile's absent rules spell out the session's PATH. */
+		if (text_equal(reason, "absent_rule") && rule && text_after(rule, "base:"))
+			continue;
+		if (text_equal(reason, "other_session") && bundle->mask.session && bundle->mask.full_paths)
+			hide_other_session(&bundle->mask, refusal);
+		json_array_append(kept, refusal);
+	}
+	*ret_value = json_pack("{s:o, s:I}", "refusals", kept, "dropped", json_get_integer(log, "dropped"));
+	return 0;
+}
+
+const struct bundle_part bundle_parts[] = {
+	{"versions", PART_OF_MACHINE, gather_versions,
+	 RULES({MASK_PUBLIC, "isoview system architecture glibc sqlite jansson openssl"}, {MASK_SENTENCE, "kernel"})},
+	{"doctor", PART_OF_MACHINE, gather_doctor,
+	 RULES({MASK_FIELDS, "checks"}, {MASK_PUBLIC, "checks.name checks.state"},
+	       {MASK_SENTENCE, "checks.message checks.hint"}, {MASK_MESSAGE, "checks.items"})},
+	{"pins", PART_OF_STATE, gather_pins,
+	 RULES({MASK_FIELDS, "history check"}, {MASK_NAME, "name check.name"}, {MASK_PATH, "path check.path"},
+	       {MASK_PUBLIC, "check.result check.expected check.actual check.changed_at check.version"},
+	       {MASK_CAUSE, "check.cause"},
+	       {MASK_PUBLIC, "digest staged previous history.action history.digest history.staged history.time"})},
+	{"status", PART_OF_SESSION, gather_status,
+	 RULES({MASK_FIELDS, "server manifest skills session_db"},
+	       {MASK_PUBLIC, "state policy_digest opened_at closed_at server.version server.cache manifest.state "
+			     "backend skills.state skills.cause session_db.mode session_db.state"},
+	       {MASK_NAME, "session skills.name"},
+	       {MASK_PATH, "view log_file policy_file manifest.path skills.root session_db.path"},
+	       {MASK_CAUSE, "manifest.cause session_db.cause"})},
+	{"policy", PART_OF_RECORD, gather_policy,
+	 RULES({MASK_FIELDS, "skills session_db bind env handoff"}, {MASK_MAP, "session_db.tables env.set"},
+	       {MASK_PUBLIC, "session_db.mode base network owner"}, {MASK_NAME, "env.keep"},
+	       {MASK_PATH,
+		"manifest skills.from skills.within session_db.path session_db.tables.* read write deny "
+		"absent bind.path scratch handoff.dir handoff.repo handoff.ref handoff.allow handoff.refuse"},
+	       {MASK_WITHHELD, "env.set.*"})},
+	{"generations", PART_OF_RECORD, gather_generations,
+	 RULES({MASK_PUBLIC,
+		"state policy_digest superseded launcher_digest backend begun_at committed_at ended_at end_reason"},
+	       {MASK_NAME, "launcher target"}, {MASK_PATH, "log_file"})},
+	{"refusals", PART_OF_RECORD, gather_refusals,
+	 RULES({MASK_FIELDS, "refusals"}, {MASK_PUBLIC, "refusals.time refusals.op refusals.errno refusals.reason"},
+	       {MASK_PATH, "refusals.path"}, {MASK_RULE, "refusals.rule"})},
+	{0},
+};

@@ -1,0 +1,15 @@
+sources = files(
+  'bundle-archive.c',
+  'bundle-parts.c',
+  'bundle-summary.c',
+  'bundle.c',
+  'check-kernel.c',
+  'check-sandbox.c',
+  'check-state.c',
+  'doctor.c',
+  'mask-json.c',
+  'mask.c',
+  'metrics.c',
+  'trial.c',
+)
+external = [archive]

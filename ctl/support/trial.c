@@ -1,0 +1,209 @@
+/* Opens a view and starts a sandbox as a user would, with isoctl, in a directory that is then removed. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <linux/fuse.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "server/mount.h"
+#include "support/checks.h"
+
+#define SESSION "doctor"
+#define CONTENT "granted\n"
+/* Linux 6.9, which is newer than Debian 12's headers. */
+#define OFFERS_PASSTHROUGH (1U << 5)
+#define OFFERS_RESEND (1U << 7)
+
+struct site {
+	char *top, *isoctl, *policy;
+};
+
+static int make_file(const char *top, const char *name, const char *content)
+{
+	_cleanup_free_ char *path = path_join(top, name);
+	_cleanup_free_ char *parent = path_parent(path);
+	int r = file_make_directories(parent, 0700);
+	_cleanup_close_ int fd = r < 0 ? r : negative_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+
+	return fd < 0 ? fd : file_write(fd, content, strlen(content));
+}
+
+static int site_make(struct site *site, struct error *err)
+{
+	/* A write grant, because only such a view asks the kernel for passthrough. */
+	static const char *const files[][2] = {{"policy.json", "{\"version\": 1, \"write\": \"granted\"}"},
+					       {"granted/file", CONTENT},
+					       {"secret", "secret\n"}};
+	const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen == '/' ? chosen : "/tmp";
+	_cleanup_free_ char *name = path_join(parent, "isoview-doctor-XXXXXX");
+	int r;
+
+	site->isoctl = process_find_own("isoctl", err);
+	if (!site->isoctl)
+		return -1;
+	site->top = mkdtemp(name) ? realpath(name, NULL) : NULL;
+	r = site->top ? 0 : negative_errno(-1);
+	for (size_t i = 0; r >= 0 && i < COUNT_OF(files); i++)
+		r = make_file(site->top, files[i][0], files[i][1]);
+	if (r < 0) {
+		error_set_errno(err, ERR_IO_FAILED, r, "cannot make the files for a trial in %s", parent);
+		return error_hint(err, "set TMPDIR to a writable directory with free space");
+	}
+	site->policy = path_join(site->top, "policy.json");
+	return 0;
+}
+
+static int remove_entry(const char *path, _unused_ const struct stat *st, _unused_ int type, _unused_ struct FTW *at)
+{
+	remove(path);
+	return 0;
+}
+
+static void site_remove(struct site *site)
+{
+	if (site->top)
+		nftw(site->top, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	free(site->top);
+	free(site->isoctl);
+	free(site->policy);
+}
+
+/* `run` has no --json, so the error is read back from its two lines. */
+static int read_failure(int status, char *output, struct error *err)
+{
+	char *hint = strstr(output, "\nhint: ");
+	const char *message = text_after(output, "isoctl: "), *advice;
+
+	if (status < 0)
+		return error_set_errno(err, ERR_SERVER_FAILED, status, "the trial did not finish");
+	if (!hint || !message) {
+		error_set(err, ERR_SANDBOX_FAILED, "the trial ended with status %d: %.300s", status, output);
+		return error_hint(err, "please report this, with the output of isoctl bundle");
+	}
+	*hint = '\0';
+	hint += strlen("\nhint: ");
+	error_set(err, ERR_SANDBOX_FAILED, "%s", message);
+	/* The reader has already taken the advice to run the doctor. */
+	if (text_after(hint, "isoctl doctor"))
+		return error_hint(err, "fix the failures above; a container must allow mounts and new namespaces");
+	advice = strstr(hint, "; isoctl doctor");
+	return error_hint(err, "%.*s", advice ? (int)(advice - hint) : (int)strcspn(hint, "\n"), hint);
+}
+
+#define site_call(site, out, err, ...) site_call_all(site, (const char *const[]){__VA_ARGS__, NULL}, out, err)
+
+static int site_call_all(const struct site *site, const char *const *arguments, struct buffer *out, struct error *err)
+{
+	_cleanup_strings_ struct strings argv = {0};
+	int status;
+
+	/* env(1) would take a program whose path holds "=" for a variable. */
+	strings_add(&argv, "/bin/sh", "-c", "ISOVIEW_STATE_DIR=$0/state ISOVIEW_RUNTIME_DIR=$0/run exec \"$@\"",
+		    site->top, site->isoctl);
+	strings_add_all(&argv, arguments);
+	buffer_truncate(out, 0);
+	status = process_capture(argv.items, -1, 90 * SECOND, out);
+	buffer_add(out, "");
+	return status == 0 ? 0 : read_failure(status, out->data, err);
+}
+
+static int probe_view(const struct site *site, struct error *err)
+{
+	_cleanup_free_ char *granted = xasprintf("%s/run/" SESSION "/view%s/granted/file", site->top, site->top);
+	_cleanup_free_ char *secret = xasprintf("%s/run/" SESSION "/view%s/secret", site->top, site->top);
+	_cleanup_buffer_ struct buffer text = {0};
+	int r = file_read_path(granted, 4096, &text);
+
+	if (r < 0 || !text_equal(text.data, CONTENT))
+		error_set_errno(err, ERR_SERVER_FAILED, r < 0 ? r : 0, "a granted file does not read back from a view");
+	else if (file_read_path(secret, 4096, &text) != -EACCES)
+		error_set(err, ERR_SERVER_FAILED, "a view did not refuse a file outside its grants");
+	else
+		return 0;
+	return error_hint(err, "look for a denial by SELinux or AppArmor in the kernel's log; else please report this");
+}
+
+static void try_mount(const struct site *site, struct trial *trial)
+{
+	_cleanup_buffer_ struct buffer out = {0};
+	_cleanup_error_ struct error ignored = {0};
+	struct error *err = &trial->mount;
+
+	if (site_call(site, &out, err, "open", SESSION, "-p", site->policy) == 0 && probe_view(site, err) == 0 &&
+	    site_call(site, &out, err, "status", SESSION, "--json") == 0) {
+		_cleanup_json_ json_t *status = json_loads(buffer_text(&out), 0, NULL);
+
+		trial->server = json_incref(json_object_get(status, "server"));
+	}
+	/* Also after a failure: an `open` that was interrupted may have mounted. */
+	site_call(site, &out, err->code ? &ignored : err, "close", SESSION, "--force");
+}
+
+static void try_sandbox(const struct site *site, struct trial *trial)
+{
+	_cleanup_buffer_ struct buffer out = {0};
+
+	site_call(site, &out, &trial->sandbox, "run", "-p", site->policy, "--", "/bin/sh", "-c",
+		  "read -r line <\"$0/granted/file\" && echo >\"$0/granted/new\" && ! test -e \"$0/secret\"",
+		  site->top);
+}
+
+/* The first request on a new connection says what the kernel offers. Its version number would miss a backport. */
+static void ask_kernel(const struct site *site, struct trial *trial)
+{
+	_cleanup_json_ json_t *policy = json_object();
+	_cleanup_free_ char *point = path_join(site->top, "kernel");
+	_cleanup_error_ struct error ignored = {0};
+	struct {
+		struct fuse_in_header header;
+		struct fuse_init_in init;
+		char room[FUSE_MIN_READ_BUFFER];
+	} request = {0};
+	int fd = mkdir(point, 0700) < 0
+			 ? -1
+			 : mount_on_host(&(struct spec){.policy = policy, .session = SESSION}, point, &ignored);
+
+	if (fd < 0)
+		return;
+	if (clock_wait_readable(fd, clock_now() + 10 * SECOND) == 0 && read(fd, &request, sizeof(request)) > 0 &&
+	    request.header.opcode == FUSE_INIT) {
+		trial->fuse_minor = request.init.minor;
+		trial->kernel_passthrough = request.init.flags2 & OFFERS_PASSTHROUGH;
+		trial->kernel_resend = request.init.flags2 & OFFERS_RESEND;
+	}
+	close(fd);
+	mount_remove(point, &ignored);
+}
+
+void trial_run(struct trial *ret)
+{
+	struct site site = {0};
+	sigset_t before;
+
+	/* Ctrl-C ends the step that is running, and ends this process once everything has been removed. */
+	process_hold_signals(&before);
+	if (site_make(&site, &ret->mount) == 0) {
+		ask_kernel(&site, ret);
+		try_mount(&site, ret);
+		try_sandbox(&site, ret);
+	} else {
+		error_set(&ret->sandbox, ret->mount.code, "%s", ret->mount.message);
+		error_hint(&ret->sandbox, "%s", error_next_step(&ret->mount));
+	}
+	site_remove(&site);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+void trial_clear(struct trial *trial)
+{
+	error_clear(&trial->mount);
+	error_clear(&trial->sandbox);
+	json_decref(trial->server);
+}

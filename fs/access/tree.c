@@ -1,0 +1,178 @@
+#include "access/tree.h"
+
+#include <search.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/pattern.h"
+
+void tree_init(struct tree *tree, const char *session)
+{
+	*tree = (struct tree){.root = {.name = "", .literal = true, .host = HOST_DIRECTORY}, .session = session};
+}
+
+static void keep(_unused_ void *position)
+{
+}
+
+static void clear_position(struct position *position)
+{
+	struct position *lists[] = {position->names, position->patterns, position->any_depth};
+
+	tdestroy(position->index, keep);
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		for (struct position *child = lists[i], *next; child; child = next) {
+			next = child->sibling;
+			clear_position(child);
+			free(child);
+		}
+	}
+	free(position->rules);
+	free(position->aliases);
+	free(position->link_target);
+}
+
+void tree_clear(struct tree *tree)
+{
+	clear_position(&tree->root);
+	for (struct rule *rule = tree->rules, *next; rule; rule = next) {
+		next = rule->next;
+		free(rule->pattern);
+		free(rule->link_target);
+		free(rule);
+	}
+	tree_init(tree, tree->session);
+}
+
+struct rule *tree_new_rule(struct tree *tree, const struct rule *model, const char *pattern)
+{
+	struct rule *rule = xcalloc(1, sizeof(*rule));
+
+	*rule = *model;
+	rule->pattern = xstrdup(pattern);
+	rule->next = tree->rules;
+	tree->rules = rule;
+	return rule;
+}
+
+/* The index holds pointers to keys. A position's first member is its key, so it can stand in for one. */
+static int compare_keys(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct position *position_find(const struct position *parent, const char *name)
+{
+	struct position **found = tfind(&name, &parent->index, compare_keys);
+
+	return found ? *found : NULL;
+}
+
+static struct position *add_child(struct position *parent, const char *key, struct position **list)
+{
+	struct position *child = position_find(parent, key);
+	size_t size = strlen(key) + 1;
+
+	if (child)
+		return child;
+	child = xcalloc(1, sizeof(*child) + size);
+	child->name = memcpy(child + 1, key, size);
+	child->parent = parent;
+	child->depth = parent->depth + 1;
+	child->literal = parent->literal && list == &parent->names;
+	child->carve_out = parent->carve_out;
+	child->sibling = *list;
+	*list = child;
+	if (!tsearch(child, &parent->index, compare_keys))
+		alloc_fail();
+	return child;
+}
+
+struct position *position_child(struct position *parent, const char *name)
+{
+	return add_child(parent, name, &parent->names);
+}
+
+struct position *position_at_path(struct position *start, const char *path)
+{
+	_cleanup_free_ char *copy = xstrdup(path);
+
+	component_foreach (name, copy)
+		start = position_child(start, name);
+	return start;
+}
+
+/* A pattern's key is a slash, which no name has, a letter for its class, and the pattern. */
+static struct position *pattern_child(struct position *parent, const char *pattern, bool carve_out)
+{
+	_cleanup_free_ char *key = xasprintf("/%c%s", carve_out ? 'c' : 'g', pattern);
+	struct position *child =
+		add_child(parent, key, strcmp(pattern, "**") != 0 ? &parent->patterns : &parent->any_depth);
+
+	child->carve_out = carve_out;
+	child->end = pattern_literal_end(child->name + 2);
+	child->end_length = strlen(child->end);
+	return child;
+}
+
+struct position *position_at_pattern(struct position *start, const char *pattern, bool carve_out)
+{
+	_cleanup_free_ char *copy = xstrdup(pattern);
+
+	component_foreach (component, copy) {
+		_cleanup_free_ char *name = pattern_has_wildcard(component) ? NULL : pattern_unescape(component);
+
+		start = name ? position_child(start, name) : pattern_child(start, component, carve_out);
+	}
+	return start;
+}
+
+void position_add_rule(struct position *position, const struct rule *rule)
+{
+	position->rules = array_grow(position->rules, position->rule_count, sizeof(const struct rule *));
+	position->rules[position->rule_count++] = rule;
+}
+
+static void add_path(const struct position *position, struct buffer *path)
+{
+	if (!position->parent)
+		return;
+	add_path(position->parent, path);
+	buffer_add_char(path, '/');
+	buffer_add(path, position->name);
+}
+
+char *position_path(const struct position *position)
+{
+	struct buffer path = {0};
+
+	add_path(position, &path);
+	return path.length ? buffer_take(&path) : xstrdup("/");
+}
+
+bool position_is_beneath(const struct position *position, const struct position *ancestor)
+{
+	while ((position = position->parent))
+		if (position == ancestor)
+			return true;
+	return false;
+}
+
+enum host_kind position_on_host(const struct position *position)
+{
+	const struct position *known = position;
+
+	while (known->host == HOST_UNKNOWN && !known->reserved)
+		known = known->parent;
+	if (known->reserved || (known != position && known->host == HOST_BARRED))
+		return HOST_BARRED;
+	return known == position ? known->host : HOST_MISSING;
+}
+
+char *rule_describe(const struct rule *rule)
+{
+	return rule ? xasprintf("%s: %s", rule->key, rule->pattern + (text_after(rule->pattern, "/**/") ? 1 : 0))
+		    : NULL;
+}

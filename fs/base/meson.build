@@ -1,0 +1,17 @@
+sources = files(
+  'accents.c',
+  'alloc.c',
+  'buffer.c',
+  'clock.c',
+  'digest.c',
+  'error.c',
+  'file.c',
+  'host.c',
+  'identity.c',
+  'json.c',
+  'message.c',
+  'path.c',
+  'process.c',
+  'text.c',
+)
+external = [crypto, jansson, unistring]

@@ -1,0 +1,203 @@
+#include "cache/attributes.h"
+
+#include "base/text.h"
+#include "cache/notices.h"
+#include "cache/refresh.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+
+#define LONG_SECONDS (365.0 * 24 * 3600)
+#define SHORT_SECONDS ((double)SHORT_TIMEOUT / SECOND)
+#define MADE_INODE ((uint64_t)1 << 62)
+
+bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry)
+{
+	if (entry->error || node->made != entry->made)
+		return false;
+	if (entry->made == MADE_LINK)
+		return node->signature == text_hash(0, decision->rule->link_target);
+	/* The kernel will not open a file the ordinary way while a passthrough descriptor is open on its inode. */
+	if (node->backing_id && decision->access != ACCESS_WRITE)
+		return false;
+	return entry->made || locate_is_same(node, &entry->stat);
+}
+
+/* The view is one device, so files of different filesystems need different numbers. */
+uint64_t attributes_inode(const struct view *view, const struct host_stat *stat)
+{
+	uint64_t tag = stat->st.st_dev == view->root_device ? 0 : (text_hash(stat->st.st_dev, "") | 1) % 16384;
+
+	return stat->st.st_ino ^ tag << 48;
+}
+
+static void make_up(const struct view *view, const struct node *node, const struct decision *decision,
+		    const struct host_stat *snapshot, struct stat *ret)
+{
+	struct timespec time = clock_timespec(view->shared->opened - SECOND);
+
+	*ret = (struct stat){.st_mode = node->type | 0444,
+			     .st_nlink = 1,
+			     .st_uid = view->uid,
+			     .st_gid = view->gid,
+			     .st_blksize = 4096};
+	ret->st_ino = MADE_INODE | (node_id(&view->nodes, node) & (MADE_INODE - 1));
+	if (node->made == MADE_DIRECTORY) {
+		/* Writable in a writable view, or the kernel would not let a missing grant be made inside. */
+		ret->st_mode = S_IFDIR | (!entry_is_listable(decision) ? 0111 : view->writable ? 0755 : 0555);
+		/* runc gives a tmpfs the mode of its mount point, whatever it is asked for. */
+		if (decision->exact && decision->rule->kind == RULE_SCRATCH)
+			ret->st_mode = S_IFDIR | 01777;
+		time.tv_nsec = (long)(node->signature % SECOND);
+	} else if (node->made == MADE_LINK) {
+		ret->st_mode = S_IFLNK | 0777;
+		ret->st_size =
+			decision->rule && decision->rule->link_target ? (off_t)strlen(decision->rule->link_target) : 0;
+	} else if (node->made == MADE_FILE) {
+		/* Not empty, so that reading it is a request, which is refused. */
+		ret->st_size = 1;
+	} else {
+		ret->st_size = snapshot->st.st_size;
+		ret->st_blocks = snapshot->st.st_blocks;
+		time = snapshot->st.st_mtim;
+	}
+	ret->st_atim = ret->st_mtim = ret->st_ctim = time;
+}
+
+static void map_owner(const struct view *view, const struct decision *decision, struct stat *st)
+{
+	bool member = false;
+
+	if (view->has_owner && decision->rule && !decision->rule->base) {
+		st->st_uid = view->uid;
+		st->st_gid = view->gid;
+	}
+	if (view->has_owner || view->uid == 0 || view->rules->spec.shared)
+		return;
+	/* A user's own namespace maps one uid and one gid. The kernel counts no other as theirs, and writes to none. */
+	for (int i = 0; i < view->group_count; i++)
+		member = member || view->groups[i] == st->st_gid;
+	if (member || decision->access == ACCESS_WRITE)
+		st->st_gid = view->gid;
+	if (decision->access == ACCESS_WRITE)
+		st->st_uid = view->uid;
+}
+
+static double entry_timeout(const struct view *view, const struct node *parent, const struct decision *decision)
+{
+	if (decision_is_uncached(decision))
+		return 0;
+	if (entry_needs_host(decision))
+		return !parent || parent->watches_content ? LONG_SECONDS : SHORT_SECONDS;
+	/* What is made up changes only with the rules. Unwatched, they are checked when a request comes, or by a timer.
+	 */
+	return view->rules->all_watched || view->watch_count ? LONG_SECONDS : SHORT_SECONDS;
+}
+
+static double attribute_timeout(const struct view *view, const struct node *node, const struct decision *decision,
+				const struct host_stat *stat)
+{
+	double timeout = entry_timeout(view, node_parent(&view->nodes, node), decision);
+
+	if (node->made || timeout == 0)
+		return timeout;
+	if (S_ISDIR(node->type))
+		return node->watch > 0 && node->watches_content ? timeout : SHORT_SECONDS;
+	/* An event names only the link through which the file was changed. */
+	if (node->linked || stat->mount_root || !node->attached)
+		return decision->access == ACCESS_WRITE ? 0 : SHORT_SECONDS;
+	return timeout;
+}
+
+bool attributes_are_all(const struct view *view, const struct node *node)
+{
+	return view->writable && S_ISREG(node->type) && node->access == ACCESS_WRITE && !node->opened_cached;
+}
+
+/* With no event to go by, the kernel compares only size and mtime, and cp -p can leave both as they were. */
+static void notice_if_changed(struct view *view, struct node *node, const struct host_stat *stat)
+{
+	if (node->signature != host_signature(stat))
+		refresh_content(view, node, false);
+	node->signature = host_is_fresh(stat) ? 0 : host_signature(stat);
+}
+
+double attributes_present(struct view *view, struct node *node, const struct decision *decision,
+			  const struct host_stat *stat, struct stat *ret)
+{
+	double timeout;
+
+	node->linked = node->linked || (!node->made && !S_ISDIR(node->type) && stat->st.st_nlink > 1);
+	timeout = attribute_timeout(view, node, decision, stat);
+
+	if (node->made) {
+		make_up(view, node, decision, stat, ret);
+	} else {
+		*ret = stat->st;
+		ret->st_ino = attributes_inode(view, stat);
+		map_owner(view, decision, ret);
+	}
+	node->unattended = timeout == 0 && decision->access == ACCESS_WRITE;
+	if (attributes_are_all(view, node) || node->unattended)
+		node->signature = host_signature(stat);
+	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
+		 !(decision->rule && decision->rule->uncached))
+		notice_if_changed(view, node, stat);
+	return timeout;
+}
+
+static struct node *reuse(struct view *view, struct node *node, const struct decision *decision,
+			  const struct view_entry *entry)
+{
+	if (node && S_ISDIR(node->type) && entry_type(entry) == S_IFDIR) {
+		/* Without a watch on the parent, this is the only word that the directory has been replaced. */
+		if (node->made != entry->made || (!entry->made && !locate_is_same(node, &entry->stat)))
+			refresh_suspect(view, node, SUSPECT_MOVED);
+		else if (entry->made && node->watch > 0 && node_parent(&view->nodes, node)->watch <= 0)
+			refresh_suspect(view, node, SUSPECT_ITSELF);
+		node->made = (uint8_t)entry->made;
+		return node;
+	}
+	if (node && node->type && attributes_match(node, decision, entry))
+		return node;
+	if (node)
+		refresh_retire(view, node);
+	return NULL;
+}
+
+struct node *attributes_publish(struct view *view, struct node *parent, const char *name,
+				const struct decision *decision, const struct view_entry *entry,
+				struct fuse_entry_param *ret)
+{
+	struct node *node = reuse(view, node_find(&view->nodes, parent, name), decision, entry);
+	struct node model = {
+		.type = (uint16_t)entry_type(entry), .made = (uint8_t)entry->made, .access = (uint8_t)decision->access};
+
+	if (!node) {
+		if (!entry->made)
+			locate_remember(&model, &entry->stat);
+		model.signature = entry->made == MADE_LINK ? text_hash(0, decision->rule->link_target)
+							   : host_signature(&entry->stat);
+		node = node_add(&view->nodes, parent, name, &model);
+	}
+	if (!node)
+		return NULL;
+	node->lookups++;
+	*ret = (struct fuse_entry_param){.ino = node_id(&view->nodes, node),
+					 .entry_timeout = entry_timeout(view, parent, decision)};
+	ret->attr_timeout = attributes_present(view, node, decision, &entry->stat, &ret->attr);
+	return node;
+}
+
+bool attributes_publish_missing(struct view *view, struct node *parent, const char *name,
+				const struct decision *decision, struct fuse_entry_param *ret)
+{
+	struct node *node = node_find(&view->nodes, parent, name);
+
+	if (node && node->type)
+		refresh_suspect(view, node, SUSPECT_ITSELF);
+	/* It needs a node, so that it can be found again when events are lost or the rules change. */
+	*ret = (struct fuse_entry_param){.entry_timeout = entry_timeout(view, parent, decision)};
+	if (ret->entry_timeout < LONG_SECONDS || (node && node->type) || nodes_fill(&view->nodes) >= 75)
+		return false;
+	return node || node_add(&view->nodes, parent, name, &(struct node){.access = (uint8_t)decision->access});
+}

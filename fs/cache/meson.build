@@ -1,0 +1,7 @@
+sources = files(
+  'attributes.c',
+  'notices.c',
+  'prefetch.c',
+  'refresh.c',
+  'watch.c',
+)

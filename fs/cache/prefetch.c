@@ -1,0 +1,120 @@
+#include "cache/prefetch.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include "base/file.h"
+#include "cache/notices.h"
+#include "nodes/locate.h"
+
+#define BATCH 64
+/* How far to look past subdirectories and links for the neighbouring file. */
+#define GAP_LIMIT 16
+
+/* A listing adds its children at the head, so the previous sibling is the next one listed. */
+static struct node *neighbour(const struct view *view, const struct node *node, bool later)
+{
+	for (unsigned gap = 0; gap < GAP_LIMIT; gap++) {
+		struct node *next = node_at(&view->nodes, later ? node->previous_sibling : node->next_sibling);
+
+		if (!next || (S_ISREG(next->type) && next->attached))
+			return next;
+		node = next;
+	}
+	return NULL;
+}
+
+/* Returns how many bytes of the node's file are in `buffer`: all of them, or 0. */
+static size_t load(const struct view *view, int dir_fd, const struct node *node, char *buffer)
+{
+	_cleanup_close_ int fd = host_open(dir_fd, node_name(&view->nodes, node), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	struct host_stat stat;
+	ssize_t got;
+
+	/* With another link, or mounted, it could change without an event. */
+	if (fd < 0 || host_stat(fd, "", &stat) < 0 || !locate_is_same(node, &stat) || stat.st.st_nlink != 1 ||
+	    stat.mount_root)
+		return 0;
+	if (stat.st.st_size > PREFETCH_SIZE || node->signature != host_signature(&stat))
+		return 0;
+	/* A guess is not worth waiting for a disk. Filesystems in memory do not know the flag. */
+	got = preadv2(fd, &(struct iovec){buffer, PREFETCH_SIZE}, 1, 0, RWF_NOWAIT);
+	if (got < 0 && errno == EOPNOTSUPP)
+		got = pread(fd, buffer, PREFETCH_SIZE, 0);
+	return got == stat.st.st_size ? (size_t)got : 0;
+}
+
+static bool push(struct view *view, struct notice *batch, size_t *count)
+{
+	bool pushed = !*count || write(view->shared->notice_fds[1], batch, *count * sizeof(*batch)) > 0;
+
+	/* The keeper frees only the buffers that it hears of. */
+	if (!pushed)
+		view->shared->prefetched -= *count;
+	*count = 0;
+	return pushed;
+}
+
+/* Returns the first file that it did not come to. */
+static struct node *prefetch_from(struct view *view, struct node *directory, struct node *node)
+{
+	_cleanup_close_ int dir_fd = locate_directory(view, directory);
+	struct notice batch[PIPE_BUF / sizeof(struct notice)];
+	struct shared *shared = view->shared;
+	struct decision parent, decision;
+	size_t count = 0;
+
+	locate_decide(view, directory, &parent);
+	for (unsigned i = 0; node && dir_fd >= 0 && i < BATCH; i++, node = neighbour(view, node, true)) {
+		uint64_t slot = shared->prefetched;
+		size_t length;
+
+		policy_decide(&view->rules->tree, &parent, node_name(&view->nodes, node), &decision);
+		if (slot - shared->prefetch_stored >= PREFETCH_SLOTS)
+			break;
+		if (node->prefetched)
+			continue;
+		node->prefetched = true;
+		if (decision.access != ACCESS_READ || decision.rule->uncached || node->made || node->notices ||
+		    node->suspicion)
+			continue;
+		length = load(view, dir_fd, node, shared->prefetch[slot % PREFETCH_SLOTS]);
+		if (!length)
+			continue;
+		node->opened_cached = true;
+		batch[count++] = (struct notice){node_id(&view->nodes, node), .what = NOTICE_STORE,
+						 .length = (uint32_t)length, .slot = slot};
+		shared->prefetched++;
+		if (count == COUNT_OF(batch) && !push(view, batch, &count))
+			break;
+	}
+	push(view, batch, &count);
+	return node;
+}
+
+void prefetch_after(const struct target *target)
+{
+	struct view *view = target->view;
+	struct node *node = target->node, *directory = node_parent(&view->nodes, node),
+		    *next = neighbour(view, node, true);
+	const struct node *earlier = neighbour(view, node, false);
+	/* After the end of one directory, the first file of another goes on with the same walk. */
+	bool in_order =
+		view->walk.next ? view->walk.next == node_id(&view->nodes, node) : view->walk.length && !earlier;
+
+	/* The reader has overtaken the keeper, or has come to a file that was passed over. */
+	if (node->prefetched)
+		return;
+	node->prefetched = true;
+	view->walk.length = in_order ? view->walk.length + 1 : 0;
+	if (view->walk.length >= 2 && target->decision.access == ACCESS_READ && directory && directory->watches_content)
+		next = prefetch_from(view, directory, next);
+	view->walk.next = next ? node_id(&view->nodes, next) : 0;
+}
+
+void prefetch_rest(struct view *view)
+{
+	if (view->shared->prefetched == view->shared->prefetch_stored)
+		madvise(view->shared->prefetch, sizeof(view->shared->prefetch), MADV_REMOVE);
+}

@@ -1,0 +1,309 @@
+#include "cache/watch.h"
+
+#include <fcntl.h>
+#include <search.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cache/refresh.h"
+#include "nodes/locate.h"
+
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
+/* A write through a mapping raises no event of its own; closing the file does. */
+#define CONTENT_EVENTS (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
+/* Watches come out of one allowance for each user, and one view must not take its neighbours' share. */
+#define DEFAULT_WATCH_LIMIT 16384
+#define EVENT_BATCH (10 * MILLISECOND)
+
+/* A bind mount on the host can give one directory several paths. */
+struct watch {
+	int descriptor;
+	bool content;
+	struct user {
+		struct node *node;
+		const struct position *anchor;
+		int64_t rules_made; /* of the rules that `anchor` belongs to */
+	} * users;
+	size_t user_count;
+};
+
+static int compare_watches(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+static struct watch *find_watch(const struct view *view, int descriptor)
+{
+	struct watch **found = tfind(&descriptor, &view->watches, compare_watches);
+
+	return found ? *found : NULL;
+}
+
+static void free_watch(void *watch)
+{
+	free(((struct watch *)watch)->users);
+	free(watch);
+}
+
+void watch_attach(struct view *view)
+{
+	uint64_t limit = DEFAULT_WATCH_LIMIT;
+
+	text_to_number(getenv("ISOVIEW_MAX_WATCHES"), INT32_MAX, &limit);
+	view->watch_limit = limit;
+	if (limit && view->shared->inotify_fd < 0)
+		view->shared->inotify_fd = shared_keep(view->shared, inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+}
+
+void watch_clear(struct view *view)
+{
+	tdestroy(TAKE(view->watches), free_watch);
+}
+
+static struct watch *add_watch(struct view *view, int fd, bool content)
+{
+	uint32_t mask = NAME_EVENTS | IN_ONLYDIR | IN_MASK_ADD | (content ? CONTENT_EVENTS : 0);
+	int descriptor =
+		host_is_silent(fd) ? -1 : inotify_add_watch(view->shared->inotify_fd, file_fd_path(fd).text, mask);
+	struct watch *watch = find_watch(view, descriptor);
+
+	if (descriptor < 0 || watch)
+		return watch;
+	if (view->watch_count >= view->watch_limit) {
+		inotify_rm_watch(view->shared->inotify_fd, descriptor);
+		return NULL;
+	}
+	watch = xcalloc(1, sizeof(*watch));
+	watch->descriptor = descriptor;
+	if (!tsearch(watch, &view->watches, compare_watches))
+		alloc_fail();
+	view->watch_count++;
+	return watch;
+}
+
+static void add_user(struct watch *watch, struct user user)
+{
+	watch->users = xrealloc(watch->users, watch->user_count + 1, sizeof(user));
+	watch->users[watch->user_count++] = user;
+}
+
+static void remove_watch(struct view *view, struct watch *watch)
+{
+	inotify_rm_watch(view->shared->inotify_fd, watch->descriptor);
+	tdelete(watch, &view->watches, compare_watches);
+	free_watch(watch);
+	view->watch_count--;
+}
+
+/* Removes `node`, and the anchors of rules that are gone. */
+static void remove_users(struct view *view, struct watch *watch, const struct node *node)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < watch->user_count; i++)
+		if (watch->users[i].node ? watch->users[i].node != node
+					 : watch->users[i].rules_made == view->rules_made)
+			watch->users[kept++] = watch->users[i];
+	watch->user_count = kept;
+	if (!kept)
+		remove_watch(view, watch);
+}
+
+void watch_drop(struct view *view, struct node *directory)
+{
+	struct watch *watch = directory->watch > 0 ? find_watch(view, directory->watch) : NULL;
+
+	if (watch)
+		remove_users(view, watch, directory);
+	directory->watch = 0;
+	directory->watches_content = false;
+	directory->own_events = 0;
+}
+
+static void watch_one(struct view *view, struct node *directory, bool content)
+{
+	_cleanup_close_ int fd = locate_directory(view, directory);
+	struct host_stat stat;
+	struct watch *watch;
+
+	/* One that is missing is tried again next time. */
+	if (fd < 0 || host_stat(fd, "", &stat) < 0)
+		return;
+	watch = add_watch(view, fd, content);
+	/* Another directory has taken its place, and the event that says so is still to be read. */
+	if (directory->watch > 0 && (!watch || watch->descriptor != directory->watch)) {
+		watch_drop(view, directory);
+		refresh_suspect(view, directory, SUSPECT_MOVED);
+	}
+	if (watch && watch->descriptor != directory->watch)
+		add_user(watch, (struct user){.node = directory});
+	if (directory->inode && !locate_is_same(directory, &stat))
+		refresh_suspect(view, directory, SUSPECT_MOVED);
+	locate_remember(directory, &stat);
+	directory->watch = watch ? watch->descriptor : -1;
+	view->unwatched = view->unwatched || !watch;
+	directory->watches_content = watch && (content || directory->watches_content);
+}
+
+bool watch_directory(struct view *view, struct node *directory, bool content)
+{
+	if (view->shared->inotify_fd < 0)
+		return false;
+	/* From the top down, so that each directory's parent is watched before it is opened. */
+	while (!directory->watch) {
+		struct node *top = directory;
+
+		for (struct node *parent; (parent = node_parent(&view->nodes, top)) && !parent->watch;)
+			top = parent;
+		watch_one(view, top, content && top == directory);
+		if (!top->watch)
+			return false;
+	}
+	if (directory->watch > 0 && content && !directory->watches_content)
+		watch_one(view, directory, true);
+	return directory->watch > 0 && (directory->watches_content || !content);
+}
+
+void watch_expect(struct node *directory, unsigned count)
+{
+	if (directory->watch > 0)
+		directory->own_events += count;
+}
+
+int64_t watch_due(const struct view *view)
+{
+	return view->drained_at - view->changed_at < EVENT_BATCH ? view->drained_at + EVENT_BATCH : 0;
+}
+
+static struct watch *watch_position(struct view *view, const struct position *directory, bool content)
+{
+	_cleanup_free_ char *path = view->shared->inotify_fd < 0 ? NULL : position_path(directory);
+	_cleanup_close_ int fd = path ? host_open(view->root_fd, path + 1, O_PATH | O_DIRECTORY) : -1;
+
+	return fd < 0 ? NULL : add_watch(view, fd, content);
+}
+
+static bool watch_anchor(void *data, struct position *directory)
+{
+	struct view *view = data;
+	struct watch *watch = watch_position(view, directory, false);
+
+	if (watch)
+		add_user(watch, (struct user){.anchor = directory, .rules_made = view->rules_made});
+	return watch;
+}
+
+static void list_watch(const void *entry, VISIT visit, void *descriptors)
+{
+	if (visit == postorder || visit == leaf)
+		queue_push(descriptors, (uint64_t)(*(struct watch *const *)entry)->descriptor);
+}
+
+/* The manifest may also be written in place. */
+static void watch_manifest(struct view *view, const struct rules *rules)
+{
+	const struct position *manifest = rules->manifest_position;
+	struct watch *watch;
+
+	if (!manifest || !manifest->parent || !manifest->parent->watched)
+		return;
+	watch = watch_position(view, manifest->parent, true);
+	if (watch && !watch->content) {
+		watch->content = true;
+		view->rules_dirty = rules_stale_at(rules, manifest);
+	}
+}
+
+struct rules *watch_new_rules(struct view *view, const struct spec *spec)
+{
+	struct queue descriptors = {0};
+	struct rules *rules;
+
+	view->rules_made = view->rules_checked = clock_now();
+	view->rules_dirty = false;
+	rules = rules_new(spec, watch_anchor, view);
+	watch_manifest(view, rules);
+	twalk_r(view->watches, list_watch, &descriptors);
+	while (queue_length(&descriptors))
+		remove_users(view, find_watch(view, (int)queue_pop(&descriptors)), NULL);
+	queue_clear(&descriptors);
+	return rules;
+}
+
+static void tell_anchor(struct view *view, const struct position *anchor, const struct inotify_event *event)
+{
+	const struct position *child = event->len ? position_find(anchor, event->name) : NULL;
+
+	if (view->rules_dirty || (!child && !(event->mask & IN_IGNORED)))
+		return;
+	if (!child || (child == view->rules->manifest_position && !(event->mask & IN_CLOSE_WRITE)))
+		view->rules_dirty = true;
+	else if (event->mask & NAME_EVENTS || child == view->rules->manifest_position)
+		view->rules_dirty = child->anchor || rules_stale_at(view->rules, child);
+}
+
+static void tell_node(struct view *view, struct node *directory, const struct inotify_event *event)
+{
+	struct node *child = event->len ? node_find(&view->nodes, directory, event->name) : NULL;
+
+	if (event->mask & IN_IGNORED) {
+		directory->watch = 0;
+		watch_drop(view, directory);
+		refresh_suspect(view, directory, SUSPECT_MOVED);
+	} else if (!(event->mask & NAME_EVENTS)) {
+		if (child || !event->len)
+			refresh_event(view, child ? child : directory, event->mask & IN_ATTRIB);
+	} else {
+		/* If this is the host's event and not the session's, the session's comes next and stands in for it. */
+		if (directory->own_events)
+			directory->own_events--;
+		else
+			refresh_listing(view, directory);
+		if (child)
+			refresh_suspect(view, child, event->mask & IN_MOVE ? SUSPECT_MOVED : SUSPECT_ITSELF);
+	}
+}
+
+static void handle_event(struct view *view, const struct inotify_event *event)
+{
+	struct watch *watch = find_watch(view, event->wd);
+
+	if (event->mask & IN_Q_OVERFLOW) {
+		refresh_everything(view, SUSPECT_CHANGED);
+		view->rules_dirty = true;
+	} else if (!watch && !(event->mask & IN_IGNORED)) {
+		/* A dead worker's. */
+		inotify_rm_watch(view->shared->inotify_fd, event->wd);
+	}
+	for (size_t i = 0; watch && i < watch->user_count; i++) {
+		if (watch->users[i].node)
+			tell_node(view, watch->users[i].node, event);
+		else
+			tell_anchor(view, watch->users[i].anchor, event);
+	}
+	if (watch && (event->mask & IN_IGNORED))
+		remove_watch(view, watch);
+}
+
+void watch_drain(struct view *view)
+{
+	_Alignas(struct inotify_event) char events[8192];
+	int waiting = 0;
+
+	/* Only what has arrived by now: a busy host must not keep this thread from its requests. */
+	if (view->shared->inotify_fd < 0 || ioctl(view->shared->inotify_fd, FIONREAD, &waiting) < 0 || !waiting)
+		return;
+	view->drained_at = clock_now();
+	for (ssize_t got; waiting > 0 && (got = read(view->shared->inotify_fd, events, sizeof(events))) > 0;
+	     waiting -= (int)got) {
+		for (const char *at = events; at < events + got;) {
+			const struct inotify_event *event = (const void *)at;
+
+			handle_event(view, event);
+			at += sizeof(*event) + event->len;
+		}
+	}
+}

@@ -1,0 +1,30 @@
+/*
+ * inotify on the host's directories: those that the kernel has looked into, and those that the rules were resolved
+ * through. What lies in a watched directory is cached until an event says otherwise; what does not, only briefly.
+ */
+#pragma once
+
+#include "server/view.h"
+
+void watch_attach(struct view *view);
+void watch_clear(struct view *view);
+
+/*
+ * Watches a directory and its ancestors; call it before looking inside. With `content`, changes to the files in it are
+ * reported too, and not only names that come and go. Returns whether it is watched.
+ */
+bool watch_directory(struct view *view, struct node *directory, bool content);
+void watch_drop(struct view *view, struct node *directory);
+/* The session has made `count` changes to names in the directory, of which the kernel knows already. */
+void watch_expect(struct node *directory, unsigned count);
+/*
+ * When events should be read next. A session that is writing raises several for each file, and they cost least when
+ * they are read together, after it has finished with the file.
+ */
+int64_t watch_due(const struct view *view);
+
+/* Makes rules whose directories are watched, in the place of those of view->rules. */
+struct rules *watch_new_rules(struct view *view, const struct spec *spec);
+
+/* Turns the events that have arrived into suspicions (refresh.h). */
+void watch_drain(struct view *view);

@@ -1,0 +1,6 @@
+sources = files(
+  'channel.c',
+  'jobs.c',
+  'negotiate.c',
+)
+external = [threads]

@@ -1,0 +1,174 @@
+#include "nodes/descriptors.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "nodes/locate.h"
+
+/* For the server's own use: sockets, SQLite, and what one request opens on the way. */
+#define RESERVE 96
+#define CACHE_LIMIT 256
+#define OLD_SNAPSHOT_LIMIT ((uint64_t)256 << 20)
+
+static bool is_evictable(enum descriptor_kind kind)
+{
+	return kind == DESCRIPTOR_CACHE || kind == DESCRIPTOR_SNAPSHOT;
+}
+
+static void link_descriptor(struct view *view, int fd)
+{
+	struct descriptor *descriptor = &view->shared->descriptors[fd];
+	struct node *node = node_at(&view->nodes, descriptor->node);
+
+	descriptor->next = node->first_descriptor;
+	node->first_descriptor = fd;
+	++*(is_evictable(descriptor->kind) ? &view->descriptors_cached : &view->descriptors_held);
+}
+
+void descriptors_attach(struct view *view)
+{
+	struct rlimit limit = {0};
+	int available;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	available = limit.rlim_cur < DESCRIPTOR_LIMIT ? (int)limit.rlim_cur : DESCRIPTOR_LIMIT;
+	view->descriptor_budget = available > 2 * RESERVE ? available - RESERVE : available / 2;
+	for (int fd = 0; fd < view->shared->descriptor_count; fd++)
+		if (view->shared->descriptors[fd].kind > DESCRIPTOR_SERVER)
+			link_descriptor(view, fd);
+}
+
+static int cache_limit(const struct view *view)
+{
+	return view->descriptor_budget / 4 < CACHE_LIMIT ? view->descriptor_budget / 4 : CACHE_LIMIT;
+}
+
+bool descriptors_have_room(const struct view *view)
+{
+	return view->descriptors_held < view->descriptor_budget - cache_limit(view);
+}
+
+void descriptor_close(struct view *view, int fd)
+{
+	struct descriptor *descriptor = &view->shared->descriptors[fd];
+	int32_t *link = &node_at(&view->nodes, descriptor->node)->first_descriptor;
+
+	while (*link != fd)
+		link = &view->shared->descriptors[*link].next;
+	*link = descriptor->next;
+	--*(is_evictable(descriptor->kind) ? &view->descriptors_cached : &view->descriptors_held);
+	shared_close(view->shared, &fd);
+}
+
+/* A clock. What cannot be opened again, a snapshot or a replaced file, goes only when nothing else can. */
+static void evict_one(struct view *view)
+{
+	const int count = view->shared->descriptor_count;
+
+	for (int step = 0;; step++) {
+		struct descriptor *descriptor =
+			&view->shared->descriptors[view->descriptor_hand = (view->descriptor_hand + 1) % count];
+		const struct node *node = node_at(&view->nodes, descriptor->node);
+
+		if (!is_evictable(descriptor->kind))
+			continue;
+		if (step < 2 * count && (descriptor->kind == DESCRIPTOR_SNAPSHOT || !node->attached))
+			continue;
+		if (!descriptor->used) {
+			descriptor_close(view, view->descriptor_hand);
+			return;
+		}
+		descriptor->used = false;
+	}
+}
+
+/* A session could otherwise hold every version of a large snapshot open. The oldest readers get ESTALE. */
+static void limit_snapshots(struct view *view)
+{
+	const struct descriptor *descriptors = view->shared->descriptors;
+
+	for (;;) {
+		uint64_t bytes = 0;
+		int oldest = -1;
+
+		for (int fd = 0; fd < view->shared->descriptor_count; fd++) {
+			if (descriptors[fd].kind != DESCRIPTOR_SNAPSHOT ||
+			    node_at(&view->nodes, descriptors[fd].node)->attached)
+				continue;
+			bytes += descriptors[fd].owner;
+			if (oldest < 0 || (int32_t)(descriptors[fd].serial - descriptors[oldest].serial) < 0)
+				oldest = fd;
+		}
+		if (bytes <= OLD_SNAPSHOT_LIMIT)
+			return;
+		descriptor_close(view, oldest);
+	}
+}
+
+int descriptor_add(struct view *view, struct node *node, int fd, const struct descriptor *model)
+{
+	struct descriptor record = *model;
+
+	if (fd < 0)
+		return fd;
+	if (is_evictable(model->kind) && view->descriptors_cached >= cache_limit(view))
+		evict_one(view);
+	if (model->kind == DESCRIPTOR_SNAPSHOT)
+		limit_snapshots(view);
+	record.kind = DESCRIPTOR_FREE;
+	record.node = node_index(&view->nodes, node);
+	record.used = true;
+	if (fd >= view->shared->descriptor_count)
+		view->shared->descriptor_count = fd + 1;
+	view->shared->descriptors[fd] = record;
+	shared_barrier();
+	view->shared->descriptors[fd].kind = model->kind;
+	link_descriptor(view, fd);
+	return fd;
+}
+
+void descriptors_close_all(struct view *view, struct node *node)
+{
+	while (node->first_descriptor)
+		descriptor_close(view, node->first_descriptor);
+}
+
+int descriptor_find(const struct view *view, const struct node *node, enum descriptor_kind kind)
+{
+	descriptor_foreach (fd, view, node)
+		if (view->shared->descriptors[fd].kind == kind)
+			return fd;
+	return -1;
+}
+
+int descriptor_any(const struct view *view, const struct node *node)
+{
+	descriptor_foreach (fd, view, node)
+		if (view->shared->descriptors[fd].kind <= DESCRIPTOR_HANDLE)
+			return fd;
+	return -1;
+}
+
+int descriptor_of_handle(const struct view *view, uint64_t fh)
+{
+	const struct descriptor *descriptor = &view->shared->descriptors[fh % DESCRIPTOR_LIMIT];
+
+	if (descriptor->kind != DESCRIPTOR_HANDLE || descriptor->serial != handle_serial(fh))
+		return -1;
+	return (int)(fh % DESCRIPTOR_LIMIT);
+}
+
+int descriptor_for_reading(struct view *view, struct node *node)
+{
+	int fd = descriptor_find(view, node, node->made ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE);
+	struct host_stat stat;
+
+	if (fd >= 0) {
+		view->shared->descriptors[fd].used = true;
+		return fd;
+	}
+	if (node->made)
+		return -ESTALE;
+	return descriptor_add(view, node, locate_file(view, node, O_RDONLY, &stat),
+			      &(struct descriptor){.kind = DESCRIPTOR_CACHE});
+}

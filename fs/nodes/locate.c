@@ -1,0 +1,116 @@
+#include "nodes/locate.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "nodes/descriptors.h"
+
+/* Fills view->lineage with the node and its ancestors, without the root. A session can nest too deep for recursion. */
+static size_t trace(struct view *view, const struct node *node)
+{
+	size_t count = 0;
+
+	for (struct node *at = node_at(&view->nodes, node_index(&view->nodes, node)); at->place;
+	     at = node_parent(&view->nodes, at)) {
+		if (count == view->lineage_capacity) {
+			view->lineage_capacity = count * 2 + 32;
+			view->lineage = xrealloc(view->lineage, view->lineage_capacity, sizeof(struct node *));
+		}
+		view->lineage[count++] = at;
+	}
+	return count;
+}
+
+void locate_decide(struct view *view, const struct node *node, struct decision *ret)
+{
+	policy_decide_root(&view->rules->tree, ret);
+	for (size_t i = trace(view, node); i; i--)
+		policy_decide(&view->rules->tree, ret, node_name(&view->nodes, view->lineage[i - 1]), ret);
+}
+
+/* Returns whether the path still leads to the node. */
+static bool build_path(struct view *view, const struct node *node, const char *name)
+{
+	bool attached = true;
+
+	buffer_truncate(&view->path, 0);
+	for (size_t i = trace(view, node); i; i--) {
+		attached = attached && view->lineage[i - 1]->attached;
+		buffer_add_char(&view->path, '/');
+		buffer_add(&view->path, node_name(&view->nodes, view->lineage[i - 1]));
+	}
+	if (name || !view->path.length)
+		buffer_add_char(&view->path, '/');
+	if (name)
+		buffer_add(&view->path, name);
+	return attached;
+}
+
+const char *locate_path(struct view *view, const struct node *node, const char *name)
+{
+	build_path(view, node, name);
+	return view->path.data;
+}
+
+int locate_open(struct view *view, const struct node *node, int flags)
+{
+	return build_path(view, node, NULL) ? host_open(view->root_fd, view->path.data + 1, flags) : -ENOENT;
+}
+
+int locate_directory(struct view *view, const struct node *node)
+{
+	return locate_open(view, node, O_PATH | O_DIRECTORY);
+}
+
+bool locate_is_same(const struct node *node, const struct host_stat *stat)
+{
+	return node->device == stat->st.st_dev && node->inode == stat->st.st_ino && node->birth == stat->birth &&
+	       node->type == (stat->st.st_mode & S_IFMT);
+}
+
+void locate_remember(struct node *node, const struct host_stat *stat)
+{
+	node->device = stat->st.st_dev;
+	node->inode = stat->st.st_ino;
+	node->birth = stat->birth;
+}
+
+/* O_NONBLOCK: a FIFO swapped in, or a lease on the file, must not hang the server. */
+static int careful(int flags)
+{
+	return flags & O_PATH ? flags : flags | O_NONBLOCK | O_NOCTTY;
+}
+
+int locate_at_path(struct view *view, const struct node *node, int flags, struct host_stat *ret_stat)
+{
+	_cleanup_close_ int fd =
+		locate_open(view, node, careful(flags) | (S_ISDIR(node->type) ? O_DIRECTORY : O_NOFOLLOW));
+	int r = fd < 0 ? fd : host_stat(fd, "", ret_stat);
+
+	if (r == 0 && (S_ISDIR(node->type) || locate_is_same(node, ret_stat)))
+		return take_fd(&fd);
+	return r == 0 || r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -ENXIO || r == -EISDIR || r == -EDEADLK
+		       ? -ESTALE
+		       : r;
+}
+
+int locate_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat)
+{
+	_cleanup_close_ int fd = locate_at_path(view, node, flags, ret_stat);
+	int held = fd == -ESTALE && (!S_ISDIR(node->type) || node->removed) ? descriptor_any(view, node) : -1, r;
+
+	if (held < 0)
+		return take_fd(&fd);
+	fd = negative_errno(open(file_fd_path(held).text, careful(flags) | O_CLOEXEC));
+	r = fd < 0 ? fd : host_stat(fd, "", ret_stat);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,
+		  struct view_entry *ret)
+{
+	_cleanup_close_ int dir_fd = entry_needs_host(decision) ? locate_directory(view, parent) : -EBADF;
+
+	entry_probe(view->rules, decision, dir_fd, name, ret);
+}

@@ -1,0 +1,28 @@
+/*
+ * From a node to its path, its decision and its file on the host.
+ *
+ * No directory descriptor is held between requests: each access starts again at the root, and follows no link. So a
+ * directory that the host moves out of a grant is out of reach at once, and a link swapped in leads nowhere.
+ */
+#pragma once
+
+#include "server/view.h"
+
+void locate_decide(struct view *view, const struct node *node, struct decision *ret);
+/* The absolute path of the node, or of `name` inside it. Valid until the next call to this module. */
+const char *locate_path(struct view *view, const struct node *node, const char *name);
+
+/* These return a descriptor or a negative errno. This one opens whatever is at the node's path. */
+int locate_open(struct view *view, const struct node *node, int flags);
+int locate_directory(struct view *view, const struct node *node);
+/* The node's own file; -ESTALE if something else is at its path. */
+int locate_at_path(struct view *view, const struct node *node, int flags, struct host_stat *ret_stat);
+/* The node's own file, even if it has lost its name; -ESTALE if that cannot be had. */
+int locate_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat);
+
+bool locate_is_same(const struct node *node, const struct host_stat *stat);
+void locate_remember(struct node *node, const struct host_stat *stat);
+
+/* What is at a name in a directory now. */
+void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,
+		  struct view_entry *ret);

@@ -1,0 +1,9 @@
+sources = files(
+  'descriptors.c',
+  'locate.c',
+  'nodes.c',
+  'queue.c',
+  'refusals.c',
+  'shared.c',
+)
+external = [fuse]

@@ -1,0 +1,155 @@
+#include "ops/changes.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "cache/attributes.h"
+#include "cache/refresh.h"
+#include "cache/watch.h"
+#include "channel/channel.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "ops/listing.h"
+
+int change_judge(const struct change *change, int verdict)
+{
+	const struct decision *decision = &change->decision;
+
+	if (verdict == 0)
+		return 0;
+	/* Inside a write grant, it is a carve-out nearby that stands in the way. */
+	return view_refuse(change->parent.view, change->op, change->parent.node, change->name, verdict,
+			   decision->access == ACCESS_WRITE ? REASON_DENY_RULE : decision_reason(decision),
+			   decision->access == ACCESS_WRITE ? NULL : decision->rule);
+}
+
+static int judge_name(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
+		      int (*decide)(const struct decision *), struct change *ret)
+{
+	int r = ops_target(req, parent, op, ACCESS_PASSAGE, &ret->parent);
+
+	ret->op = op;
+	ret->name = name;
+	if (r < 0)
+		return r;
+	if (strlen(name) > NAME_MAX)
+		return -ENAMETOOLONG;
+	policy_decide(&ret->parent.view->rules->tree, &ret->parent.decision, name, &ret->decision);
+	r = change_judge(ret, decide(&ret->decision));
+	if (r < 0)
+		return r;
+	watch_directory(ret->parent.view, ret->parent.node, true);
+	ret->parent.view->changed_at = clock_now();
+	return 0;
+}
+
+static int keep_directory(struct change *change, int fd)
+{
+	change->dir_fd = fd;
+	/* A link or a file has taken the place of a directory on the way. ESTALE has the kernel walk the path again. */
+	if (fd == -ELOOP || fd == -ENOTDIR || fd == -EDEADLK)
+		return change->parent.node->made ? -EACCES : -ESTALE;
+	return fd < 0 ? ops_host_result(&change->parent, change->op, change->name, fd) : 0;
+}
+
+int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
+		 int (*decide)(const struct decision *), struct change *ret)
+{
+	int r = judge_name(req, parent, name, op, decide, ret);
+
+	return r < 0 ? r : keep_directory(ret, locate_directory(ret->parent.view, ret->parent.node));
+}
+
+static void set_owner(fuse_req_t req, int dir_fd, const char *name)
+{
+	const struct fuse_ctx *caller = fuse_req_ctx(req);
+	struct stat directory;
+
+	/* Only root serves users other than itself. */
+	if (geteuid() != 0 || (caller->uid == 0 && caller->gid == getegid()) || fstat(dir_fd, &directory) < 0)
+		return;
+	/* On a filesystem without owners the file stays as it is. */
+	if (fchownat(dir_fd, name, caller->uid, directory.st_mode & S_ISGID ? (gid_t)-1 : caller->gid,
+		     AT_SYMLINK_NOFOLLOW) < 0)
+		return;
+}
+
+static int make_way(fuse_req_t req, struct view *view, struct node *directory)
+{
+	struct node *parent = node_parent(&view->nodes, directory);
+	int fd = locate_directory(view, directory);
+	_cleanup_close_ int parent_fd = -1;
+
+	if (fd != -ENOENT || directory->made != MADE_DIRECTORY || !parent)
+		return fd;
+	parent_fd = make_way(req, view, parent);
+	if (parent_fd < 0)
+		return parent_fd;
+	if (mkdirat(parent_fd, node_name(&view->nodes, directory), 0755) == 0)
+		set_owner(req, parent_fd, node_name(&view->nodes, directory));
+	else if (errno != EEXIST)
+		return -errno;
+	return locate_directory(view, directory);
+}
+
+int change_begin_making(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
+			int (*decide)(const struct decision *), struct change *ret)
+{
+	int r = judge_name(req, parent, name, op, decide, ret);
+
+	return r < 0 ? r : keep_directory(ret, make_way(req, ret->parent.view, ret->parent.node));
+}
+
+int change_result(const struct change *change, long result, int done_before)
+{
+	int r = negative_errno(result);
+
+	listing_drop(change->parent.view, change->parent.node);
+	if (r >= 0)
+		watch_expect(change->parent.node, 1);
+	if (r == done_before && channel_resumed(change->parent.view))
+		return 0;
+	return ops_host_result(&change->parent, change->op, change->name, r);
+}
+
+void change_set_owner(fuse_req_t req, const struct change *change)
+{
+	set_owner(req, change->dir_fd, change->name);
+}
+
+int change_publish(const struct change *change, struct fuse_entry_param *ret)
+{
+	struct view *view = change->parent.view;
+	struct view_entry entry;
+
+	entry_probe(view->rules, &change->decision, change->dir_fd, change->name, &entry);
+	if (entry.error)
+		return entry.error;
+	return attributes_publish(view, change->parent.node, change->name, &change->decision, &entry, ret) ? 0
+													   : -ENFILE;
+}
+
+void change_hold_directory(const struct change *change, struct node *node)
+{
+	struct view *view = change->parent.view;
+
+	if (!node || !S_ISDIR(node->type))
+		return;
+	descriptors_close_all(view, node);
+	descriptor_add(view, node, host_open(change->dir_fd, change->name, O_PATH | O_DIRECTORY),
+		       &(struct descriptor){.kind = DESCRIPTOR_CACHE});
+}
+
+void change_clear(struct change *change)
+{
+	close_fd(&change->dir_fd);
+}
+
+int change_open_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat)
+{
+	int fd = node->removed ? locate_file(view, node, flags, ret_stat) : locate_at_path(view, node, flags, ret_stat);
+
+	if (fd == -ESTALE)
+		refresh_suspect(view, node, SUSPECT_ITSELF);
+	return fd;
+}

@@ -1,0 +1,174 @@
+#include "ops/listing.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "nodes/locate.h"
+
+static void listing_free(struct listing *listing)
+{
+	if (!listing)
+		return;
+	buffer_free(&listing->names);
+	free(listing->entries);
+	free(listing);
+}
+
+void listing_drop(struct view *view, const struct node *directory)
+{
+	for (size_t i = 0; i < LISTING_CACHE_SIZE; i++)
+		if (view->listings[i] && (!directory || view->listings[i]->directory == directory))
+			listing_free(TAKE(view->listings[i]));
+}
+
+static void add(struct listing *listing, const char *name, uint8_t type)
+{
+	int64_t offset = (int64_t)(text_hash(0, name) >> 2) + LISTING_FIRST_OFFSET;
+
+	listing->entries = array_grow(listing->entries, listing->count, sizeof(*listing->entries));
+	listing->entries[listing->count++] = (struct listed){offset, (uint32_t)listing->names.length, type};
+	buffer_append(&listing->names, name, strlen(name) + 1);
+}
+
+static const struct dirent *next_name(DIR *directory)
+{
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(directory);
+	} while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
+	return entry;
+}
+
+static DIR *open_stream(int fd)
+{
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+
+	if (fd >= 0 && !directory)
+		alloc_fail();
+	return directory;
+}
+
+/* Naming every directory that a pattern could match beneath would give away names that the policy does not grant. */
+static bool leads_to_match(const struct rules *rules, const struct decision *decision, int dir_fd, const char *name)
+{
+	DIR *directory = open_stream(host_open(dir_fd, name, O_RDONLY | O_DIRECTORY));
+	bool found = false;
+
+	for (const struct dirent *entry; directory && !found && (entry = next_name(directory));) {
+		struct decision child;
+
+		policy_decide(&rules->tree, decision, entry->d_name, &child);
+		found = child.access >= ACCESS_READ || (child.access == ACCESS_ANCESTOR &&
+							leads_to_match(rules, &child, dirfd(directory), entry->d_name));
+	}
+	if (directory)
+		closedir(directory);
+	return found;
+}
+
+static int add_host_names(struct view *view, struct listing *listing, const struct decision *decision)
+{
+	int fd = locate_open(view, listing->directory, O_RDONLY | O_DIRECTORY), r;
+	DIR *directory = open_stream(fd);
+
+	if (!directory)
+		return fd;
+	for (const struct dirent *entry; (entry = next_name(directory));) {
+		struct decision child;
+
+		policy_decide(&view->rules->tree, decision, entry->d_name, &child);
+		if (decision_is_speculative(&child)) {
+			listing->speculative = true;
+			if (!leads_to_match(view->rules, &child, fd, entry->d_name))
+				continue;
+		}
+		if (child.access >= ACCESS_ANCESTOR && !(child.literal && child.literal->leads))
+			add(listing, entry->d_name, entry->d_type);
+	}
+	r = -errno;
+	closedir(directory);
+	return r;
+}
+
+static void add_named(struct view *view, struct listing *listing, const struct decision *decision)
+{
+	for (const struct position *at = decision->literal ? decision->literal->names : NULL; at; at = at->sibling) {
+		struct decision child;
+
+		if (!at->leads)
+			continue;
+		policy_decide(&view->rules->tree, decision, at->name, &child);
+		if (child.access >= ACCESS_ANCESTOR && !(child.rule && child.rule->quiet))
+			add(listing, at->name, DT_UNKNOWN);
+	}
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+	const struct listed *one = a, *other = b;
+
+	return (one->offset > other->offset) - (one->offset < other->offset);
+}
+
+static int build(struct view *view, struct listing *listing, const struct decision *decision)
+{
+	bool real = !listing->directory->made, patterns = false;
+	int r = 0;
+
+	for (unsigned i = 0; i < decision->count; i++)
+		patterns = patterns || decision->active[i]->may_lead;
+	if (real || patterns)
+		r = add_host_names(view, listing, decision);
+	/* A made-up directory need not exist on the host. Any other failure must not pass for an empty listing. */
+	if (r < 0 && (real || (r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EACCES && r != -EDEADLK)))
+		return r;
+	add_named(view, listing, decision);
+	if (listing->count)
+		qsort(listing->entries, listing->count, sizeof(*listing->entries), compare_offsets);
+	return 0;
+}
+
+int listing_get(struct view *view, struct node *directory, const struct decision *decision, bool anew,
+		struct listing **ret)
+{
+	struct listing *listing;
+	int r;
+
+	for (size_t i = 0; !anew && i < LISTING_CACHE_SIZE; i++) {
+		if (view->listings[i] && view->listings[i]->directory == directory) {
+			*ret = view->listings[i];
+			return 0;
+		}
+	}
+	listing_drop(view, directory);
+	listing = xcalloc(1, sizeof(*listing));
+	listing->directory = directory;
+	r = build(view, listing, decision);
+	if (r < 0) {
+		listing_free(listing);
+		return r;
+	}
+	listing_free(view->listings[LISTING_CACHE_SIZE - 1]);
+	memmove(view->listings + 1, view->listings, (LISTING_CACHE_SIZE - 1) * sizeof(struct listing *));
+	*ret = view->listings[0] = listing;
+	return 0;
+}
+
+size_t listing_seek(const struct listing *listing, int64_t offset)
+{
+	size_t low = 0, high = listing->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (listing->entries[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -1,0 +1,30 @@
+/*
+ * The names in a directory of the view. They are in the order of their hashes, and a hash is the offset at which a
+ * reader goes on: so a listing needs no open handle, and one in progress survives a change or a new worker.
+ */
+#pragma once
+
+#include "server/view.h"
+
+/* "." and ".." come first. */
+#define LISTING_FIRST_OFFSET 3
+
+struct listing {
+	const struct node *directory;
+	struct buffer names;
+	struct listed {
+		int64_t offset;
+		uint32_t name;
+		uint8_t type; /* DT_ */
+	} * entries;
+	size_t count;
+	bool speculative; /* it depends on what lies deeper, where nothing is watched */
+};
+
+/* The names that the policy shows; some may turn out not to exist. It stays the view's. */
+int listing_get(struct view *view, struct node *directory, const struct decision *decision, bool anew,
+		struct listing **ret);
+/* The index of the first entry after `offset`. */
+size_t listing_seek(const struct listing *listing, int64_t offset);
+/* NULL drops all. */
+void listing_drop(struct view *view, const struct node *directory);

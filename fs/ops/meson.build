@@ -1,0 +1,15 @@
+sources = files(
+  'changes.c',
+  'listing.c',
+  'op-list.c',
+  'op-lock.c',
+  'op-lookup.c',
+  'op-names.c',
+  'op-open.c',
+  'op-read.c',
+  'op-rename.c',
+  'op-write.c',
+  'op-xattr.c',
+  'ops.c',
+  'snapshots.c',
+)

@@ -1,0 +1,247 @@
+/* GETLK, SETLK and flock. See locks.h. */
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cache/notices.h"
+#include "cache/watch.h"
+#include "channel/channel.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "ops/locks.h"
+
+/* From SQLite's file format: the pending and reserved bytes, and the shared range. */
+#define SQLITE_LOCK_START 0x40000000
+#define SQLITE_LOCK_LENGTH 512
+
+enum lock_kind {
+	LOCK_RANGES,
+	LOCK_WHOLE
+};
+
+enum private_part locks_private_part(const struct target *target)
+{
+	const struct decision *decision = &target->decision;
+
+	if (!decision->exact || !decision->literal || decision->rule->kind != RULE_WRITE || !decision->rule->uncached)
+		return PRIVATE_NOT;
+	if (decision->literal == target->view->rules->db_position)
+		return PRIVATE_DATABASE;
+	return text_ends_with(decision->literal->name, "-shm") ? PRIVATE_INDEX : PRIVATE_JOURNAL;
+}
+
+static bool is_guarded(const struct target *target, enum lock_kind kind)
+{
+	return kind == LOCK_RANGES && target->node->opened_cached && locks_private_part(target) == PRIVATE_DATABASE;
+}
+
+static int take_guard(struct target *target)
+{
+	struct flock all = {.l_type = F_WRLCK, .l_start = SQLITE_LOCK_START, .l_len = SQLITE_LOCK_LENGTH};
+	_cleanup_close_ int fd = -1;
+	struct host_stat stat;
+
+	if (descriptor_find(target->view, target->node, DESCRIPTOR_GUARD) >= 0)
+		return 0;
+	fd = locate_file(target->view, target->node, O_RDWR, &stat);
+	if (fd < 0 || fcntl(fd, F_OFD_SETLK, &all) < 0)
+		return fd < 0 ? fd : -errno;
+	descriptor_add(target->view, target->node, take_fd(&fd), &(struct descriptor){.kind = DESCRIPTOR_GUARD});
+	return 0;
+}
+
+/* Lets the host back in once the session has no lock, and no -shm open whose pages could still be written back. */
+static void settle_guard(struct view *view)
+{
+	const struct shared *shared = view->shared;
+	struct flock any = {.l_type = F_WRLCK};
+
+	if (shared->lock_shadow_fd < 0 || fcntl(shared->lock_shadow_fd, F_OFD_GETLK, &any) < 0 || any.l_type != F_UNLCK)
+		return;
+	for (int fd = 0; fd < shared->descriptor_count; fd++)
+		if (shared->descriptors[fd].kind == DESCRIPTOR_HANDLE && shared->descriptors[fd].owner)
+			return;
+	for (int fd = 0; fd < shared->descriptor_count; fd++)
+		if (shared->descriptors[fd].kind == DESCRIPTOR_GUARD)
+			descriptor_close(view, fd);
+}
+
+static int find_owner(const struct view *view, const struct node *node, uint64_t owner, enum lock_kind kind)
+{
+	descriptor_foreach (fd, view, node) {
+		const struct descriptor *descriptor = &view->shared->descriptors[fd];
+
+		if (descriptor->kind == DESCRIPTOR_LOCK && descriptor->owner == owner && descriptor->flags == (int)kind)
+			return fd;
+	}
+	return -1;
+}
+
+/* A descriptor of the file that the locks are taken on, which holds none itself. */
+static int locked_file(struct target *target, const struct fuse_file_info *file, enum lock_kind kind)
+{
+	struct shared *shared = target->view->shared;
+	int handle = descriptor_of_handle(target->view, file->fh);
+
+	if (!is_guarded(target, kind))
+		return handle >= 0 ? handle : descriptor_for_reading(target->view, target->node);
+	if (shared->lock_shadow_fd < 0)
+		shared->lock_shadow_fd = shared_keep(shared, memfd_create("isoview-locks", MFD_CLOEXEC));
+	return shared->lock_shadow_fd < 0 ? -ENOLCK : shared->lock_shadow_fd;
+}
+
+static int owner_fd(struct target *target, const struct fuse_file_info *file, enum lock_kind kind)
+{
+	struct descriptor model = {file->lock_owner, handle_serial(file->fh), .flags = (int)kind,
+				   .kind = DESCRIPTOR_LOCK};
+	/* The owner may go on to lock through another descriptor, so this one gets all the access that there is. */
+	static const int modes[] = {O_RDWR, O_RDONLY, O_WRONLY};
+	int fd = find_owner(target->view, target->node, file->lock_owner, kind), base;
+
+	if (fd >= 0)
+		return fd;
+	base = descriptors_have_room(target->view) ? locked_file(target, file, kind) : -ENOLCK;
+	if (base < 0)
+		return base;
+	for (size_t i = kind == LOCK_WHOLE || target->decision.access != ACCESS_WRITE; fd < 0 && i < COUNT_OF(modes);
+	     i++)
+		fd = open(file_fd_path(base).text, modes[i] | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -ENOLCK : descriptor_add(target->view, target->node, fd, &model);
+}
+
+static void after_release(struct view *view)
+{
+	settle_guard(view);
+	channel_wake(view);
+}
+
+void locks_release_owner(struct view *view, struct node *node, uint64_t owner)
+{
+	int fd = find_owner(view, node, owner, LOCK_RANGES);
+
+	if (fd < 0)
+		return;
+	descriptor_close(view, fd);
+	after_release(view);
+}
+
+void locks_release_file(struct view *view, struct node *node, uint32_t serial)
+{
+	descriptor_foreach (fd, view, node)
+		if (view->shared->descriptors[fd].kind == DESCRIPTOR_LOCK &&
+		    view->shared->descriptors[fd].serial == serial)
+			descriptor_close(view, fd);
+	after_release(view);
+}
+
+static int apply(int fd, enum lock_kind kind, struct flock lock)
+{
+	lock.l_pid = 0;
+	if (kind == LOCK_RANGES)
+		return negative_errno(fcntl(fd, F_OFD_SETLK, &lock));
+	return negative_errno(flock(fd, LOCK_NB | (lock.l_type == F_UNLCK   ? LOCK_UN
+						   : lock.l_type == F_RDLCK ? LOCK_SH
+									    : LOCK_EX)));
+}
+
+/*
+ * Whoever held the lock may have written. The new holder must not read old pages, nor meet a late notice: that makes
+ * the kernel discard attributes that are on their way, and go by the old size. -EINPROGRESS if the request has to wait.
+ */
+static int catch_up(struct view *view, struct node *node)
+{
+	if (node->opened_cached && !node->unattended && !channel_has_awaited(view)) {
+		watch_drain(view);
+		if (node->noticed && channel_await_notices(view)) {
+			node->noticed = false;
+			return -EINPROGRESS;
+		}
+	}
+	notice_attributes_now(view, node);
+	return 0;
+}
+
+static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, enum lock_kind kind,
+		   const struct flock *lock)
+{
+	struct target target;
+	int r = ops_target(req, id, "lock", kind == LOCK_RANGES && lock->l_type == F_WRLCK ? ACCESS_WRITE : ACCESS_READ,
+			   &target);
+	int fd = r < 0 ? r : owner_fd(&target, file, kind);
+
+	if (fd < 0)
+		return fd;
+	r = is_guarded(&target, kind) ? take_guard(&target) : 0;
+	if (r == 0)
+		r = apply(fd, kind, *lock);
+	if (r == 0)
+		return catch_up(target.view, target.node);
+	settle_guard(target.view);
+	return r;
+}
+
+/* A wait is a series of tries, so that it holds no thread, can be interrupted, and survives the worker. */
+static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, enum lock_kind kind,
+		     const struct flock *lock, bool wait)
+{
+	struct view *view = fuse_req_userdata(req);
+	const struct node *node = node_get(&view->nodes, id);
+	int r;
+
+	if (lock->l_type == F_UNLCK) {
+		int fd = node ? find_owner(view, node, file->lock_owner, kind) : -1;
+
+		r = fd < 0 ? 0 : apply(fd, kind, *lock);
+		/* Kept, it would tie the owner's next lock to this open file, whose last close may be a child's. */
+		if (fd >= 0 && !lock->l_start && !lock->l_len)
+			descriptor_close(view, fd);
+		after_release(view);
+	} else {
+		r = acquire(req, id, file, kind, lock);
+	}
+	if (r == -EAGAIN && wait)
+		r = channel_park(view, true) ? -EINPROGRESS : -ENOLCK;
+	if (r == -EINPROGRESS)
+		fuse_reply_none(req);
+	else
+		ops_reply(req, r);
+}
+
+static void op_setlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock, int wait)
+{
+	set_lock(req, id, file, LOCK_RANGES, lock, wait);
+}
+
+static void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, int operation)
+{
+	struct flock lock = {.l_type = operation & LOCK_UN ? F_UNLCK : operation & LOCK_EX ? F_WRLCK : F_RDLCK};
+
+	set_lock(req, id, file, LOCK_WHOLE, &lock, !(operation & LOCK_NB));
+}
+
+static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock)
+{
+	struct target target;
+	int r = ops_target(req, id, "lock", ACCESS_READ, &target);
+
+	if (r == 0 && (r = find_owner(target.view, target.node, file->lock_owner, LOCK_RANGES)) < 0)
+		r = locked_file(&target, file, LOCK_RANGES);
+	lock->l_pid = 0;
+	if (r >= 0)
+		r = negative_errno(fcntl(r, F_OFD_GETLK, lock));
+	/* The host's pids mean nothing in a sandbox, and are none of its business. */
+	lock->l_pid = 0;
+	if (r < 0)
+		ops_reply(req, r);
+	else
+		fuse_reply_lock(req, lock);
+}
+
+void ops_add_lock(struct fuse_lowlevel_ops *ops)
+{
+	ops->getlk = op_getlk;
+	ops->setlk = op_setlk;
+	ops->flock = op_flock;
+}

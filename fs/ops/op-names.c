@@ -1,0 +1,145 @@
+/* Making and removing names: MKDIR, MKNOD, SYMLINK, LINK, UNLINK and RMDIR. */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "cache/notices.h"
+#include "cache/refresh.h"
+#include "channel/channel.h"
+#include "nodes/locate.h"
+#include "ops/changes.h"
+
+static void reply_made(fuse_req_t req, const struct change *change, int r)
+{
+	struct fuse_entry_param entry;
+
+	if (r == 0)
+		r = change_publish(change, &entry);
+	if (r < 0)
+		ops_reply(req, r);
+	else
+		ops_reply_entry(req, change->parent.view, &entry);
+}
+
+/* The link's own text is not judged: the kernel looks it up in the view, and the server never follows it. */
+static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, const char *link_target)
+{
+	const char *op = S_ISDIR(mode) ? "mkdir" : link_target ? "symlink" : "mknod";
+	_cleanup_change_ struct change change = CHANGE_INIT;
+	int r = change_begin_making(req, parent, name, op, S_ISDIR(mode) ? decide_mkdir : decide_write, &change);
+
+	if (r == 0 && link_target)
+		r = change_judge(&change, decide_symlink(&change.parent.decision, &change.decision));
+	if (r == 0 && (S_ISCHR(mode) || S_ISBLK(mode)))
+		r = -EPERM;
+	if (r == 0) {
+		channel_begin(change.parent.view, 0, 0);
+		mode &= ~(mode_t)(S_ISUID | S_ISGID);
+		if (link_target)
+			r = symlinkat(link_target, change.dir_fd, name);
+		else
+			r = S_ISDIR(mode) ? mkdirat(change.dir_fd, name, mode) : mknodat(change.dir_fd, name, mode, 0);
+		r = change_result(&change, r, -EEXIST);
+	}
+	if (r == 0)
+		change_set_owner(req, &change);
+	reply_made(req, &change, r);
+}
+
+static void op_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
+{
+	make(req, parent, name, S_IFDIR | (mode & ALLPERMS), NULL);
+}
+
+static void op_mknod(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, _unused_ dev_t device)
+{
+	make(req, parent, name, mode, NULL);
+}
+
+static void op_symlink(fuse_req_t req, const char *link_target, fuse_ino_t parent, const char *name)
+{
+	make(req, parent, name, S_IFLNK, link_target);
+}
+
+static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
+{
+	_cleanup_close_ int fd = -1;
+	struct host_stat stat;
+	struct target source;
+	/* The new name can be written through, so the old one must be writable too. */
+	int r = ops_target(req, id, "link", ACCESS_WRITE, &source);
+
+	if (r == 0 && S_ISLNK(source.node->type))
+		r = change_judge(change, decide_symlink(&change->parent.decision, &change->decision));
+	if (r == 0)
+		r = fd = source.node->made ? -EPERM : change_open_file(source.view, source.node, O_PATH, &stat);
+	if (r < 0)
+		return r;
+	channel_begin(source.view, 0, 0);
+	/* By descriptor, so that it is the file that was judged. */
+	r = change_result(change,
+			  linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW),
+			  -EEXIST);
+	/* To the kernel the new name is another inode, and it would not see the old one's link count change. */
+	if (r == 0)
+		notice_attributes_now(source.view, source.node);
+	return r;
+}
+
+static void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t parent, const char *name)
+{
+	_cleanup_change_ struct change change = CHANGE_INIT;
+	int r = change_begin_making(req, parent, name, "link", decide_write, &change);
+
+	reply_made(req, &change, r < 0 ? r : link_file(req, id, &change));
+}
+
+static int remove_name(const struct change *change, int flags)
+{
+	struct view *view = change->parent.view;
+	struct node *node = node_find(&view->nodes, change->parent.node, change->name);
+	struct host_stat stat;
+	int r = 0;
+
+	if (change->decision.literal && change->decision.literal->holds_mount)
+		return -EBUSY;
+	/* After a crash, a file that the host has made there since is not the one that was meant. */
+	if (!channel_resumed(view) ||
+	    (node && host_stat(change->dir_fd, change->name, &stat) == 0 && locate_is_same(node, &stat))) {
+		change_hold_directory(change, node);
+		channel_begin(view, 0, 0);
+		r = change_result(change, unlinkat(change->dir_fd, change->name, flags), -ENOENT);
+	}
+	if (r == 0 && node) {
+		node->removed = true;
+		refresh_retire(view, node);
+	}
+	return r;
+}
+
+static void remove_and_reply(fuse_req_t req, fuse_ino_t parent, const char *name, int flags)
+{
+	_cleanup_change_ struct change change = CHANGE_INIT;
+	int r = change_begin(req, parent, name, flags ? "rmdir" : "unlink", decide_remove, &change);
+
+	ops_reply(req, r < 0 ? r : remove_name(&change, flags));
+}
+
+static void op_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+	remove_and_reply(req, parent, name, 0);
+}
+
+static void op_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+	remove_and_reply(req, parent, name, AT_REMOVEDIR);
+}
+
+void ops_add_names(struct fuse_lowlevel_ops *ops)
+{
+	ops->mkdir = op_mkdir;
+	ops->mknod = op_mknod;
+	ops->symlink = op_symlink;
+	ops->link = op_link;
+	ops->unlink = op_unlink;
+	ops->rmdir = op_rmdir;
+}

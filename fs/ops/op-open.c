@@ -1,0 +1,231 @@
+/* Open files in a writable view: OPEN, CREATE, FLUSH and RELEASE. */
+#include <fcntl.h>
+
+#include "cache/attributes.h"
+#include "channel/channel.h"
+#include "channel/negotiate.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "ops/changes.h"
+#include "ops/locks.h"
+
+static bool writes(int flags)
+{
+	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+}
+
+/* A cached descriptor may be older than the file's mode, so it proves nothing. */
+static int check_readable(struct view *view, struct node *node)
+{
+	_cleanup_close_ int fd = -1;
+	struct host_stat stat;
+
+	if (node->made || descriptor_find(view, node, DESCRIPTOR_CACHE) < 0)
+		return descriptor_for_reading(view, node);
+	fd = locate_file(view, node, O_RDONLY, &stat);
+	return fd < 0 ? fd : 0;
+}
+
+/* Under a read grant there is no handle: reads go through the cache, where a revocation reaches them. */
+static int open_for_reading(struct target *target, struct fuse_file_info *file)
+{
+	struct node *node = target->node;
+	int r = 0;
+
+	/* It was opened with passthrough under an earlier policy. The kernel will look it up again, and get a new node.
+	 */
+	if (node->backing_id)
+		return -ESTALE;
+	if (!node->readable)
+		r = ops_host_result(target, "open", NULL, check_readable(target->view, node));
+	if (r < 0)
+		return r;
+	node->readable = node->opened_cached = true;
+	file->fh = handle_pack(channel_serial(target->view), 0);
+	file->keep_cache = file->noflush = 1;
+	return 0;
+}
+
+/* The kernel wants every open file of an inode to be of one kind, with one backing file. */
+static void choose_path(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
+{
+	struct view *view = target->view;
+	struct node *node = target->node;
+	enum private_part part = locks_private_part(target);
+
+	if (!node->backing_id && !node->opened_cached)
+		node->backing_id = backing_open(view, fd);
+	view->reply_backing_id = node->backing_id;
+	if (node->backing_id)
+		return;
+	node->opened_cached = true;
+	/* The host writes these between the session's transactions. -shm has to be mapped, so it is only read anew. */
+	file->direct_io = part != PRIVATE_NOT && part != PRIVATE_INDEX;
+	file->keep_cache = part == PRIVATE_NOT && stat->st.st_nlink == 1 && !node->linked;
+	view->shared->descriptors[fd].owner = part == PRIVATE_INDEX;
+}
+
+/* Takes over `fd`. */
+static int add_handle(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
+{
+	struct view *view = target->view;
+	bool set_id = stat->st.st_mode & S_ISUID || (stat->st.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+
+	/* Now, because a write through a mapping would leave the session's bytes in a set-id program. */
+	if ((writes(file->flags) && set_id && fchmod(fd, stat->st.st_mode & (ACCESSPERMS | S_ISVTX)) < 0) ||
+	    ((file->flags & O_TRUNC) && ftruncate(fd, 0) < 0)) {
+		close_fd(&fd);
+		return -errno;
+	}
+	descriptor_add(
+		view, target->node, fd,
+		&(struct descriptor){.kind = DESCRIPTOR_HANDLE, .serial = channel_serial(view), .flags = file->flags});
+	file->fh = handle_pack(channel_serial(view), fd);
+	/* FLUSH is how the kernel releases a process's locks at close(). For a reader, RELEASE is soon enough. */
+	file->noflush = !writes(file->flags);
+	choose_path(target, fd, stat, file);
+	return 0;
+}
+
+static int host_access_mode(int flags)
+{
+	return (flags & O_ACCMODE) == O_RDONLY && (flags & O_TRUNC) ? O_RDWR : flags & O_ACCMODE;
+}
+
+static int open_handle(struct target *target, struct fuse_file_info *file)
+{
+	struct host_stat stat;
+	int fd = descriptors_have_room(target->view)
+			 ? change_open_file(target->view, target->node, host_access_mode(file->flags), &stat)
+			 : -EMFILE;
+
+	return fd < 0 ? ops_host_result(target, "open", NULL, fd) : add_handle(target, fd, &stat, file);
+}
+
+static void release(struct view *view, struct node *node, uint64_t fh)
+{
+	int fd = descriptor_of_handle(view, fh);
+	int32_t backing_id = node->backing_id;
+
+	if (fd >= 0)
+		descriptor_close(view, fd);
+	locks_release_file(view, node, handle_serial(fh));
+	if (backing_id && descriptor_find(view, node, DESCRIPTOR_HANDLE) < 0) {
+		node->backing_id = 0;
+		shared_barrier();
+		backing_close(view, backing_id);
+	}
+	view_collect(view, node);
+}
+
+static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+	struct target target;
+	int r = ops_target(req, id, writes(file->flags) ? "write" : "open",
+			   writes(file->flags) ? ACCESS_WRITE : ACCESS_READ, &target);
+
+	if (r == 0)
+		r = target.decision.access == ACCESS_WRITE && !target.node->made ? open_handle(&target, file)
+										 : open_for_reading(&target, file);
+	if (r < 0)
+		ops_reply(req, r);
+	else if (fuse_reply_open(req, file) == -ENOENT)
+		release(target.view, target.node, file->fh);
+}
+
+/* Returns a descriptor if it made the file, or -EEXIST. Always exclusive: what is there already may be a FIFO. */
+static int create_exclusively(fuse_req_t req, const struct change *change, int flags, mode_t mode)
+{
+	struct view *view = change->parent.view;
+	int fd;
+
+	if (!descriptors_have_room(view))
+		return -EMFILE;
+	channel_begin(view, 0, 0);
+	fd = change_result(change,
+			   openat(change->dir_fd, change->name, host_access_mode(flags) | O_CREAT | O_EXCL | O_CLOEXEC,
+				  mode & (ACCESSPERMS | S_ISVTX)),
+			   1);
+	if (fd >= 0 || (fd == -EEXIST && channel_resumed(view)))
+		change_set_owner(req, change);
+	return fd;
+}
+
+static int create(fuse_req_t req, const struct change *change, mode_t mode, struct fuse_file_info *file,
+		  struct fuse_entry_param *ret)
+{
+	struct view *view = change->parent.view;
+	_cleanup_close_ int fd = create_exclusively(req, change, file->flags, mode);
+	struct target target = {view, .decision = change->decision};
+	struct view_entry entry = {0};
+	int r;
+
+	if (fd < 0 && (fd != -EEXIST || ((file->flags & O_EXCL) && !channel_resumed(view))))
+		return fd;
+	/* The kernel checks no mode bits on a file that it believes it is creating. */
+	if (fd < 0 && !channel_resumed(view) && view->kernel_checks_modes)
+		return -ESTALE;
+	r = host_stat(fd < 0 ? change->dir_fd : fd, fd < 0 ? change->name : "", &entry.stat);
+	if (r < 0 || !S_ISREG(entry.stat.st.st_mode))
+		return -ESTALE;
+	target.node = attributes_publish(view, change->parent.node, change->name, &change->decision, &entry, ret);
+	if (!target.node)
+		return -ENFILE;
+	if (fd >= 0)
+		file->flags &= ~O_TRUNC;
+	else if (file->flags & O_TRUNC)
+		ret->attr.st_size = 0;
+	r = fd < 0 ? open_handle(&target, file) : add_handle(&target, take_fd(&fd), &entry.stat, file);
+	if (r < 0)
+		view_forget(view, target.node, 1);
+	return r;
+}
+
+static void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, struct fuse_file_info *file)
+{
+	_cleanup_change_ struct change change = CHANGE_INIT;
+	struct fuse_entry_param entry = {0};
+	int r = change_begin_making(req, parent, name, "create", decide_write, &change);
+
+	if (r == 0)
+		r = create(req, &change, mode, file, &entry);
+	if (r < 0) {
+		ops_reply(req, r);
+	} else if (fuse_reply_create(req, &entry, file) == -ENOENT) {
+		struct node *node = node_get(&change.parent.view->nodes, entry.ino);
+
+		release(change.parent.view, node, file->fh);
+		view_forget(change.parent.view, node, 1);
+	}
+}
+
+/* Neither of these asks the policy: closing must work after a revocation too. */
+static void op_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+	struct view *view = fuse_req_userdata(req);
+	struct node *node = node_get(&view->nodes, id);
+	int fd = descriptor_of_handle(view, file->fh), copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (node)
+		locks_release_owner(view, node, file->lock_owner);
+	/* A network filesystem reports a failed write at close(). */
+	ops_reply(req, copy < 0 ? 0 : negative_errno(close(copy)));
+}
+
+static void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+	struct view *view = fuse_req_userdata(req);
+	struct node *node = node_get(&view->nodes, id);
+
+	if (node)
+		release(view, node, file->fh);
+	ops_reply(req, 0);
+}
+
+void ops_add_open(struct fuse_lowlevel_ops *ops)
+{
+	ops->open = op_open;
+	ops->create = op_create;
+	ops->flush = op_flush;
+	ops->release = op_release;
+}

@@ -1,0 +1,108 @@
+/* Content: READ, READLINK and LSEEK. */
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "cache/prefetch.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "ops/ops.h"
+
+/* ENOSYS ends these messages for the whole connection, which is what makes a read-only view as fast as it is. */
+static void op_open_never(fuse_req_t req, _unused_ fuse_ino_t id, _unused_ struct fuse_file_info *file)
+{
+	ops_reply(req, -ENOSYS);
+}
+
+static void op_flush_never(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+	op_open_never(req, id, file);
+}
+
+int ops_reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
+{
+	int r = ops_target(req, id, "read", ACCESS_READ, ret);
+
+	if (r < 0)
+		return r;
+	r = descriptor_of_handle(ret->view, file->fh);
+	if (r >= 0 && (ret->view->shared->descriptors[r].flags & O_ACCMODE) != O_WRONLY)
+		return r;
+	return ops_host_result(ret, "read", NULL, descriptor_for_reading(ret->view, ret->node));
+}
+
+static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file)
+{
+	struct target target;
+	int fd = ops_reading_fd(req, id, file, &target), got = fd;
+	struct view *view = target.view;
+	size_t done = 0;
+
+	if (!view->read_buffer)
+		view->read_buffer = xrealloc(NULL, READ_LIMIT, 1);
+	/* The kernel takes a short answer for the end of the file, so a failure part of the way is a failure. */
+	while (got >= 0 && done < size &&
+	       (got = negative_errno(pread(fd, view->read_buffer + done, size - done, offset + (off_t)done))) > 0)
+		done += (size_t)got;
+	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
+	if (got >= 0 && offset == 0 && !target.node->made)
+		prefetch_after(&target);
+	if (got < 0)
+		ops_reply(req, got);
+	else
+		fuse_reply_buf(req, view->read_buffer, done);
+}
+
+static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fuse_file_info *file)
+{
+	struct target target;
+	int fd = ops_reading_fd(req, id, file, &target);
+
+	if (fd < 0 || (offset = lseek(fd, offset, whence)) < 0)
+		ops_reply(req, fd < 0 ? fd : -errno);
+	else
+		fuse_reply_lseek(req, offset);
+}
+
+static int read_link(struct target *target, char **ret_text)
+{
+	const struct rule *rule = target->decision.rule;
+	_cleanup_close_ int fd = -1;
+	struct host_stat stat;
+
+	if (target->node->made) {
+		*ret_text = rule && rule->link_target ? xstrdup(rule->link_target) : NULL;
+		return *ret_text ? 0 : -ESTALE;
+	}
+	if (!entry_needs_host(&target->decision))
+		return -ESTALE;
+	fd = locate_file(target->view, target->node, O_PATH, &stat);
+	if (fd < 0)
+		return fd;
+	*ret_text = file_read_link(fd, "");
+	return *ret_text ? 0 : negative_errno(-1);
+}
+
+/* Only the text goes to the kernel, which looks its target up in the view: so a link is judged where it leads. */
+static void op_readlink(fuse_req_t req, fuse_ino_t id)
+{
+	_cleanup_free_ char *text = NULL;
+	struct target target;
+	int r = ops_target(req, id, "readlink", ACCESS_ANCESTOR, &target);
+
+	if (r == 0)
+		r = read_link(&target, &text);
+	if (r < 0)
+		ops_reply(req, r);
+	else
+		fuse_reply_readlink(req, text);
+}
+
+void ops_add_read(struct fuse_lowlevel_ops *ops)
+{
+	ops->open = op_open_never;
+	ops->flush = op_flush_never;
+	ops->read = op_read;
+	ops->lseek = op_lseek;
+	ops->readlink = op_readlink;
+}

@@ -1,0 +1,266 @@
+/* Changing a file: WRITE, SETATTR, FALLOCATE, COPY_FILE_RANGE and FSYNC. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "channel/channel.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "ops/changes.h"
+
+/* A longer copy would hold up every other request. Callers go on after a short one. */
+#define COPY_LIMIT ((size_t)8 << 20)
+/* Each directory that waits to be synced takes a descriptor from the server's reserve. */
+#define DIRECTORY_FLUSH_LIMIT 16
+
+static int writing_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
+{
+	int r = ops_target(req, id, "write", ACCESS_WRITE, ret);
+
+	if (r < 0)
+		return r;
+	r = descriptor_of_handle(ret->view, file->fh);
+	return r < 0 ? -EBADF : r;
+}
+
+/* Whether a dead worker has appended these bytes, somewhere past where the file ended when it began. */
+static bool was_appended(int fd, off_t old_size, const char *data, size_t size)
+{
+	_cleanup_close_ int reader = open(file_fd_path(fd).text, O_RDONLY | O_CLOEXEC);
+	_cleanup_free_ char *tail = xrealloc(NULL, size + READ_LIMIT, 1);
+	ssize_t got = pread(reader, tail, size + READ_LIMIT, old_size);
+	struct stat st;
+
+	if (got < 0)
+		return fstat(fd, &st) == 0 && st.st_size >= old_size + (off_t)size;
+	return memmem(tail, (size_t)got, data, size) != NULL;
+}
+
+/* At the host's end of the file, not at the kernel's idea of it: the host may be appending too. */
+static int append(struct view *view, int fd, const char *data, size_t size)
+{
+	const uint64_t *intent = channel_resumed(view);
+	union {
+		const char *given;
+		void *base;
+	} bytes = {data};
+	struct stat st;
+
+	if (intent && was_appended(fd, (off_t)intent[0], data, size))
+		return (int)size;
+	if (fstat(fd, &st) < 0)
+		return -errno;
+	/* A kill can also cut a write short between two pages. The caller goes on from a short count. */
+	if (intent && st.st_size > (off_t)intent[0] && st.st_size - (off_t)intent[0] < (off_t)size &&
+	    was_appended(fd, (off_t)intent[0], data, (size_t)st.st_size - intent[0]))
+		return (int)(st.st_size - (off_t)intent[0]);
+	channel_begin(view, (uint64_t)st.st_size, 0);
+	return negative_errno(pwritev2(fd, &(struct iovec){bytes.base, size}, 1, 0, RWF_APPEND));
+}
+
+static void reply_written(fuse_req_t req, int written)
+{
+	if (written < 0)
+		ops_reply(req, written);
+	else
+		fuse_reply_write(req, (size_t)written);
+}
+
+static void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_t offset,
+		     struct fuse_file_info *file)
+{
+	struct target target;
+	int fd = writing_fd(req, id, file, &target), written = fd;
+	size_t done = 0;
+
+	if (fd >= 0 && (file->flags & O_APPEND) && !file->writepage) {
+		reply_written(req, append(target.view, fd, data, size));
+		return;
+	}
+	while (written >= 0 && done < size &&
+	       (written = negative_errno(pwrite(fd, data + done, size - done, offset + (off_t)done))) > 0)
+		done += (size_t)written;
+	/* The kernel would take a short answer to a mapped page for success. */
+	reply_written(req, written < 0 && (!done || file->writepage) ? written : (int)done);
+}
+
+static int set_mode(int fd, const struct stat *now, mode_t mode)
+{
+	/* chmod keeps a directory's bits by naming them again. */
+	mode_t kept = S_ISDIR(now->st_mode) ? now->st_mode : 0;
+
+	if (S_ISLNK(now->st_mode))
+		return -EOPNOTSUPP;
+	if (mode & ~kept & (S_ISUID | S_ISGID))
+		return -EPERM;
+	return negative_errno(chmod(file_fd_path(fd).text, mode & ALLPERMS));
+}
+
+static int set_owner(const struct view *view, int fd, const struct stat *wanted, int which)
+{
+	uid_t uid = which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1;
+	gid_t gid = which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1;
+
+	/* The file only shows as the owner's. Giving it to them must not really take it from the host's user. */
+	if (view->has_owner)
+		return (uid == (uid_t)-1 || uid == view->uid) && (gid == (gid_t)-1 || gid == view->gid) ? 0 : -EPERM;
+	return negative_errno(fchownat(fd, "", uid, gid, AT_EMPTY_PATH));
+}
+
+static struct timespec time_to_set(struct timespec wanted, int which, int given, int now)
+{
+	if (which & now)
+		return (struct timespec){.tv_nsec = UTIME_NOW};
+	return which & given ? wanted : (struct timespec){.tv_nsec = UTIME_OMIT};
+}
+
+static int set_attributes(struct target *target, const struct stat *wanted, int which,
+			  const struct fuse_file_info *file)
+{
+	const struct timespec times[] = {
+		time_to_set(wanted->st_atim, which, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW),
+		time_to_set(wanted->st_mtim, which, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW)};
+	int handle = file ? descriptor_of_handle(target->view, file->fh) : -1, r;
+	struct host_stat stat;
+	_cleanup_close_ int opened = handle < 0 ? change_open_file(target->view, target->node, O_PATH, &stat) : -1;
+	int fd = handle < 0 ? opened : handle;
+
+	r = handle < 0 ? opened : host_stat(handle, "", &stat);
+	if (r >= 0 && (which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)))
+		r = set_owner(target->view, fd, wanted, which);
+	if (r >= 0 && (which & FUSE_SET_ATTR_MODE))
+		r = set_mode(fd, &stat.st, wanted->st_mode);
+	if (r >= 0 && (which & FUSE_SET_ATTR_SIZE))
+		r = negative_errno(handle < 0 ? truncate(file_fd_path(fd).text, wanted->st_size)
+					      : ftruncate(fd, wanted->st_size));
+	if (r >= 0 && (times[0].tv_nsec != UTIME_OMIT || times[1].tv_nsec != UTIME_OMIT))
+		r = negative_errno(utimensat(fd, "", times, AT_EMPTY_PATH));
+	return ops_host_result(target, "setattr", NULL, r);
+}
+
+static void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int which, struct fuse_file_info *file)
+{
+	struct target target;
+	int r = ops_target(req, id, "setattr", ACCESS_WRITE, &target);
+
+	if (r == 0)
+		r = target.node->made ? -EPERM : set_attributes(&target, wanted, which, file);
+	if (r < 0)
+		ops_reply(req, r);
+	else
+		ops_reply_attributes(req, &target);
+}
+
+static void op_fallocate(fuse_req_t req, fuse_ino_t id, int mode, off_t offset, off_t length,
+			 struct fuse_file_info *file)
+{
+	struct target target;
+	int fd = writing_fd(req, id, file, &target);
+
+	ops_reply(req, fd < 0 ? fd : negative_errno(fallocate(fd, mode, offset, length)));
+}
+
+static void op_copy_file_range(fuse_req_t req, fuse_ino_t from_id, off_t from_offset, struct fuse_file_info *from_file,
+			       fuse_ino_t to_id, off_t to_offset, struct fuse_file_info *to_file, size_t length,
+			       int flags)
+{
+	struct target from, to;
+	int to_fd = writing_fd(req, to_id, to_file, &to);
+	int from_fd = to_fd < 0 ? to_fd : ops_reading_fd(req, from_id, from_file, &from);
+
+	reply_written(req, from_fd < 0 ? from_fd
+				       : negative_errno(copy_file_range(from_fd, &from_offset, to_fd, &to_offset,
+									length < COPY_LIMIT ? length : COPY_LIMIT,
+									(unsigned)flags)));
+}
+
+struct flush {
+	struct job job;
+	struct view *view;
+	struct parked *request;
+	int fd, result;
+	bool data_only, directory;
+};
+
+static void run_flush(struct job *job)
+{
+	struct flush *flush = (struct flush *)job;
+
+	flush->result = negative_errno(flush->data_only ? fdatasync(flush->fd) : fsync(flush->fd));
+}
+
+static void finish_flush(struct job *job)
+{
+	struct flush *flush = (struct flush *)job;
+
+	channel_answer(flush->view, flush->request, flush->result);
+	if (flush->directory) {
+		close(flush->fd);
+		flush->view->directory_flushes--;
+	}
+	free(flush);
+}
+
+/* Takes over a directory's `fd`. A file's is its handle, which the kernel does not release before it has the answer. */
+static void start_flush(fuse_req_t req, int fd, bool data_only, bool directory)
+{
+	struct view *view = fuse_req_userdata(req);
+	bool may_wait = fd >= 0 && (!directory || view->directory_flushes < DIRECTORY_FLUSH_LIMIT);
+	struct flush flush = {{run_flush, finish_flush},
+			      view,
+			      may_wait ? channel_hand_over(view) : NULL,
+			      fd,
+			      fd,
+			      data_only,
+			      directory};
+
+	if (flush.request) {
+		view->directory_flushes += directory;
+		jobs_submit(view->jobs, memcpy(xcalloc(1, sizeof(flush)), &flush, sizeof(flush)));
+		fuse_reply_none(req);
+		return;
+	}
+	if (fd >= 0)
+		run_flush(&flush.job);
+	if (directory)
+		close_fd(&fd);
+	ops_reply(req, flush.result);
+}
+
+static void op_fsync(fuse_req_t req, _unused_ fuse_ino_t id, int data_only, struct fuse_file_info *file)
+{
+	int fd = descriptor_of_handle(fuse_req_userdata(req), file->fh);
+
+	/* Without a handle the file is under a read grant, and has nothing of the session's to write. */
+	if (fd < 0)
+		ops_reply(req, 0);
+	else
+		start_flush(req, fd, data_only, false);
+}
+
+static void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int data_only, _unused_ struct fuse_file_info *file)
+{
+	struct target target;
+	int r = ops_target(req, id, "fsync", ACCESS_PASSAGE, &target), fd = -ENOENT;
+
+	/* SQLite syncs the directory of the private database, which the session may see only as an ancestor. */
+	if (r == 0 && (target.decision.access == ACCESS_WRITE ||
+		       (target.decision.literal && target.decision.literal->leads_to_write)))
+		fd = locate_open(target.view, target.node, O_RDONLY | O_DIRECTORY);
+	if (fd == -ENOENT)
+		ops_reply(req, r);
+	else
+		start_flush(req, fd, data_only, true);
+}
+
+void ops_add_write(struct fuse_lowlevel_ops *ops)
+{
+	ops->write = op_write;
+	ops->setattr = op_setattr;
+	ops->fallocate = op_fallocate;
+	ops->copy_file_range = op_copy_file_range;
+	ops->fsync = op_fsync;
+	ops->fsyncdir = op_fsyncdir;
+}

@@ -1,0 +1,46 @@
+/* The FUSE operations. Each decodes its request, asks the policy, acts, and replies exactly once. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+
+#include "server/view.h"
+
+struct fuse_lowlevel_ops ops_table(const struct view *view);
+
+/* Each file adds its own. */
+void ops_add_lookup(struct fuse_lowlevel_ops *ops);
+void ops_add_read(struct fuse_lowlevel_ops *ops);
+void ops_add_list(struct fuse_lowlevel_ops *ops);
+void ops_add_xattr(struct fuse_lowlevel_ops *ops);
+void ops_add_open(struct fuse_lowlevel_ops *ops);
+void ops_add_write(struct fuse_lowlevel_ops *ops);
+void ops_add_names(struct fuse_lowlevel_ops *ops);
+void ops_add_rename(struct fuse_lowlevel_ops *ops);
+void ops_add_lock(struct fuse_lowlevel_ops *ops);
+
+/* A node that a request names, with the decision on it under the rules of this moment. */
+struct target {
+	struct view *view;
+	struct node *node;
+	struct decision decision;
+};
+
+/*
+ * Fails, and logs the refusal, unless the session has at least `needed` on the node. Every operation on a node starts
+ * here, so a descriptor that was opened under an earlier policy is judged like a new one.
+ */
+int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum access needed, struct target *ret);
+/* Passes `result` on, and logs it if it is the host's refusal. */
+int ops_host_result(const struct target *target, const char *op, const char *name, int result);
+
+/* The same for reading, and a descriptor to read from, which stays the view's. */
+int ops_reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret);
+
+/* Gives the node's reference back if the kernel has stopped waiting for it. */
+void ops_reply_entry(fuse_req_t req, struct view *view, const struct fuse_entry_param *entry);
+void ops_reply_attributes(fuse_req_t req, struct target *target);
+
+static inline void ops_reply(fuse_req_t req, int result)
+{
+	fuse_reply_err(req, result < 0 ? -result : 0);
+}

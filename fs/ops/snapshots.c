@@ -1,0 +1,194 @@
+#include "ops/snapshots.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cache/attributes.h"
+#include "cache/notices.h"
+#include "cache/refresh.h"
+#include "channel/channel.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "projection/projection.h"
+
+/* A snapshot that has outlived this many workers is taken to be what kills them, and is tried only now and then. */
+#define UNFINISHED_LIMIT 5
+#define GIVE_UP_FOR (5 * SECOND)
+
+struct build {
+	struct job job;
+	struct view *view;
+	json_t *settings;
+	char *path, *session;
+	int64_t started;
+	int previous_fd;
+	struct projected result;
+};
+
+static void run_build(struct job *job)
+{
+	struct build *build = (struct build *)job;
+
+	projection_build(build->path, build->settings, build->session, build->previous_fd, &build->result);
+}
+
+static void finish_build(struct job *job)
+{
+	struct build *build = (struct build *)job;
+	struct projection *projection = &build->view->projection;
+
+	projection->building = false;
+	build->view->shared->unfinished_builds = 0;
+	if (!build->result.unchanged) {
+		close_fd(&projection->fd);
+		projection->fd = build->result.fd;
+		projection->version = (uint64_t)build->started;
+	}
+	free(projection->cause);
+	projection->cause = build->result.cause;
+	projection->error = build->result.error;
+	projection->source = projection->obsolete ? 0 : build->result.source;
+	projection->started = projection->obsolete ? 0 : build->started;
+	channel_wake(build->view);
+	json_decref(build->settings);
+	free(build->path);
+	free(build->session);
+	free(build);
+}
+
+/* Otherwise the lookup that waits would start it again in each new worker, for good or until the view is dead. */
+static void give_up(struct view *view)
+{
+	struct projection *projection = &view->projection;
+
+	view->shared->unfinished_builds = UNFINISHED_LIMIT - 1;
+	free(projection->cause);
+	projection->cause = xstrdup("reading it keeps ending the view's worker; it may need too much memory");
+	projection->error = -EIO;
+	projection->started = clock_now() + GIVE_UP_FOR;
+}
+
+bool snapshot_projection_ready(struct view *view, int64_t moment)
+{
+	struct projection *projection = &view->projection;
+	_cleanup_free_ char *path = NULL;
+	struct build *build;
+
+	if (!view->rules->db_position || policy_has_db_mode(view->rules->spec.policy, "private"))
+		return true;
+	/* Not even a look while it is being made: closing any descriptor of the store drops SQLite's locks on it. */
+	if (projection->building)
+		return false;
+	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT)
+		give_up(view);
+	path = position_path(view->rules->db_position);
+	if (projection->started > moment || (projection->source && projection->source == projection_source(path)))
+		return true;
+	build = xcalloc(1, sizeof(*build));
+	*build = (struct build){{run_build, finish_build},
+				view,
+				json_deep_copy(json_object_get(view->rules->spec.policy, "session_db")),
+				TAKE(path),
+				xstrdup(view->rules->spec.session),
+				clock_now(),
+				projection->fd};
+	projection->building = true;
+	projection->obsolete = false;
+	view->shared->unfinished_builds++;
+	jobs_submit(view->jobs, &build->job);
+	return false;
+}
+
+void snapshot_reset_projection(struct view *view)
+{
+	view->projection.source = 0;
+	view->projection.started = 0;
+	view->projection.obsolete = true;
+	view->shared->unfinished_builds = 0;
+	node_foreach (node, &view->nodes) {
+		if (node->made == MADE_PROJECTION) {
+			descriptors_close_all(view, node);
+			notice_post(view, node, NOTICE_CONTENT);
+		}
+	}
+}
+
+static int render(struct view *view, enum made made)
+{
+	const struct rules *rules = view->rules;
+	_cleanup_buffer_ struct buffer text = {0};
+	_cleanup_json_ json_t *value = NULL;
+	json_t *line;
+	size_t i;
+
+	if (made == MADE_PROJECTION)
+		return negative_errno(fcntl(view->projection.fd, F_DUPFD_CLOEXEC, 0));
+	if (made == MADE_SESSION) {
+		value = json_pack("{s:s, s:I, s:s, s:o, s:o, s:o}", "session", rules->spec.session, "generation",
+				  json_get_integer(rules->spec.json, "generation"), "policy_digest", rules->spec.digest,
+				  "manifest", rules_manifest_to_json(rules), "skills", rules_skills_to_json(rules),
+				  "grants", rules_grants_to_json(rules));
+		json_print(&text, value, JSON_INDENT(2));
+		buffer_add_char(&text, '\n');
+	} else {
+		value = refusals_to_json(view->shared, 0);
+		json_array_foreach (value, i, line) {
+			json_print(&text, line, JSON_COMPACT | JSON_ENSURE_ASCII);
+			buffer_add_char(&text, '\n');
+		}
+	}
+	return file_from_memory("isoview-snapshot", text.data, text.length);
+}
+
+/* 0 for content that can never be known to be the same again. */
+static uint64_t version_of(const struct view *view, const struct view_entry *entry)
+{
+	if (entry->made == MADE_PROJECTION)
+		return view->projection.version;
+	if (entry->made == MADE_SESSION)
+		return (uint64_t)view->rules_made;
+	if (entry->made == MADE_DENIALS)
+		return view->shared->log_total - view->shared->log_dropped + 1;
+	return host_is_fresh(&entry->stat) ? 0 : host_signature(&entry->stat);
+}
+
+/* Opened at the lookup, so that a rename on the host a moment later cannot take the file from its reader. */
+static int open_manifest(struct view *view, struct node *parent, const char *name, const struct view_entry *entry)
+{
+	if (!S_ISREG(entry->stat.st.st_mode))
+		return -EACCES;
+	return host_open(view->root_fd, locate_path(view, parent, name) + 1, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+}
+
+int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
+		     struct view_entry *entry, struct fuse_entry_param *ret)
+{
+	struct node *node = node_find(&view->nodes, parent, name);
+	_cleanup_close_ int fd = -1;
+	int held = node && node->made == entry->made ? descriptor_any(view, node) : -1, r;
+
+	if (entry->made == MADE_PROJECTION && !snapshot_projection_ready(view, channel_arrival(view)))
+		return channel_park(view, false) ? -EINPROGRESS : -EAGAIN;
+	if (entry->made == MADE_PROJECTION && view->projection.error)
+		return view->projection.error;
+	if (held < 0 || !node->signature || node->signature != version_of(view, entry)) {
+		held = fd = entry->made ? render(view, entry->made) : open_manifest(view, parent, name, entry);
+		if (fd < 0 && (entry->made || fd != -EACCES))
+			return fd;
+		if (node && !S_ISDIR(node->type))
+			refresh_retire(view, node);
+	}
+	r = held < 0 ? 0 : host_stat(held, "", &entry->stat);
+	if (r < 0)
+		return r;
+	node = attributes_publish(view, parent, name, decision, entry, ret);
+	if (!node)
+		return -ENFILE;
+	node->signature = version_of(view, entry);
+	descriptor_add(view, node, take_fd(&fd),
+		       &(struct descriptor){(uint64_t)entry->stat.st.st_size, channel_serial(view),
+					    .kind = entry->made ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
+	return 0;
+}

@@ -1,0 +1,18 @@
+/*
+ * Files that must never be stale: the manifest, the projection of a shared store, and those in /.isoview. The kernel
+ * looks each up every time, and every version is a node of its own that holds its content open.
+ */
+#pragma once
+
+#include <fuse_lowlevel.h>
+
+#include "server/view.h"
+
+/* Like attributes_publish(). -EINPROGRESS when the request has been parked until a snapshot is ready. */
+int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
+		     struct view_entry *entry, struct fuse_entry_param *ret);
+
+/* Whether the projection is up to date as of `moment`. If not, its making is under way. */
+bool snapshot_projection_ready(struct view *view, int64_t moment);
+/* The policy has changed what the projection may hold: no snapshot made so far can be read any more. */
+void snapshot_reset_projection(struct view *view);

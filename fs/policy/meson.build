@@ -1,0 +1,11 @@
+sources = files(
+  'env.c',
+  'fields.c',
+  'handoff.c',
+  'manifest.c',
+  'pattern.c',
+  'pointer.c',
+  'policy-digest.c',
+  'policy.c',
+  'spec.c',
+)

@@ -1,0 +1,5 @@
+sources = files(
+  'projection.c',
+  'rows.c',
+)
+external = [sqlite]

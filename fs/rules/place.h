@@ -1,0 +1,32 @@
+/* Putting rules into the tree, and marking the directories that lead to them. For the files that make a rule set. */
+#pragma once
+
+#include "rules/resolve.h"
+
+/* Sets a flag on `position` and its ancestors. */
+#define MARK_UPWARDS(start, flag)                                                                                      \
+	for (struct position *marked = (start); marked && !marked->flag; marked = marked->parent)                      \
+	marked->flag = true
+
+struct placed {
+	struct rule *rule;
+	struct resolution resolution;
+	struct position *end;
+};
+
+/* Resolves `pattern`, which has no ${session} left in it, and places a copy of `model`. Valid until the next call. */
+struct placed *place_pattern(struct rules *rules, const struct rule *model, const char *spelling, const char *pattern);
+/* Takes over `resolution`. */
+struct placed *place_resolved(struct rules *rules, struct rule *rule, struct resolution *resolution);
+/* Places a rule at exactly `path`, without looking at the host. */
+struct rule *place_verbatim(struct rules *rules, const struct rule *model, const char *path);
+void place_native(struct rules *rules, const struct placed *placed, bool writable, bool unfiltered);
+
+/* Lets carve-out patterns that match a link go on beneath its target. Call it once the rules are all placed. */
+void place_aliases(struct rules *rules);
+/* Marks the way to each rule that can win. Call it last. */
+void place_marks(struct rules *rules);
+
+void place_skills(struct rules *rules);
+void judge_skills(struct rules *rules);
+void place_base(struct rules *rules);

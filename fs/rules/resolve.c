@@ -1,0 +1,200 @@
+#include "rules/resolve.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+struct sighting {
+	enum host_kind kind;
+	char *link_target;
+	struct host_stat stat;
+};
+
+static void look_at(const struct position *position, struct sighting *ret)
+{
+	_cleanup_free_ char *path = position_path(position);
+	int r;
+
+	*ret = (struct sighting){.kind = HOST_OTHER};
+	r = host_stat(AT_FDCWD, path, &ret->stat);
+	if (r == -ENOENT || r == -ENOTDIR)
+		ret->kind = HOST_MISSING;
+	else if (r < 0)
+		ret->kind = HOST_BARRED;
+	else if (r == 0 && S_ISDIR(ret->stat.st.st_mode))
+		ret->kind = HOST_DIRECTORY;
+	else if (r == 0 && S_ISLNK(ret->stat.st.st_mode) && (ret->link_target = file_read_link(AT_FDCWD, path)))
+		ret->kind = HOST_LINK;
+}
+
+static void probe(struct rules *rules, struct position *position)
+{
+	struct position *parent = position->parent;
+	struct sighting seen;
+
+	if (position->host != HOST_UNKNOWN || position->reserved || parent->host != HOST_DIRECTORY)
+		return;
+	if (!parent->anchor) {
+		/* Watch first: a change between the look and the watch would never be noticed. */
+		parent->anchor = true;
+		parent->watched = rules->watch && rules->watch(rules->watch_data, parent);
+		rules->all_watched = rules->all_watched && parent->watched;
+	}
+	look_at(position, &seen);
+	position->host = seen.kind;
+	position->link_target = seen.link_target;
+	position->inode = seen.stat.st.st_ino;
+}
+
+bool rules_stale_at(const struct rules *rules, const struct position *position)
+{
+	struct sighting seen;
+	bool stale;
+
+	if (position->host == HOST_UNKNOWN)
+		return false;
+	look_at(position, &seen);
+	stale = seen.kind != position->host || !text_equal(seen.link_target, position->link_target) ||
+		(position->anchor && seen.stat.st.st_ino != position->inode);
+	if (position == rules->manifest_position && seen.kind != HOST_LINK)
+		stale = stale || rules->manifest.fresh ||
+			(seen.stat.st.st_mode ? host_signature(&seen.stat) : 0) != rules->manifest.signature;
+	free(seen.link_target);
+	return stale;
+}
+
+static bool stale_beneath(const struct rules *rules, const struct position *directory, bool unwatched)
+{
+	for (const struct position *child = directory->names; child; child = child->sibling) {
+		if (!(unwatched && directory->watched) && rules_stale_at(rules, child))
+			return true;
+		if (child->anchor && stale_beneath(rules, child, unwatched))
+			return true;
+	}
+	return false;
+}
+
+bool rules_stale(const struct rules *rules, bool unwatched)
+{
+	return stale_beneath(rules, &rules->tree.root, unwatched);
+}
+
+/* A session cannot put a link in the place of a write grant's own root, so only what is beneath one counts. */
+static bool is_trusted(const struct rules *rules, const struct position *link)
+{
+	struct decision decision;
+
+	policy_decide_position(&rules->writable, link->parent, &decision);
+	return decision.access != ACCESS_WRITE && !rule_is_carve_out(decision.rule);
+}
+
+static void pass_link(struct resolution *resolution, struct position *link, const char *rest)
+{
+	resolution->links = array_grow(resolution->links, resolution->link_count, sizeof(*resolution->links));
+	resolution->links[resolution->link_count++] = (struct passed_link){link, xstrdup(rest)};
+}
+
+void resolve_path(struct rules *rules, const char *path, enum following following, struct resolution *ret)
+{
+	_cleanup_free_ char *copy = xstrdup(path);
+	struct position *at = &rules->tree.root;
+	char *rest = copy;
+
+	*ret = (struct resolution){.rest = xstrdup("")};
+	for (char *name, *spliced; (name = path_next(&rest));) {
+		if (!strcmp(name, "."))
+			continue;
+		/* Guessing at the parent of something that is not there could land on a wider directory. */
+		if ((!strcmp(name, "..") && at->host != HOST_DIRECTORY) || at->depth >= PATH_MAX / 2) {
+			at = position_child(at, "..");
+			ret->blocked = true;
+			break;
+		}
+		if (!strcmp(name, "..")) {
+			at = at->parent ? at->parent : at;
+			continue;
+		}
+		at = position_child(at, name);
+		probe(rules, at);
+		if (at->host != HOST_LINK)
+			continue;
+		if (ret->link_count == LINK_LIMIT || (following == FOLLOW_TRUSTED && !is_trusted(rules, at))) {
+			ret->blocked = true;
+			continue;
+		}
+		pass_link(ret, at, rest);
+		spliced = path_join(at->link_target, rest);
+		at = *at->link_target == '/' ? &rules->tree.root : at->parent;
+		free(copy);
+		rest = copy = spliced;
+	}
+	ret->position = at;
+}
+
+void resolve_pattern(struct rules *rules, const char *pattern, enum following following, struct resolution *ret)
+{
+	_cleanup_free_ char *copy = xstrdup(pattern);
+	_cleanup_free_ char *prefix = NULL;
+	_cleanup_free_ char *path = NULL;
+	size_t length = strlen(pattern);
+
+	component_foreach (component, copy) {
+		if (pattern_has_wildcard(component)) {
+			length = (size_t)(component - copy);
+			break;
+		}
+	}
+	prefix = xstrndup(pattern, length);
+	path = pattern_unescape(prefix);
+	resolve_path(rules, path, following, ret);
+	free(ret->rest);
+	ret->rest = xstrdup(pattern + length);
+}
+
+void resolution_clear(struct resolution *resolution)
+{
+	for (size_t i = 0; i < resolution->link_count; i++)
+		free(resolution->links[i].rest);
+	free(resolution->links);
+	free(resolution->rest);
+	*resolution = (struct resolution){0};
+}
+
+static void add_writable(struct rules *rules, const char *pattern, const char *session)
+{
+	static const struct rule writable = {.kind = RULE_WRITE};
+	_cleanup_free_ char *concrete = pattern_substitute(pattern, session, session);
+	_cleanup_(resolution_clear) struct resolution resolution;
+	_cleanup_free_ char *path = NULL;
+
+	resolve_pattern(rules, concrete, FOLLOW_TRUSTED, &resolution);
+	path = position_path(resolution.position);
+	position_add_rule(position_at_pattern(position_at_path(&rules->writable.root, path), resolution.rest, false),
+			  &writable);
+}
+
+void resolve_find_writable(struct rules *rules)
+{
+	_cleanup_strings_ struct strings patterns = {0};
+	json_t *bind;
+	size_t i;
+
+	policy_write_patterns(rules->spec.policy, &patterns);
+	json_array_foreach (json_object_get(rules->spec.policy, "bind"), i, bind)
+		if (json_get_bool(bind, "write"))
+			strings_add(&patterns, json_get_string(bind, "path"));
+	/*
+	 * An early pattern may pass a link that a later one shows to be a session's. That only makes this set too
+	 * large, which is the safe side; the grants themselves are resolved against the finished set.
+	 */
+	strings_sort_unique(&patterns);
+	for (i = 0; i < patterns.count; i++) {
+		add_writable(rules, patterns.items[i], rules->spec.session);
+		if (pattern_has_session(patterns.items[i]))
+			add_writable(rules, patterns.items[i], PATTERN_ANY_ID);
+	}
+}

@@ -1,0 +1,82 @@
+/*
+ * A policy laid onto the host as it is now: links in its paths resolved, the manifest read, the base profile added.
+ * A set of rules never changes. When something that it was made from does, a new one is made.
+ */
+#pragma once
+
+#include "access/decide.h"
+#include "base/host.h"
+#include "policy/manifest.h"
+#include "policy/spec.h"
+
+#define OWN_DIRECTORY "/.isoview"
+/* The view again, for grants that lie under a tmpfs of the sandbox and cannot be bound there. */
+#define OWN_VIEW_MOUNT OWN_DIRECTORY "/.view"
+
+enum skill_state {
+	SKILL_OK,
+	SKILL_MISSING,
+	SKILL_REFUSED
+};
+
+struct skill {
+	const char *root; /* as the manifest spells it */
+	char *name;
+	enum skill_state state;
+	const char *cause; /* why it is refused */
+	struct position *position;
+};
+
+/* A `bind` or `scratch` directory, which the sandbox mounts over the view. */
+struct native {
+	const struct rule *rule;
+	struct position *position;
+	bool writable, unfiltered;
+	bool blocked; /* its path goes through a link that a session could have written */
+};
+
+/* Called before a directory's entries are first looked at. Returns whether changes to them will be reported. */
+typedef bool rules_watcher(void *data, struct position *directory);
+
+struct placed;
+
+struct rules {
+	struct spec spec;
+	struct tree tree;
+	struct manifest manifest;
+	struct position *manifest_position, *db_position;
+	struct skill *skills;
+	size_t skill_count;
+	struct native *natives;
+	size_t native_count;
+	struct host_stat reserved[2]; /* the state and runtime directories, to know them by any name */
+	bool all_watched;
+
+	/* Only while the rules are being made. */
+	struct tree writable;
+	struct placed *placed;
+	size_t placed_count;
+	rules_watcher *watch;
+	void *watch_data;
+};
+
+#define _cleanup_rules_ _cleanup_(rules_freep)
+
+/* `watch` may be NULL. */
+struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *watch_data);
+void rules_free(struct rules *rules);
+
+static inline void rules_freep(struct rules **rules)
+{
+	rules_free(*rules);
+}
+
+/* Whether the host has changed under the rules: at one position, or anywhere. `unwatched` skips what is watched. */
+bool rules_stale_at(const struct rules *rules, const struct position *position);
+bool rules_stale(const struct rules *rules, bool unwatched);
+
+/* The "manifest" and "skills" members of a status. */
+json_t *rules_manifest_to_json(const struct rules *rules);
+json_t *rules_skills_to_json(const struct rules *rules);
+/* [{"path","access","source"}] for each grant in force. */
+json_t *rules_grants_to_json(const struct rules *rules);

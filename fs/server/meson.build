@@ -1,0 +1,15 @@
+sources = files(
+  'answers.c',
+  'confine.c',
+  'control.c',
+  'keeper.c',
+  'mount.c',
+  'pump.c',
+  'report.c',
+  'session-dir.c',
+  'setup.c',
+  'spin.c',
+  'view.c',
+  'worker.c',
+)
+generated = [worker_filter]

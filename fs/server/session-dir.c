@@ -1,0 +1,130 @@
+#include "server/session-dir.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/path.h"
+#include "server/mount.h"
+
+#define LOCK_LIMIT (60 * SECOND)
+
+int runtime_lock(const char *runtime_dir, const char *name, struct error *err)
+{
+	_cleanup_free_ char *path = path_join(runtime_dir, name);
+
+	for (int64_t start = clock_now(); clock_now() - start < LOCK_LIMIT;) {
+		_cleanup_close_ int fd = -1;
+		struct stat held, named;
+
+		if (mkdir(path, 0700) < 0 && errno != EEXIST)
+			return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", path);
+		fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (fd < 0 && errno != ENOENT)
+			return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot open %s", path);
+		/* The last holder may have removed the directory, and a lock on that one excludes nobody. */
+		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &held) == 0 && lstat(path, &named) == 0 &&
+		    held.st_ino == named.st_ino)
+			return take_fd(&fd);
+		clock_sleep(clock_now() - start < 10 * MILLISECOND ? 100 * MICROSECOND : 2 * MILLISECOND);
+	}
+	return error_set(err, ERR_SERVER_UNRESPONSIVE, "another isoctl has held %s for a minute", path);
+}
+
+void runtime_unlock(int lock_fd, const char *runtime_dir, const char *name)
+{
+	_cleanup_free_ char *path = path_join(runtime_dir, name);
+
+	rmdir(path);
+	flock(lock_fd, LOCK_UN);
+}
+
+int runtime_use(int lock_fd, struct error *err)
+{
+	if (fcntl(lock_fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) < 0)
+		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot lock the session's runtime directory");
+	return 0;
+}
+
+bool runtime_is_used(int lock_fd)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+
+	return fcntl(lock_fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+}
+
+char *runtime_view_path(const char *runtime_dir, const char *id)
+{
+	return xasprintf("%s/%s/view", runtime_dir, id);
+}
+
+char *runtime_successor_path(const char *runtime_dir, const char *id)
+{
+	return xasprintf("%s/%s/successor", runtime_dir, id);
+}
+
+/* A socket's address holds 108 bytes, so it goes through a descriptor of the directory, which is returned. */
+static int make_address(const char *runtime_dir, const char *id, struct sockaddr_un *ret)
+{
+	_cleanup_free_ char *path = path_join(runtime_dir, id);
+	int fd = negative_errno(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+
+	*ret = (struct sockaddr_un){.sun_family = AF_UNIX};
+	snprintf(ret->sun_path, sizeof(ret->sun_path), "/proc/self/fd/%d/control", fd);
+	return fd;
+}
+
+int runtime_listen(const char *runtime_dir, const char *id, struct error *err)
+{
+	struct sockaddr_un address;
+	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, &address);
+	_cleanup_close_ int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (dir_fd < 0 || fd < 0 || fchmod(fd, 0600) < 0 ||
+	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return error_set_errno(err, ERR_RUNTIME_IO, dir_fd < 0 ? dir_fd : errno,
+				       "cannot make the socket %s/%s/control", runtime_dir, id);
+	return take_fd(&fd);
+}
+
+int runtime_connect(const char *runtime_dir, const char *id)
+{
+	struct sockaddr_un address;
+	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, &address);
+	_cleanup_close_ int fd =
+		dir_fd < 0 ? dir_fd : negative_errno(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+	int r = fd < 0 ? fd : negative_errno(connect(fd, (struct sockaddr *)&address, sizeof(address)));
+
+	if (r == -ENOENT || r == -ECONNREFUSED)
+		return -ESRCH;
+	return r < 0 ? r : take_fd(&fd);
+}
+
+bool runtime_is_served(const char *runtime_dir, const char *id)
+{
+	_cleanup_close_ int fd = runtime_connect(runtime_dir, id);
+
+	return fd != -ESRCH;
+}
+
+int runtime_clean(const char *runtime_dir, const char *id, struct error *err)
+{
+	_cleanup_free_ char *control = xasprintf("%s/%s/control", runtime_dir, id);
+	_cleanup_free_ char *view = runtime_view_path(runtime_dir, id);
+	_cleanup_free_ char *successor = runtime_successor_path(runtime_dir, id);
+	int r;
+
+	unlink(successor);
+	/* Until it is free: mounts can be stacked. */
+	while ((r = negative_errno(rmdir(view))) == -EBUSY)
+		if (mount_remove(view, err) < 0)
+			return -1;
+	if ((r < 0 && r != -ENOENT) || (unlink(control) < 0 && errno != ENOENT))
+		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot clean %s/%s", runtime_dir, id);
+	return 0;
+}

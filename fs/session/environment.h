@@ -1,9 +1,0 @@
-/* The environment of a session's processes: a few harmless variables, and what the policy keeps or sets. */
-#pragma once
-
-#include "base/json.h"
-
-/* What the session gets for one variable, or NULL. */
-const char *environment_value(const json_t *policy, const char *name);
-/* All of them, as NAME=VALUE. */
-void environment_build(const json_t *policy, const char *session, struct strings *out);
