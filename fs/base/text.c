@@ -1,38 +1,29 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <sys/param.h>
+#include <unistr.h>
 
 #include "base/alloc.h"
 #include "base/buffer.h"
 
+#define UTF8_MAX_LENGTH 4
+
 size_t text_decode(const char *text, uint32_t *ret_character)
 {
-	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-	const unsigned char *bytes = (const unsigned char *)text;
-	size_t length = bytes[0] < 0x80 ? 1 : bytes[0] < 0xc0 ? 0 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-	uint32_t character = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
+	ucs4_t character;
+	/* Counting the NUL makes it a character of length 1, and never lets the decoder read past it. */
+	int length = u8_mbtoucr(&character, (const uint8_t *)text, strnlen(text, UTF8_MAX_LENGTH) + 1);
 
-	if (!length || bytes[0] > 0xf4)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		character = character << 6 | (bytes[i] & 0x3fU);
-	}
-	if (character < smallest[length] || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+	if (length < 0)
 		return 0;
 	*ret_character = character;
-	return length;
+	return (size_t)length;
 }
 
 bool text_is_utf8(const char *text)
 {
-	uint32_t character;
-
-	for (size_t length; *text; text += length)
-		if (!(length = text_decode(text, &character)))
-			return false;
-	return true;
+	return !u8_check((const uint8_t *)text, strlen(text));
 }
 
 bool text_starts_blank(const char *text)
@@ -46,15 +37,15 @@ bool text_starts_blank(const char *text)
 
 const char *text_final_blank(const char *text)
 {
-	const char *end = text + strlen(text), *last = end;
-	uint32_t character;
+	const uint8_t *start = (const uint8_t *)text;
+	ucs4_t character;
+	const char *last = (const char *)u8_prev(&character, start + strlen(text), start);
 
-	while (last > text && (*--last & 0xc0) == 0x80)
-		continue;
-	return text_starts_blank(last) && last + text_decode(last, &character) == end ? last : NULL;
+	return last && text_starts_blank(last) ? last : NULL;
 }
 
-static bool steers_terminal(uint32_t c)
+/* C0 and C1 controls, DEL, the bidirectional controls, and the line and paragraph separators. */
+static bool is_terminal_control(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -68,7 +59,7 @@ static char *escape(const char *text, bool for_terminal)
 		uint32_t character = 0;
 		size_t length = text_decode(text, &character);
 
-		if (length && !(for_terminal && steers_terminal(character))) {
+		if (length && !(for_terminal && is_terminal_control(character))) {
 			buffer_append(&out, text, length);
 			text += length;
 		} else {
@@ -107,13 +98,8 @@ char *text_shell_quote(const char *text)
 	return buffer_take(&out);
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 /* Levenshtein distance that ignores case, over the first 63 bytes. Swapping two neighbours is one edit. */
-static size_t distance(const char *a, const char *b)
+static size_t edit_distance(const char *a, const char *b)
 {
 	size_t rows = strnlen(a, 63), columns = strnlen(b, 63);
 	unsigned char cost[64][64];
@@ -125,10 +111,11 @@ static size_t distance(const char *a, const char *b)
 			if (i && j) {
 				best = cost[i - 1][j - 1];
 				best += tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-				best = smaller(best, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+				best = MIN(best, cost[i - 1][j] + 1U);
+				best = MIN(best, cost[i][j - 1] + 1U);
 			}
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-				best = smaller(best, cost[i - 2][j - 2] + 1U);
+				best = MIN(best, cost[i - 2][j - 2] + 1U);
 			cost[i][j] = (unsigned char)best;
 		}
 	}
@@ -140,7 +127,7 @@ const char *text_nearest(const char *word, const char *const *known)
 	const char *nearest = *known;
 
 	for (; *known; known++)
-		if (distance(word, *known) < distance(word, nearest))
+		if (edit_distance(word, *known) < edit_distance(word, nearest))
 			nearest = *known;
 	return nearest;
 }
@@ -150,7 +137,7 @@ const char *text_near(const char *word, const char *const *known)
 	const char *nearest = text_nearest(word, known);
 	size_t length = strlen(word);
 
-	if (nearest && distance(word, nearest) <= (length < 6 ? 1 : 2))
+	if (nearest && edit_distance(word, nearest) <= (length < 6 ? 1 : 2))
 		return nearest;
 	while (*known && (length < 3 || !text_after(*known, word)))
 		known++;
