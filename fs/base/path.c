@@ -7,13 +7,7 @@
 
 char *path_next(char **rest)
 {
-	char *name = *rest + strspn(*rest, "/"), *end = name + strcspn(name, "/");
-
-	if (!*name)
-		return NULL;
-	*rest = *end ? end + 1 : end;
-	*end = '\0';
-	return name;
+	return strtok_r(*rest, "/", rest);
 }
 
 char *path_join(const char *directory, const char *name)
@@ -35,9 +29,8 @@ char *path_parent(const char *path)
 
 const char *path_name(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
+	/* The GNU version, from <string.h>: it does not modify `path`, and gives "" after a trailing slash. */
+	return basename(path);
 }
 
 char *path_absolute(const char *path)
