@@ -6,10 +6,10 @@
 #include "base/path.h"
 #include "base/text.h"
 
-/* Mixtures double with each accented component. Past this many, only the two pure forms are added. */
-#define MIXTURE_LIMIT 32
+/* Each accented component doubles the NFC/NFD combinations. Past this many, only all-NFC and all-NFD are added. */
+#define COMBINATION_LIMIT 32
 
-static bool has_forms(const char *text)
+static bool is_non_ascii_utf8(const char *text)
 {
 	for (const char *p = text; *p; p++)
 		if ((unsigned char)*p >= 0x80)
@@ -22,7 +22,7 @@ static char *normalize(uninorm_t form, const char *text)
 	size_t length;
 	char *normal;
 
-	if (!has_forms(text))
+	if (!is_non_ascii_utf8(text))
 		return xstrdup(text);
 	normal = (char *)u8_normalize(form, (const uint8_t *)text, strlen(text) + 1, NULL, &length);
 	if (!normal)
@@ -35,21 +35,22 @@ char *accents_compose(const char *text)
 	return normalize(UNINORM_NFC, text);
 }
 
-static void extend(struct strings *paths, const char *name)
+/* Appends `name`, in each of its normalization forms, to each of `paths`. */
+static void append_component(struct strings *paths, const char *name)
 {
-	_cleanup_strings_ struct strings shorter = *paths;
+	_cleanup_strings_ struct strings parents = *paths;
 	_cleanup_strings_ struct strings forms = {0};
 
 	*paths = (struct strings){0};
 	strings_add(&forms, name);
-	if (shorter.count < MIXTURE_LIMIT) {
+	if (parents.count < COMBINATION_LIMIT) {
 		strings_push(&forms, normalize(UNINORM_NFC, name));
 		strings_push(&forms, normalize(UNINORM_NFD, name));
 		strings_sort_unique(&forms);
 	}
-	for (size_t i = 0; i < shorter.count; i++)
+	for (size_t i = 0; i < parents.count; i++)
 		for (size_t k = 0; k < forms.count; k++)
-			strings_push(paths, path_join(shorter.items[i], forms.items[k]));
+			strings_push(paths, path_join(parents.items[i], forms.items[k]));
 }
 
 void accents_other_spellings(const char *path, struct strings *out)
@@ -57,12 +58,12 @@ void accents_other_spellings(const char *path, struct strings *out)
 	_cleanup_strings_ struct strings paths = {0};
 	_cleanup_free_ char *copy = NULL;
 
-	if (!has_forms(path))
+	if (!is_non_ascii_utf8(path))
 		return;
 	copy = xstrdup(path);
 	strings_add(&paths, "/");
 	component_foreach (name, copy)
-		extend(&paths, name);
+		append_component(&paths, name);
 	strings_push(&paths, normalize(UNINORM_NFC, path));
 	strings_push(&paths, normalize(UNINORM_NFD, path));
 	strings_sort_unique(&paths);

@@ -1,6 +1,6 @@
 /*
  * An accented letter can be saved as one character (NFC) or as a letter and a mark (NFD). The two look alike, and are
- * different file names. What refuses has to cover both; what grants names exactly one.
+ * different file names. A rule that denies must cover both forms; a rule that grants covers only the one written.
  */
 #pragma once
 

@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 
-/* Routes jansson through these functions. `on_failure` reports and exits; without one the process aborts. */
+/* Makes jansson's allocations fatal too. `on_failure` reports and exits; without one the process aborts. */
 void alloc_init(void (*on_failure)(void));
 _Noreturn void alloc_fail(void);
 

@@ -1,4 +1,4 @@
-/* The low-level calls start no provider and read no openssl.cnf, which would cost `run` about two milliseconds. */
+/* SHA256_Init(), unlike the EVP API, loads no provider or openssl.cnf, which would cost `run` about 2 ms. */
 #define OPENSSL_API_COMPAT 0x10100000L
 
 #include "base/digest.h"
@@ -42,12 +42,12 @@ struct digest digest_random(void)
 	return to_hex(bytes);
 }
 
-/* Where the digits should be in one line. */
+/* Where the hexadecimal digest starts in a line of a checksum tool's output. */
 static const char *find_digits(const char *line)
 {
 	const char *equals = strrchr(line, '=');
 
-	/* sha256sum starts a line so when it has escaped the file's name. */
+	/* sha256sum starts a line with a backslash when it has escaped the file's name. */
 	line += *line == '\\';
 	if (!strncasecmp(line, "sha256:", 7))
 		return line + 7;
@@ -61,7 +61,7 @@ int digest_parse(const char *text, struct digest *ret)
 	const char *line = text + strspn(text, SPACE), *end = line + strcspn(line, "\r\n"), *digits = find_digits(line);
 
 	digits += strspn(digits, " ");
-	/* Of several lines, the first need not be the one that was meant. */
+	/* Reject more than one line: the first might be the digest of another file. */
 	if (end[strspn(end, SPACE)] || strspn(digits, "0123456789abcdefABCDEF") != length ||
 	    strcspn(digits, SPACE) != length)
 		return -EINVAL;

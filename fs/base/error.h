@@ -1,5 +1,4 @@
-/* An error is made once, where its cause is known, and printed once, at the edge. The setters return a negative value.
- */
+/* An error is recorded once, where its cause is known, and printed once, by the top-level caller. Setters return -1. */
 #pragma once
 
 #include <jansson.h>

@@ -70,7 +70,7 @@ int file_from_memory(const char *name, const void *data, size_t length)
 
 int file_executable_memory(const char *name)
 {
-	/* Where vm.memfd_noexec is 1, this has to be asked for. Kernels before 6.3 know neither. */
+	/* MFD_EXEC is required where vm.memfd_noexec is 1. Kernels before 6.3 reject the flag with EINVAL. */
 	int fd = negative_errno(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_EXEC));
 
 	return fd == -EINVAL ? negative_errno(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)) : fd;

@@ -14,7 +14,10 @@
 
 #define STATX_UNIQUE_MOUNT_ID 0x4000U /* Linux 6.8 */
 
-/* By the mount table, not statfs(): on a view that would be a request, which its own server could never answer. */
+/*
+ * Whether device 0:`minor` is a view or a kernel pseudo-filesystem, which no view serves. This reads mountinfo because
+ * statfs() on the server's own view would send a FUSE_STATFS that the server, being blocked, could never answer.
+ */
 static bool device_is_reserved(unsigned minor)
 {
 	static const char reserved[] =
@@ -40,18 +43,19 @@ static bool device_is_reserved(unsigned minor)
 
 static bool mount_is_reserved(const struct statx *root)
 {
-	static _Thread_local uint64_t harmless[16];
-	/* Older kernels reuse mount ids, so the root's own identity goes into the key. */
+	/* Caches the mounts found not to be reserved, to save reading mountinfo again. */
+	static _Thread_local uint64_t unreserved[16];
+	/* Older kernels reuse mount ids, so the key includes the root's device, inode number and birth time. */
 	uint64_t key = text_hash(text_hash(root->stx_mnt_id ^ (uint64_t)root->stx_dev_minor << 40, "") ^ root->stx_ino ^
 					 (uint64_t)root->stx_btime.tv_nsec << 32,
 				 "");
 
-	/* Only a filesystem without a block device can be one of them. */
-	if (root->stx_dev_major || harmless[key % COUNT_OF(harmless)] == key)
+	/* Every reserved filesystem has an anonymous device, whose major number is 0. */
+	if (root->stx_dev_major || unreserved[key % COUNT_OF(unreserved)] == key)
 		return false;
 	if (device_is_reserved(root->stx_dev_minor))
 		return true;
-	harmless[key % COUNT_OF(harmless)] = key;
+	unreserved[key % COUNT_OF(unreserved)] = key;
 	return false;
 }
 
@@ -60,12 +64,12 @@ static struct timespec to_timespec(struct statx_timestamp time)
 	return (struct timespec){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
 }
 
-static int stat_safely(int dir_fd, const char *name, struct statx *ret)
+static int statx_unless_reserved(int dir_fd, const char *name, struct statx *ret)
 {
 	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
 	const unsigned mask = STATX_BASIC_STATS | STATX_BTIME;
 
-	/* The first call finds out whether asking the filesystem is safe. For one on a disk it is the answer too. */
+	/* AT_STATX_DONT_SYNC sends no FUSE_GETATTR, so it is safe on a view. On a block device it is also current. */
 	if (statx(dir_fd, name, flags | AT_STATX_DONT_SYNC, mask | STATX_UNIQUE_MOUNT_ID, ret) < 0)
 		return negative_errno(-1);
 	if (ret->stx_dev_major)
@@ -78,7 +82,7 @@ static int stat_safely(int dir_fd, const char *name, struct statx *ret)
 int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
 {
 	struct statx x;
-	int r = stat_safely(dir_fd, name, &x);
+	int r = statx_unless_reserved(dir_fd, name, &x);
 
 	if (r < 0)
 		return r;
@@ -97,7 +101,7 @@ int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
 		.st_mtim = to_timespec(x.stx_mtime),
 		.st_ctim = to_timespec(x.stx_ctime),
 	};
-	/* An overlay gives a file a new birth time when it copies it up, so only a block device's is trusted. */
+	/* overlayfs changes stx_btime on copy-up, so it is trusted only on a block device. */
 	ret_stat->birth = x.stx_dev_major && (x.stx_mask & STATX_BTIME)
 				  ? (int64_t)((uint64_t)x.stx_btime.tv_sec * SECOND + x.stx_btime.tv_nsec)
 				  : 0;
@@ -109,7 +113,7 @@ static int open_component(int dir_fd, const char *name, int flags)
 {
 	_cleanup_close_ int fd = file_open_exact(dir_fd, name, O_PATH | O_NOFOLLOW, 0, RESOLVE_BENEATH);
 	struct statx x;
-	int r = fd < 0 ? fd : stat_safely(fd, "", &x);
+	int r = fd < 0 ? fd : statx_unless_reserved(fd, "", &x);
 
 	if (r < 0)
 		return r;
@@ -133,7 +137,7 @@ int host_open(int dir_fd, const char *path, int flags)
 
 		if ((r != -EXDEV && r != -ENAMETOOLONG) || length > NAME_MAX)
 			return r;
-		/* A mount lies on the way, or the path is long: take one checked step, and try the rest again. */
+		/* The path crosses a mount or exceeds PATH_MAX: open and check one component, then retry the rest. */
 		snprintf(name, sizeof(name), "%.*s", (int)length, path);
 		r = open_component(dir_fd, name, path[length] ? O_PATH | O_DIRECTORY : flags);
 		if (r < 0 || !path[length])
@@ -146,7 +150,7 @@ int host_open(int dir_fd, const char *path, int flags)
 
 bool host_is_silent(int fd)
 {
-	/* After the kernel's own: Lustre, GPFS, GFS2 and BeeGFS. */
+	/* The last four, which <linux/magic.h> lacks, are Lustre, GPFS, GFS2 and BeeGFS. */
 	static const uint32_t remote[] = {FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,   CIFS_SUPER_MAGIC,   SMB2_SUPER_MAGIC,
 					  V9FS_MAGIC,       CEPH_SUPER_MAGIC,  AFS_FS_MAGIC,       AFS_SUPER_MAGIC,
 					  CODA_SUPER_MAGIC, OCFS2_SUPER_MAGIC, AUTOFS_SUPER_MAGIC, 0x0bd00bd0,
@@ -191,6 +195,6 @@ bool host_is_fresh(const struct host_stat *stat)
 {
 	int64_t age = clock_wall() - clock_nanoseconds(stat->st.st_ctim);
 
-	/* File times advance with the scheduler's tick, which is at most 10 ms. */
+	/* Timestamps come from the kernel's coarse clock, which advances once a jiffy: at most every 10 ms. */
 	return age < 12 * MILLISECOND && age > -SECOND;
 }

@@ -7,22 +7,22 @@
 
 struct host_stat {
 	struct stat st;
-	int64_t birth;   /* tells a new file from a deleted one whose inode number it reuses; 0 where unknown */
+	int64_t birth;   /* stx_btime in ns, or 0 if unknown; tells apart files that reuse an inode number */
 	bool mount_root; /* a filesystem is mounted here */
 };
 
-/* An empty `name` means `dir_fd` itself. -EDEADLK for a mount of procfs, sysfs, their kin, or a view. */
+/* An empty `name` means `dir_fd` itself. -EDEADLK at a reserved mount: a view, procfs, sysfs or the like. */
 int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat);
 /*
- * Opens `path`, of any length, beneath a directory. It follows no link and enters none of those mounts: inside its own
- * view a server would wait for itself. An empty `path` is the directory.
+ * Opens `path`, of any length, beneath a directory. It follows no symlink and enters no reserved mount: inside its own
+ * view a server would deadlock. An empty `path` is the directory.
  */
 int host_open(int dir_fd, const char *path, int flags);
-/* Whether the filesystem may change without an inotify event. */
+/* Whether the filesystem may change without an inotify event, as network and FUSE filesystems do. */
 bool host_is_silent(int fd);
 
 bool host_same_file(const struct host_stat *a, const struct host_stat *b);
-/* A number that changes whenever the file is replaced or modified, unless host_is_fresh(). */
+/* A hash of the stat data. It changes when the file is replaced or modified, unless host_stat_is_racy(). */
 uint64_t host_signature(const struct host_stat *stat);
-/* Whether the file changed so recently that another change could leave its times as they are. */
+/* Whether ctime is so recent that another write could leave it unchanged, as with git's "racily clean" files. */
 bool host_is_fresh(const struct host_stat *stat);

@@ -14,7 +14,7 @@
 #define FIELD_PARENT 4
 #define FIELD_START_TIME 22
 
-/* Returns the parent. */
+/* Parses /proc/PID/stat. Returns the parent's pid. */
 static int read_stat(pid_t pid, struct identity *ret)
 {
 	_cleanup_buffer_ struct buffer text = {0};
@@ -62,13 +62,13 @@ int identity_open(const char *identity)
 	struct identity found;
 	int r;
 
-	/* The number now belongs to a thread. Which errno says so depends on the kernel's version. */
+	/* The pid was reused for a thread. pidfd_open() reports that as EINVAL or ENOENT, depending on the kernel. */
 	if (fd == -EINVAL || fd == -ENOENT)
 		return -ESRCH;
 	if (fd < 0)
 		return fd;
 	r = identity_of(identity_pid(identity), &found);
-	/* Asked last: if it still runs, the file that was read was its own. */
+	/* Poll last: if the process is still alive, its pid was not reused while /proc/PID/stat was read. */
 	if (poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0)
 		return -ESRCH;
 	if (r < 0)

@@ -16,7 +16,7 @@ struct identity {
 int identity_of(pid_t pid, struct identity *ret);
 /* 0 for NULL. */
 pid_t identity_pid(const char *identity);
-/* A pidfd of that very process. One that has exited is gone, also before it is reaped; so is NULL. */
+/* A pidfd of the process. -ESRCH if it has exited, even as a zombie, or if `identity` is NULL. */
 int identity_open(const char *identity);
 /* 0 if it is alive. */
 int identity_check(const char *identity);

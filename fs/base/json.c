@@ -8,8 +8,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* JSON starts with an ASCII character, so the zero bytes around it give the encoding away even without a mark. */
-static const char *wide_encoding(const struct buffer *bytes)
+/* JSON starts with an ASCII character, so the zero bytes around it give the encoding away even without a BOM. */
+static const char *detect_utf16_or_utf32(const struct buffer *bytes)
 {
 	const unsigned char *b = (const unsigned char *)bytes->data;
 
@@ -30,17 +30,17 @@ static bool convert_to_utf8(struct buffer *bytes, const char *encoding)
 	size_t in_left = bytes->length, out_left = 2 * bytes->length;
 	struct buffer converted = {0};
 	char *in = bytes->data, *out;
-	bool whole;
+	bool complete;
 
 	if ((intptr_t)converter == -1)
 		return false;
 	out = buffer_reserve(&converted, out_left);
-	whole = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
+	complete = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
 	iconv_close(converter);
 	buffer_truncate(&converted, (size_t)(out - converted.data));
 	buffer_free(bytes);
 	*bytes = converted;
-	return whole;
+	return complete;
 }
 
 /* The second digit of a \uDxxx escape at `p`, or 0. */
@@ -78,8 +78,11 @@ static char *comment_end(char *p)
 	return end ? end + 2 : NULL;
 }
 
-/* Blanks comments and trailing commas, so line numbers stay right. Returns where a limit is passed, or NULL. */
-static const char *blank_extensions(char *p, size_t values_left, const char **ret_limit)
+/*
+ * Overwrites comments and trailing commas with spaces, so line numbers stay right. Returns the position at which the
+ * limit on depth or on values is exceeded, or NULL.
+ */
+static const char *erase_comments_and_trailing_commas(char *p, size_t values_left, const char **ret_limit)
 {
 	char *comma = NULL, previous = '[';
 	int depth = 0;
@@ -111,7 +114,7 @@ static const char *blank_extensions(char *p, size_t values_left, const char **re
 	return NULL;
 }
 
-static json_t *fault_at(const char *start, const char *at, const char *text, struct json_fault *fault)
+static json_t *syntax_error_at(const char *start, const char *at, const char *text, struct json_fault *fault)
 {
 	for (fault->line = 1; start < at; start++)
 		fault->line += *start == '\n';
@@ -121,20 +124,21 @@ static json_t *fault_at(const char *start, const char *at, const char *text, str
 
 json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_fault *ret_fault)
 {
-	const char *encoding = wide_encoding(bytes), *past_limit, *limit;
+	const char *encoding = detect_utf16_or_utf32(bytes), *past_limit, *limit;
 	json_error_t error;
 	json_t *value;
 	char *start;
 
 	if (encoding && !convert_to_utf8(bytes, encoding))
-		return fault_at(bytes->data, bytes->data + bytes->length,
-				"the file looks like UTF-16 or UTF-32 but is not; save it as UTF-8", ret_fault);
+		return syntax_error_at(bytes->data, bytes->data + bytes->length,
+				       "the file looks like UTF-16 or UTF-32 but is not; save it as UTF-8", ret_fault);
 	buffer_append(bytes, "", 0);
 	for (start = bytes->data; text_after(start, "\xef\xbb\xbf");)
 		start += 3;
-	past_limit = blank_extensions(start, flags & JSON_ANY_COUNT ? SIZE_MAX : JSON_VALUE_LIMIT, &limit);
+	past_limit =
+		erase_comments_and_trailing_commas(start, flags & JSON_ANY_COUNT ? SIZE_MAX : JSON_VALUE_LIMIT, &limit);
 	if (past_limit)
-		return fault_at(start, past_limit, limit, ret_fault);
+		return syntax_error_at(start, past_limit, limit, ret_fault);
 	value = json_loadb(start, bytes->length - (size_t)(start - bytes->data), flags & ~JSON_ANY_COUNT, &error);
 	if (value)
 		return value;

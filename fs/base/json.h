@@ -7,9 +7,9 @@
 #include "base/buffer.h"
 
 #define JSON_DEPTH_LIMIT 64
-/* A value takes up to 300 bytes once parsed, so a limit on a file's size alone is hardly one on memory. */
+/* A value takes up to 300 bytes once parsed, so limiting the file's size does not bound memory enough. */
 #define JSON_VALUE_LIMIT 400000
-/* A flag, beside jansson's, that lifts that limit. */
+/* A flag, to combine with jansson's decoding flags, that lifts JSON_VALUE_LIMIT. */
 #define JSON_ANY_COUNT 0x10000U
 #define _cleanup_json_ _cleanup_(json_decrefp)
 
@@ -31,5 +31,5 @@ const char *json_get_string(const json_t *object, const char *key);
 json_int_t json_get_integer(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);
 json_t *json_from_strings(const struct strings *list);
-/* Appends the value in jansson's `flags`. */
+/* Appends the serialized value. `flags` are those of json_dumps(). */
 void json_print(struct buffer *out, const json_t *value, size_t flags);

@@ -11,8 +11,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-/* The kernel looks at only the low half of an ioctl's request, so a filter must too. */
-#define LOW_HALF 0xffffffffU
+/* The kernel looks at only the low 32 bits of an ioctl's request, so a filter must too. */
+#define LOW_32_BITS 0xffffffffU
 
 /* No exec, no new process, no socket, no mount, no ptrace, no signal to another process, no open by handle. */
 static const char worker_calls[] =
@@ -51,10 +51,10 @@ static int add_calls(scmp_filter_ctx filter, uint32_t action, const char *names)
 
 static int add_ioctl(scmp_filter_ctx filter, uint32_t action, unsigned long request)
 {
-	return seccomp_rule_add(filter, action, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_HALF, request));
+	return seccomp_rule_add(filter, action, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_32_BITS, request));
 }
 
-/* Not F_SETOWN, with which a descriptor signals any process. */
+/* F_SETOWN is left out: it lets a descriptor send SIGIO to any process. */
 static int allow_fcntl(scmp_filter_ctx filter)
 {
 	static const unsigned commands[] = {F_DUPFD_CLOEXEC, F_GETFD,  F_SETFD,     F_GETFL,     F_SETFL,    F_GETLK,
@@ -62,7 +62,7 @@ static int allow_fcntl(scmp_filter_ctx filter)
 	int r = 0;
 
 	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
-		const struct scmp_arg_cmp command = SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_HALF, commands[i]);
+		const struct scmp_arg_cmp command = SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_32_BITS, commands[i]);
 
 		r |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1, command) |
 		     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl64), 1, command);
@@ -77,11 +77,10 @@ static int fill_worker(scmp_filter_ctx filter)
 
 	return seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) | add_calls(filter, allow, worker_calls) |
 	       allow_fcntl(filter) | add_ioctl(filter, allow, FIONREAD) |
-	       /* Registering a file for passthrough, and its end. */
+	       /* FUSE_DEV_IOC_BACKING_OPEN and FUSE_DEV_IOC_BACKING_CLOSE, which older headers lack. */
 	       add_ioctl(filter, allow, _IOC(_IOC_WRITE, FUSE_DEV_IOC_MAGIC, 1, 16)) |
 	       add_ioctl(filter, allow, _IOC(_IOC_WRITE, FUSE_DEV_IOC_MAGIC, 2, 4)) |
-	       /* Threads only. The flags of clone3 are out of a filter's sight, and without it the C library uses this.
-		*/
+	       /* Threads only. seccomp cannot read clone3's flags, so that gets ENOSYS and libc uses clone. */
 	       seccomp_rule_add(filter, allow, SCMP_SYS(clone), 1,
 				SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD)) |
 	       seccomp_rule_add(filter, allow, SCMP_SYS(prlimit64), 1, SCMP_A2(SCMP_CMP_EQ, 0));
@@ -99,7 +98,7 @@ static int fill_sandbox(scmp_filter_ctx filter)
 {
 	if (add_architectures(filter))
 		return -1;
-	/* The first two type into the operator's terminal. A user's keyring is the same in every namespace. */
+	/* The ioctls inject input into the operator's terminal. The keyring calls reach the user's host keys. */
 	return add_ioctl(filter, SCMP_ACT_ERRNO(EPERM), TIOCSTI) | add_ioctl(filter, SCMP_ACT_ERRNO(EPERM), TIOCLINUX) |
 	       add_calls(filter, SCMP_ACT_ERRNO(ENOSYS), "add_key keyctl request_key");
 }

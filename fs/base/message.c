@@ -18,7 +18,7 @@ int message_pair(int ret_fds[2])
 	return negative_errno(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ret_fds));
 }
 
-static struct msghdr frame(struct iovec *byte, union rights *rights)
+static struct msghdr make_msghdr(struct iovec *byte, union rights *rights)
 {
 	return (struct msghdr){
 		.msg_iov = byte, .msg_iovlen = 1, .msg_control = rights, .msg_controllen = sizeof(*rights)};
@@ -28,7 +28,7 @@ int message_send_fd(int socket_fd, int fd)
 {
 	union rights rights = {.space = {0}};
 	struct iovec byte = {(char[]){0}, 1};
-	struct msghdr header = frame(&byte, &rights);
+	struct msghdr header = make_msghdr(&byte, &rights);
 
 	rights.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
 	memcpy(CMSG_DATA(&rights.header), &fd, sizeof(fd));
@@ -39,7 +39,7 @@ int message_receive_fd(int socket_fd)
 {
 	union rights rights = {.space = {0}};
 	struct iovec byte = {(char[]){0}, 1};
-	struct msghdr header = frame(&byte, &rights);
+	struct msghdr header = make_msghdr(&byte, &rights);
 	int r, fd;
 
 	do
@@ -65,7 +65,7 @@ int message_from_file(int fd, json_t **ret_message)
 {
 	_cleanup_buffer_ struct buffer text = {0};
 	_cleanup_json_ json_t *message = NULL;
-	/* The seek also turns away a pipe, which could block. */
+	/* The seek also rejects a pipe (ESPIPE), on which read() could block. */
 	int r = negative_errno(lseek(fd, 0, SEEK_SET));
 
 	if (r == 0)

@@ -1,6 +1,6 @@
 /*
  * Messages between isoview's own processes, on SOCK_SEQPACKET sockets. A message is one JSON object of any size: it
- * travels in a file in memory, so that neither side ever blocks on half of one. Failures are negative errnos.
+ * is a memfd passed with SCM_RIGHTS, so neither side blocks on a partial one. Failures are negative errnos.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ int message_receive(int socket_fd, json_t **ret_message);
 /* -1, with `err` filled, if the message is an error. */
 int message_check(const json_t *message, struct error *err);
 
-/* The files that messages travel in. */
+/* Writes a message to a sealed memfd, and reads one back. */
 int message_to_file(const json_t *message);
 int message_from_file(int fd, json_t **ret_message);
 

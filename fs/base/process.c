@@ -99,10 +99,10 @@ int process_wait(pid_t pid)
 
 static _Noreturn void exec_captured(char *const *argv, int extra_fd, int output)
 {
-	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	int dev_null = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
 	process_reset_signals();
-	if (dup2(nothing, 0) >= 0 && dup2(output, 1) >= 0 && dup2(output, 2) >= 0 &&
+	if (dup2(dev_null, 0) >= 0 && dup2(output, 1) >= 0 && dup2(output, 2) >= 0 &&
 	    process_arrange_fds(&extra_fd, extra_fd >= 0) == 0)
 		execv(argv[0], argv);
 	_exit(127);

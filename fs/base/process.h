@@ -10,10 +10,10 @@
 
 /* One of isoview's own programs: beside this one, or where `meson install` puts it relative to this one. */
 char *process_find_own(const char *name, struct error *err);
-/* A program on PATH, or NULL. Relative directories are passed over: a session may have written there. */
+/* A program on PATH, or NULL. Relative directories are skipped: a session may have written there. */
 char *process_find(const char *name);
 
-/* Blocks the signals that ask a process to end, while it has something to clean up. Returns the earlier mask. */
+/* Blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM, while there is something to clean up. Returns the earlier mask. */
 void process_hold_signals(sigset_t *ret_before);
 /* For a child before exec: default signal handling with nothing blocked. */
 void process_reset_signals(void);
@@ -24,10 +24,11 @@ int process_wait(pid_t pid);
 int process_status(int wait_status);
 
 /*
- * Runs a program to its end with no input, and gathers both of its outputs. `extra_fd`, unless negative, is its
+ * Runs a program to its end with no input, and captures stdout and stderr. `extra_fd`, unless negative, is its
  * descriptor 3. Returns its exit status, or -ETIMEDOUT after killing it.
  */
 int process_capture(char *const *argv, int extra_fd, int64_t timeout, struct buffer *out);
 
+/* pidfd_open() and pidfd_send_signal(). */
 int process_open(pid_t pid);
 int process_signal(int pid_fd, int signal_number);

@@ -32,19 +32,19 @@ size_t text_decode(const char *text, uint32_t *ret_character);
 bool text_is_utf8(const char *text);
 /* Whether `text` starts with a space of any kind, or with a character that has no width. */
 bool text_starts_blank(const char *text);
-/* Where such a character ends `text`, or NULL. */
+/* The last character of `text` if it is such a character, or NULL. */
 const char *text_final_blank(const char *text);
 /* Bytes that are not UTF-8 become \xNN. */
 char *text_to_utf8(const char *text);
-/* So do control characters and the characters that reorder or break a line on a terminal. */
+/* Like text_to_utf8(), and also escapes control characters and those that reorder or break a line on a terminal. */
 char *text_printable(const char *text);
-/* One word for a POSIX shell. */
+/* Quotes `text` as one word for a POSIX shell. */
 char *text_shell_quote(const char *text);
 /* The member of the NULL-terminated `known` that is fewest edits away from `word`. */
 const char *text_nearest(const char *word, const char *const *known);
-/* The same, but NULL unless `word` could be a slip for it, or its beginning. */
+/* For "did you mean": the member of `known` that `word` is a likely typo or a prefix of, or NULL. */
 const char *text_near(const char *word, const char *const *known);
-/* Whether `word` is one of the words in `list`, which single blanks separate. */
+/* Whether `word` is one of the words in `list`, which are separated by single spaces. */
 bool text_is_listed(const char *list, const char *word);
 uint64_t text_hash(uint64_t seed, const char *text);
 /* A whole decimal number of at most `max`, or -EINVAL. */

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-static const struct field *find_member(struct reading *reading, const struct field *members, const char *key)
+static const struct field *find_member(struct policy_parser *parser, const struct field *members, const char *key)
 {
 	const char *known[32] = {0};
 
@@ -12,44 +12,44 @@ static const struct field *find_member(struct reading *reading, const struct fie
 			return &members[i];
 		known[i] = members[i].key;
 	}
-	error_set(reading->err, ERR_POLICY_INVALID, "unknown key \"%.100s\"; did you mean \"%s\"?", key,
+	error_set(parser->err, ERR_POLICY_INVALID, "unknown key \"%.100s\"; did you mean \"%s\"?", key,
 		  text_nearest(key, known));
-	error_hint(reading->err, "the nearest known key is \"%s\"; isoview-policy(5) describes them all",
+	error_hint(parser->err, "the nearest known key is \"%s\"; isoview-policy(5) describes them all",
 		   text_nearest(key, known));
-	error_detail(reading->err, "key", json_text(key));
+	error_detail(parser->err, "key", json_text(key));
 	return NULL;
 }
 
-json_t *field_object(struct reading *reading, const struct field *field, json_t *value)
+json_t *field_object(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_json_ json_t *result = json_object();
 	const char *key;
 	json_t *given;
 
 	if (!json_is_object(value))
-		return field_invalid(reading, "must be an object, as in {\"%s\": ...}", field->members->key);
+		return field_invalid(parser, "must be an object, as in {\"%s\": ...}", field->members->key);
 	json_object_foreach (value, key, given)
-		if (!find_member(reading, field->members, key))
+		if (!find_member(parser, field->members, key))
 			return NULL;
 	for (const struct field *member = field->members; member->key; member++) {
 		json_t *read;
 
 		given = json_object_get(value, member->key);
-		read = given ? member->read(reading, member, given) : json_null();
+		read = given ? member->read(parser, member, given) : json_null();
 		if (!read) {
-			error_prefix(reading->err, "%s", member->key);
+			error_prefix(parser->err, "%s", member->key);
 			return NULL;
 		}
 		if (!json_is_null(read))
 			json_object_set_new(result, member->key, read);
 		else if (member->required)
-			return field_invalid(reading, "\"%s\" is required%s", member->key,
+			return field_invalid(parser, "\"%s\" is required%s", member->key,
 					     given ? ", and is empty" : "");
 	}
 	return json_object_size(result) ? TAKE(result) : json_null();
 }
 
-json_t *field_list(struct reading *reading, const struct field *field, json_t *value)
+json_t *field_list(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_json_ json_t *elements = json_is_array(value) ? json_incref(value) : json_pack("[O]", value);
 	_cleanup_json_ json_t *by_text = json_object();
@@ -58,7 +58,7 @@ json_t *field_list(struct reading *reading, const struct field *field, json_t *v
 	size_t i;
 
 	json_array_foreach (elements, i, element) {
-		json_t *read = field->element(reading, field, element);
+		json_t *read = field->element(parser, field, element);
 		struct buffer text = {0};
 
 		if (!read)
@@ -74,30 +74,30 @@ json_t *field_list(struct reading *reading, const struct field *field, json_t *v
 	return sorted;
 }
 
-json_t *field_string(struct reading *reading, _unused_ const struct field *field, json_t *value)
+json_t *field_string(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
-	return json_is_string(value) ? json_incref(value) : field_invalid(reading, "must be a string");
+	return json_is_string(value) ? json_incref(value) : field_invalid(parser, "must be a string");
 }
 
-json_t *field_path(struct reading *reading, const struct field *field, json_t *value)
+json_t *field_path(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_free_ char *pattern = NULL;
 
 	if (!json_is_string(value))
-		return field_invalid(reading, "a path must be a string");
-	if (++reading->rules > POLICY_RULE_LIMIT) {
-		error_set(reading->err, ERR_POLICY_INVALID, "the policy is over the limit of 50,000 rules");
-		error_hint(reading->err, "grant a directory or a pattern in place of many files");
+		return field_invalid(parser, "a path must be a string");
+	if (++parser->rule_count > POLICY_RULE_LIMIT) {
+		error_set(parser->err, ERR_POLICY_INVALID, "the policy is over the limit of 50,000 rules");
+		error_hint(parser->err, "grant a directory or a pattern in place of many files");
 		return NULL;
 	}
-	if (pattern_parse(json_string_value(value), field->pattern, reading->origin, &pattern, reading->err) < 0) {
-		error_prefix(reading->err, "\"%.200s\"", json_string_value(value));
+	if (pattern_parse(json_string_value(value), field->pattern, parser->origin, &pattern, parser->err) < 0) {
+		error_prefix(parser->err, "\"%.200s\"", json_string_value(value));
 		return NULL;
 	}
 	return json_string(pattern);
 }
 
-json_t *field_choice(struct reading *reading, const struct field *field, json_t *value)
+json_t *field_choice(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_buffer_ struct buffer known = {0};
 
@@ -107,20 +107,20 @@ json_t *field_choice(struct reading *reading, const struct field *field, json_t 
 		buffer_printf(&known, "%s\"%s\"", !i ? "" : field->choices[i + 1] ? ", " : " or ", field->choices[i]);
 	}
 	if (json_is_string(value))
-		return field_invalid(reading, "must be %s, not \"%.100s\"", known.data, json_string_value(value));
-	return field_invalid(reading, "must be %s", known.data);
+		return field_invalid(parser, "must be %s, not \"%.100s\"", known.data, json_string_value(value));
+	return field_invalid(parser, "must be %s", known.data);
 }
 
-json_t *field_flag(struct reading *reading, _unused_ const struct field *field, json_t *value)
+json_t *field_flag(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
 	if (!json_is_boolean(value))
-		return field_invalid(reading, "must be true or false, without quotes");
+		return field_invalid(parser, "must be true or false, without quotes");
 	return json_is_true(value) ? json_true() : json_null();
 }
 
-json_t *field_count(struct reading *reading, _unused_ const struct field *field, json_t *value)
+json_t *field_count(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
 	if (!json_is_integer(value) || json_integer_value(value) < 0)
-		return field_invalid(reading, "must be a whole number, 0 or more");
+		return field_invalid(parser, "must be a whole number, 0 or more");
 	return json_incref(value);
 }

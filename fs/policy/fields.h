@@ -3,15 +3,16 @@
 
 #include "policy/policy.h"
 
-struct reading {
+/* The state of parsing one policy. */
+struct policy_parser {
 	const struct pattern_origin *origin;
-	size_t rules;
+	size_t rule_count; /* paths parsed so far, for POLICY_RULE_LIMIT */
 	struct error *err;
 };
 
 struct field;
-/* Returns a new reference: null to leave the member out, NULL after an error. */
-typedef json_t *field_reader(struct reading *reading, const struct field *field, json_t *value);
+/* Returns a new reference: JSON null to leave the member out, or NULL after an error. */
+typedef json_t *field_reader(struct policy_parser *parser, const struct field *field, json_t *value);
 
 struct field {
 	const char *key;
@@ -25,4 +26,4 @@ struct field {
 
 field_reader field_object, field_list, field_path, field_choice, field_flag, field_string, field_count;
 
-#define field_invalid(reading, ...) (error_set((reading)->err, ERR_POLICY_INVALID, __VA_ARGS__), (json_t *)NULL)
+#define field_invalid(parser, ...) (error_set((parser)->err, ERR_POLICY_INVALID, __VA_ARGS__), (json_t *)NULL)

@@ -22,13 +22,13 @@ struct manifest {
 	enum manifest_state state;
 	char *cause;        /* why it is not ok */
 	json_t *roots;      /* an array of strings; NULL unless it is ok */
-	uint64_t signature; /* of the file that was read, or 0 */
-	bool fresh;         /* it may have changed since without a new signature */
+	uint64_t signature; /* host_stat_hash() of the file that was read, or 0 */
+	bool fresh;         /* host_stat_is_racy(): the file may have changed since, yet have the same hash */
 };
 
 /* `path` has no link in it. `pointer` is NULL for a policy without skills. */
 void manifest_load(const char *path, const char *pointer, struct manifest *ret_manifest);
-/* Uses up `bytes`. */
+/* Overwrites `bytes`. */
 void manifest_parse(struct buffer *bytes, const char *pointer, struct manifest *manifest);
 void manifest_clear(struct manifest *manifest);
 const char *manifest_state_name(enum manifest_state state);

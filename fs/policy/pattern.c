@@ -18,8 +18,8 @@ static void add_literal(struct buffer *out, const char *text, size_t length)
 	}
 }
 
-/* Protects a blank at the end, which pattern_parse() would take for a slip. */
-static char *finish(struct buffer *out)
+/* Takes the buffer's text, and escapes a trailing blank, which pattern_parse() would otherwise reject as a typo. */
+static char *take_pattern(struct buffer *out)
 {
 	const char *blank = text_final_blank(buffer_text(out));
 	_cleanup_free_ char *escaped = blank ? xasprintf("\\%s", blank) : NULL;
@@ -36,7 +36,7 @@ char *pattern_escape(const char *literal)
 	struct buffer out = {0};
 
 	add_literal(&out, literal, strlen(literal));
-	return finish(&out);
+	return take_pattern(&out);
 }
 
 char *pattern_unescape(const char *pattern)
@@ -94,7 +94,7 @@ static bool is_name_character(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-/* The length of the spelling of the home directory at `p`, or 0. */
+/* The length of the `~`, `$HOME` or `${HOME}` at `p`, or 0. */
 static size_t home_length(const char *p, bool at_start)
 {
 	if (at_start && p[0] == '~' && (!p[1] || p[1] == '/'))
@@ -104,7 +104,7 @@ static size_t home_length(const char *p, bool at_start)
 	return text_after(p, "$HOME") && !is_name_character(p[5]) ? 5 : 0;
 }
 
-static int expand_one(const char **cursor, bool at_start, const char *home, struct buffer *out, struct error *err)
+static int expand_token(const char **cursor, bool at_start, const char *home, struct buffer *out, struct error *err)
 {
 	const char *p = *cursor;
 	size_t length = home_length(p, at_start);
@@ -134,8 +134,8 @@ static int expand_one(const char **cursor, bool at_start, const char *home, stru
 	return 0;
 }
 
-/* A carve-out with a slip in it would silently match nothing, so the common slips are errors. */
-static int check_slips(const char *text, struct error *err)
+/* A "deny" or "absent" pattern with a typo would silently match nothing, so the common typos are errors. */
+static int reject_typos(const char *text, struct error *err)
 {
 	const char *blank = text_final_blank(text);
 
@@ -174,7 +174,8 @@ static int drop_last_component(struct buffer *out, struct error *err)
 	return 0;
 }
 
-static int clean(char *expanded, struct buffer *out, struct error *err)
+/* Removes ".", "..", repeated slashes, and a `**` that is repeated or last. */
+static int normalize(char *expanded, struct buffer *out, struct error *err)
 {
 	component_foreach (name, expanded) {
 		const char *star = name;
@@ -217,7 +218,7 @@ int pattern_parse(const char *text, enum pattern_kind kind, const struct pattern
 	_cleanup_buffer_ struct buffer expanded = {0};
 	_cleanup_buffer_ struct buffer out = {0};
 
-	if (check_slips(text, err) < 0)
+	if (reject_typos(text, err) < 0)
 		return -1;
 	if (*text != '/' && !home_length(text, true) && !text_after(text, "**/")) {
 		if (!origin->directory)
@@ -227,11 +228,11 @@ int pattern_parse(const char *text, enum pattern_kind kind, const struct pattern
 		buffer_add_char(&expanded, '/');
 	}
 	for (const char *p = text; *p;)
-		if (expand_one(&p, p == text, origin->home, &expanded, err) < 0)
+		if (expand_token(&p, p == text, origin->home, &expanded, err) < 0)
 			return -1;
-	if (clean(expanded.data, &out, err) < 0 || check_result(buffer_text(&out), kind, err) < 0)
+	if (normalize(expanded.data, &out, err) < 0 || check_result(buffer_text(&out), kind, err) < 0)
 		return -1;
-	*ret_pattern = finish(&out);
+	*ret_pattern = take_pattern(&out);
 	return 0;
 }
 

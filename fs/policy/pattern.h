@@ -1,6 +1,6 @@
 /*
- * Path patterns. The canonical form is absolute and clean, has `~` and `$HOME` expanded, keeps `${session}`, and
- * escapes each literal `*`, `?`, `$`, `\` and blank at an end with `\`. Reading a canonical pattern gives it back.
+ * Path patterns. The canonical form is absolute and normalized, has `~` and `$HOME` expanded, keeps `${session}`, and
+ * escapes each literal `*`, `?`, `$`, `\` and trailing blank with `\`. Parsing a canonical pattern does not change it.
  */
 #pragma once
 
@@ -11,14 +11,14 @@
 #define PATTERN_SESSION "${session}"
 #define SESSION_ID_LIMIT 128
 
-/* Stand-ins for ${session}, for rules that speak of other sessions. A policy cannot contain them. */
+/* Internal wildcards that replace ${session}: any id but this session's, and any id. A policy cannot contain them. */
 #define PATTERN_OTHER_ID "\001"
 #define PATTERN_ANY_ID "\002"
 
 enum pattern_kind {
 	PATTERN_LITERAL,   /* no wildcard */
 	PATTERN_GRANT,     /* `*` and `?` */
-	PATTERN_CARVE_OUT, /* also `**` */
+	PATTERN_CARVE_OUT, /* also `**`; for "deny" and "absent" */
 };
 
 struct pattern_origin {
@@ -39,7 +39,7 @@ char *pattern_path(const char *pattern, const char *session);
 bool pattern_has_session(const char *pattern);
 bool pattern_has_wildcard(const char *pattern);
 
-/* The end of a component's pattern that has no special character. Every name that matches ends with it. */
+/* The literal suffix of one component's pattern, after its last wildcard. Every name that matches ends with it. */
 const char *pattern_literal_end(const char *pattern);
 /* Matches one component. */
 bool pattern_match(const char *pattern, const char *name, const char *session);

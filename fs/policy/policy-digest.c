@@ -1,4 +1,4 @@
-/* Apart from policy.c, so that isoviewd need not load libcrypto. */
+/* Separate from policy.c, so that isoviewd need not load libcrypto. */
 #include "policy/policy.h"
 
 #include <string.h>

@@ -10,55 +10,55 @@
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static json_t *read_version(struct reading *reading, _unused_ const struct field *field, json_t *value)
+static json_t *read_version(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
 	if (!json_is_number(value) || json_number_value(value) != 1)
-		return field_invalid(reading, "must be the number 1, the only version that this isoview reads");
+		return field_invalid(parser, "must be the number 1, the only version that this isoview reads");
 	return json_integer(1);
 }
 
-static json_t *read_pointer(struct reading *reading, _unused_ const struct field *field, json_t *value)
+static json_t *read_pointer(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
 	if (!json_is_string(value) || !pointer_is_valid(json_string_value(value)))
-		return field_invalid(reading, "must be a JSON Pointer, such as \"/skills/*/rootDir\"");
+		return field_invalid(parser, "must be a JSON Pointer, such as \"/skills/*/rootDir\"");
 	return json_incref(value);
 }
 
-/* An object of free keys whose values are strings. */
-static json_t *read_string_map(struct reading *reading, _unused_ const struct field *field, json_t *value)
+/* An object with arbitrary keys whose values are strings. */
+static json_t *read_string_map(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
 	const char *key;
 	json_t *member;
 
 	if (!json_is_object(value))
-		return field_invalid(reading, "must be an object whose values are strings");
+		return field_invalid(parser, "must be an object whose values are strings");
 	json_object_foreach (value, key, member)
 		if (!json_is_string(member))
-			return field_invalid(reading, "the value of \"%.100s\" must be a string", key);
+			return field_invalid(parser, "the value of \"%.100s\" must be a string", key);
 	return json_object_size(value) ? json_incref(value) : json_null();
 }
 
-static bool check_variable(struct reading *reading, const char *name)
+static bool check_variable(struct policy_parser *parser, const char *name)
 {
 	if (name && *name && !strpbrk(name, "= "))
 		return true;
-	return field_invalid(reading, "\"%.100s\" is not the name of an environment variable", name ? name : "");
+	return field_invalid(parser, "\"%.100s\" is not the name of an environment variable", name ? name : "");
 }
 
-static json_t *read_variable(struct reading *reading, _unused_ const struct field *field, json_t *value)
+static json_t *read_variable(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
-	return check_variable(reading, json_string_value(value)) ? json_incref(value) : NULL;
+	return check_variable(parser, json_string_value(value)) ? json_incref(value) : NULL;
 }
 
-static json_t *read_variables(struct reading *reading, const struct field *field, json_t *value)
+static json_t *read_variables(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	const char *key;
 	json_t *member;
 
 	json_object_foreach (value, key, member)
-		if (!check_variable(reading, key))
+		if (!check_variable(parser, key))
 			return NULL;
-	return read_string_map(reading, field, value);
+	return read_string_map(parser, field, value);
 }
 
 static bool parse_owner(const char *text, uid_t *ret_uid, gid_t *ret_gid)
@@ -75,32 +75,32 @@ static bool parse_owner(const char *text, uid_t *ret_uid, gid_t *ret_gid)
 	return true;
 }
 
-static json_t *read_owner(struct reading *reading, _unused_ const struct field *field, json_t *value)
+static json_t *read_owner(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
 {
 	uid_t uid;
 	gid_t gid;
 
 	if (!parse_owner(json_string_value(value), &uid, &gid))
-		return field_invalid(reading, "must be \"UID\" or \"UID:GID\", in numbers and in quotes");
+		return field_invalid(parser, "must be \"UID\" or \"UID:GID\", in numbers and in quotes");
 	return json_sprintf("%u:%u", uid, gid);
 }
 
-static json_t *read_bind(struct reading *reading, const struct field *field, json_t *value)
+static json_t *read_bind(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_json_ json_t *object = json_is_object(value) ? json_incref(value) : json_pack("{s:O}", "path", value);
 
-	return field_object(reading, field, object);
+	return field_object(parser, field, object);
 }
 
-static json_t *read_session_db(struct reading *reading, const struct field *field, json_t *value)
+static json_t *read_session_db(struct policy_parser *parser, const struct field *field, json_t *value)
 {
-	_cleanup_json_ json_t *db = field_object(reading, field, value);
+	_cleanup_json_ json_t *db = field_object(parser, field, value);
 	bool rows = text_equal(json_get_string(db, "mode"), "rows");
 
 	if (db && rows && !json_object_get(value, "tables"))
-		return field_invalid(reading, "mode \"rows\" needs \"tables\", as in {\"sessions\": \"session_id\"}");
+		return field_invalid(parser, "mode \"rows\" needs \"tables\", as in {\"sessions\": \"session_id\"}");
 	if (db && !rows && json_object_get(db, "tables"))
-		return field_invalid(reading, "\"tables\" belongs to mode \"rows\" only");
+		return field_invalid(parser, "\"tables\" belongs to mode \"rows\" only");
 	if (db && rows && !json_object_get(db, "tables"))
 		json_object_set_new(db, "tables", json_object());
 	return TAKE(db);
@@ -153,8 +153,8 @@ static const struct field policy_fields[] = {
 
 int policy_canonical(json_t *document, const struct pattern_origin *origin, json_t **ret_policy, struct error *err)
 {
-	struct reading reading = {.origin = origin, .err = err};
-	_cleanup_json_ json_t *policy = field_object(&reading, &(struct field){.members = policy_fields}, document);
+	struct policy_parser parser = {.origin = origin, .err = err};
+	_cleanup_json_ json_t *policy = field_object(&parser, &(struct field){.members = policy_fields}, document);
 
 	if (!policy)
 		return -1;

@@ -16,7 +16,7 @@
 #define POLICY_RULE_LIMIT 50000
 
 int policy_read_file(const char *path, const char *home, json_t **ret_policy, struct error *err);
-/* Uses up `bytes`. `name` is for messages. */
+/* Overwrites `bytes`. `name` is for messages. */
 int policy_read(struct buffer *bytes, const char *name, const struct pattern_origin *origin, json_t **ret_policy,
 		struct error *err);
 /* Checks a parsed document. Applied to a canonical policy with additions, it makes that canonical again. */
@@ -24,7 +24,7 @@ int policy_canonical(json_t *document, const struct pattern_origin *origin, json
 
 struct digest policy_digest(const json_t *policy, const char *session);
 
-/* Whether the view has to take writes. */
+/* Whether the policy needs a read-write mount. */
 bool policy_is_writable(const json_t *policy);
 bool policy_has_db_mode(const json_t *policy, const char *mode);
 /* The patterns that the session can write beneath through the view. */

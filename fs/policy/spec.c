@@ -30,7 +30,7 @@ void spec_with_policy(const struct spec *spec, json_t *policy, const char *diges
 	json_object_set(json, "policy", policy);
 	json_object_set_new(json, "policy_digest", json_string(digest));
 	json_object_set_new(json, "policy_file", json_text(policy_file));
-	/* The mount stays as it is when the last write grant goes. */
+	/* A read-write mount stays read-write when an update removes the last write grant. */
 	json_object_set_new(json, "writable", json_boolean(spec_mounts_writable(spec)));
 	spec_from_json(json, ret_spec);
 }
@@ -42,7 +42,10 @@ bool spec_mounts_writable(const struct spec *spec)
 
 bool spec_kernel_checks_modes(const struct spec *spec)
 {
-	/* Root's view may be used by other users. Another user's has no OPEN, when read-only, to refuse a file in. */
+	/*
+	 * Root's view may be used by other users, whose permissions the server cannot apply. For any other user's view:
+	 * a read-only mount gets no FUSE_OPEN, so the kernel must check mode bits.
+	 */
 	if (geteuid() == 0)
 		return spec->shared || json_object_get(spec->policy, "owner");
 	return !spec_mounts_writable(spec);

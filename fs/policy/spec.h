@@ -1,5 +1,5 @@
 /*
- * Everything that a view is made from: a canonical policy, and the facts of the moment it was opened. It is one JSON
+ * Everything that a view is made from: a canonical policy, and the environment in which it was opened. It is one JSON
  * object, which is stored with the session and handed to its server; the other members point into it.
  */
 #pragma once
@@ -25,6 +25,6 @@ int spec_from_json(json_t *json, struct spec *ret_spec);
 void spec_with_policy(const struct spec *spec, json_t *policy, const char *digest, const char *policy_file,
 		      struct spec *ret_spec);
 bool spec_mounts_writable(const struct spec *spec);
-/* Whether the kernel checks mode bits. Otherwise the session has the server's own identity, and the host checks. */
+/* Whether to mount with default_permissions. Otherwise the session has the server's uid, and the host checks modes. */
 bool spec_kernel_checks_modes(const struct spec *spec);
 void spec_clear(struct spec *spec);

@@ -12,43 +12,47 @@
 #define MEMBER_STORE_LIMIT ((size_t)256 << 20)
 #define ATTEMPTS 5
 
-struct sample {
+/* Byte 18 of an SQLite database, the file format's write version, is 2 in WAL mode. */
+#define WRITE_VERSION_OFFSET 18
+#define WRITE_VERSION_WAL 2
+
+struct file_header {
 	int error;
 	struct host_stat stat;
-	unsigned char start[96];
+	unsigned char bytes[96];
 };
 
-/* Reads the start of the store, or of the file beside it with this suffix. */
-static void take_sample(const char *path, const char *suffix, struct sample *ret)
+/* Stats the store, or its "-wal" or "-shm" file, and reads its first bytes. */
+static void read_header(const char *path, const char *suffix, struct file_header *ret)
 {
 	_cleanup_free_ char *name = xasprintf("%s%s", path, suffix);
 	_cleanup_close_ int fd = -1;
 
-	*ret = (struct sample){0};
+	*ret = (struct file_header){0};
 	ret->error = host_stat(AT_FDCWD, name, &ret->stat);
 	if (ret->error || !S_ISREG(ret->stat.st.st_mode))
 		return;
 	fd = file_open_exact(AT_FDCWD, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0, 0);
-	if (fd < 0 || read(fd, ret->start, sizeof(ret->start)) < 0)
+	if (fd < 0 || read(fd, ret->bytes, sizeof(ret->bytes)) < 0)
 		ret->error = fd < 0 ? fd : negative_errno(-1);
 }
 
-/* A commit in WAL mode takes effect in the header of -shm, through a mapping, after the last event that it raises. */
+/* A WAL commit takes effect by a write to the mmapped header of -shm, which raises no inotify event: hash it too. */
 uint64_t projection_source(const char *path)
 {
-	struct sample store, index;
+	struct file_header store, shm;
 	uint64_t source;
 
-	take_sample(path, "", &store);
-	take_sample(path, "-shm", &index);
+	read_header(path, "", &store);
+	read_header(path, "-shm", &shm);
 	if (store.error || host_is_fresh(&store.stat))
 		return 0;
-	source = host_signature(&store.stat) ^ index.stat.st.st_ino;
-	for (size_t i = 0; i < sizeof(store.start); i++)
-		source = text_hash(source ^ (uint64_t)store.start[i] << 8 ^ index.start[i], "");
+	source = host_signature(&store.stat) ^ shm.stat.st.st_ino;
+	for (size_t i = 0; i < sizeof(store.bytes); i++)
+		source = text_hash(source ^ (uint64_t)store.bytes[i] << 8 ^ shm.bytes[i], "");
 	/* A writer in exclusive locking mode keeps no -shm. */
-	take_sample(path, "-wal", &store);
-	if (index.error && !store.error)
+	read_header(path, "-wal", &store);
+	if (shm.error && !store.error)
 		return host_is_fresh(&store.stat) ? 0 : source ^ host_signature(&store.stat);
 	return source;
 }
@@ -81,42 +85,42 @@ static int project_member(const char *path, const char *session, struct buffer *
 	return 0;
 }
 
-/* Opening a WAL database that nobody has open would leave -wal and -shm behind on the host. */
-static bool is_quiescent(const char *path, const struct sample *store)
+/* Such a database is read with immutable=1: a normal open would leave -wal and -shm behind on the host. */
+static bool is_closed_wal_database(const char *path, const struct file_header *store)
 {
-	struct sample wal;
+	struct file_header wal;
 
-	take_sample(path, "-wal", &wal);
-	return store->start[18] == 2 && wal.error == -ENOENT;
+	read_header(path, "-wal", &wal);
+	return store->bytes[WRITE_VERSION_OFFSET] == WRITE_VERSION_WAL && wal.error == -ENOENT;
 }
 
 static int project(const char *path, const json_t *settings, const char *session, struct buffer *out,
 		   struct projected *ret)
 {
 	for (int attempt = 1;; attempt++) {
-		struct sample store, after;
+		struct file_header store, after;
 		bool unlocked;
 		int r;
 
 		ret->source = projection_source(path);
-		take_sample(path, "", &store);
+		read_header(path, "", &store);
 		if (store.error || !S_ISREG(store.stat.st.st_mode)) {
 			ret->cause = xstrdup(store.error ? strerrordesc_np(-store.error) : "it is not a regular file");
 			return store.error == -ENOENT || store.error == -EACCES ? store.error : -EIO;
 		}
 		if (text_equal(json_get_string(settings, "mode"), "member"))
 			return project_member(path, session, out, &ret->cause) < 0 ? -EIO : 0;
-		unlocked = attempt < ATTEMPTS && is_quiescent(path, &store);
+		unlocked = attempt < ATTEMPTS && is_closed_wal_database(path, &store);
 		if (unlocked && host_is_fresh(&store.stat)) {
 			clock_sleep(12 * MILLISECOND);
 			continue;
 		}
 		r = projection_rows(path, unlocked, json_object_get(settings, "tables"), session, out, ret);
-		/* What was read without a lock counts only if no writer came. */
-		take_sample(path, "", &after);
-		/* A locked read can also fail because the last connection closed under it, and took -wal along. */
+		/* A read without a lock is valid only if the store did not change meanwhile. */
+		read_header(path, "", &after);
+		/* A locked read can also fail because the last connection closed meanwhile, and deleted -wal. */
 		if (unlocked ? host_signature(&after.stat) == host_signature(&store.stat)
-			     : r == 0 || attempt >= ATTEMPTS || !is_quiescent(path, &after))
+			     : r == 0 || attempt >= ATTEMPTS || !is_closed_wal_database(path, &after))
 			return r < 0 ? -EIO : 0;
 		free(TAKE(ret->cause));
 		buffer_truncate(out, 0);
@@ -139,14 +143,14 @@ void projection_build(const char *path, const json_t *settings, const char *sess
 
 	*ret = (struct projected){.fd = -1};
 	ret->error = project(path, settings, session, &content, ret);
-	/* Another session's commit then costs this one nothing of its cache. */
+	/* Keep an equal previous file, so that another session's commit does not drop this one's page cache. */
 	ret->unchanged = !ret->error && has_content(previous_fd, &content);
 	if (!ret->error && !ret->unchanged &&
 	    (ret->fd = file_from_memory("isoview-projection", content.data, content.length)) < 0) {
 		ret->error = -EIO;
 		ret->cause = xasprintf("cannot hold the snapshot: %s", strerrordesc_np(-ret->fd));
 	}
-	/* A lock that was held, say, will not be next time. */
+	/* The error may be transient, such as SQLITE_BUSY, so make the next access try again. */
 	if (ret->error)
 		ret->source = 0;
 }

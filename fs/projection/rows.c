@@ -22,7 +22,7 @@ static void finalize(sqlite3_stmt **statement)
 	sqlite3_finalize(*statement);
 }
 
-/* It must not pass for a corrupt store, an empty text or a table without a rowid. */
+/* SQLITE_NOMEM must not be mistaken for a corrupt store, an empty text or a table without a rowid. */
 static void check_memory(sqlite3 *db)
 {
 	if (sqlite3_errcode(db) == SQLITE_NOMEM)
@@ -80,7 +80,7 @@ static void execute(struct copy *copy, sqlite3 *db, const char *sql)
 	step(copy, statement);
 }
 
-static void copy_setting(struct copy *copy, const char *name)
+static void copy_pragma(struct copy *copy, const char *name)
 {
 	_cleanup_statement_ sqlite3_stmt *get = prepare(copy, copy->from, "PRAGMA %s", name);
 	_cleanup_statement_ sqlite3_stmt *set =
@@ -89,7 +89,7 @@ static void copy_setting(struct copy *copy, const char *name)
 	step(copy, set);
 }
 
-/* A virtual table makes its own shadow tables, and they are already there when their turn comes. */
+/* Virtual tables go first. Each creates its own shadow tables, so objects that already exist are skipped. */
 static void copy_schema(struct copy *copy, const char *types)
 {
 	_cleanup_statement_ sqlite3_stmt *objects =
@@ -110,7 +110,7 @@ static void copy_schema(struct copy *copy, const char *types)
 }
 
 /* The stored columns, quoted, after the rowid where there is one. Empty if there is no such table. */
-static void list_columns(struct copy *copy, const char *table, struct buffer *names, struct buffer *slots)
+static void list_columns(struct copy *copy, const char *table, struct buffer *names, struct buffer *placeholders)
 {
 	_cleanup_statement_ sqlite3_stmt *columns =
 		prepare(copy, copy->from,
@@ -123,11 +123,11 @@ static void list_columns(struct copy *copy, const char *table, struct buffer *na
 	check_memory(copy->from);
 	while (step(copy, columns)) {
 		buffer_printf(names, "%s%s", names->length ? ", " : rowid ? "_rowid_, " : "", text_at(columns, 0));
-		buffer_add(slots, slots->length || rowid ? (slots->length ? ", ?" : "?, ?") : "?");
+		buffer_add(placeholders, placeholders->length || rowid ? (placeholders->length ? ", ?" : "?, ?") : "?");
 	}
 }
 
-static sqlite3_stmt *select_own(struct copy *copy, const char *table, const char *columns, const char *key)
+static sqlite3_stmt *select_session_rows(struct copy *copy, const char *table, const char *columns, const char *key)
 {
 	if (!strcmp(key, "*"))
 		return prepare(copy, copy->from, "SELECT %s FROM \"%w\"", columns, table);
@@ -144,18 +144,18 @@ static sqlite3_stmt *select_own(struct copy *copy, const char *table, const char
 static void copy_rows(struct copy *copy, const char *table, const char *key)
 {
 	_cleanup_buffer_ struct buffer columns = {0};
-	_cleanup_buffer_ struct buffer slots = {0};
+	_cleanup_buffer_ struct buffer placeholders = {0};
 	_cleanup_statement_ sqlite3_stmt *rows = NULL;
 	_cleanup_statement_ sqlite3_stmt *insert = NULL;
 
-	list_columns(copy, table, &columns, &slots);
+	list_columns(copy, table, &columns, &placeholders);
 	if (!columns.length) {
 		snprintf(copy->result->absent_table, sizeof(copy->result->absent_table), "%s", table);
 		return;
 	}
-	rows = select_own(copy, table, columns.data, key);
+	rows = select_session_rows(copy, table, columns.data, key);
 	insert = prepare(copy, copy->to, "INSERT OR REPLACE INTO \"%w\" (%s) VALUES (%s)", table, columns.data,
-			 slots.data);
+			 placeholders.data);
 	while (step(copy, rows)) {
 		for (int i = 0; i < sqlite3_column_count(rows); i++)
 			if (sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows, i)) != SQLITE_OK)
@@ -174,9 +174,9 @@ static void copy_database(struct copy *copy, const json_t *tables)
 	execute(copy, copy->from, "BEGIN");
 	/* Reading the schema starts the transaction, and tells the encoding. */
 	execute(copy, copy->from, "SELECT count(*) FROM sqlite_schema");
-	copy_setting(copy, "encoding");
-	copy_setting(copy, "user_version");
-	copy_setting(copy, "application_id");
+	copy_pragma(copy, "encoding");
+	copy_pragma(copy, "user_version");
+	copy_pragma(copy, "application_id");
 	execute(copy, copy->to, "PRAGMA ignore_check_constraints = ON");
 	execute(copy, copy->to, "BEGIN");
 	copy_schema(copy, "'table'");
@@ -210,10 +210,10 @@ static void serialize(struct copy *copy, struct buffer *out)
 	sqlite3_free(bytes);
 }
 
-int projection_rows(const char *path, bool quiescent, const json_t *tables, const char *session, struct buffer *out,
+int projection_rows(const char *path, bool immutable, const json_t *tables, const char *session, struct buffer *out,
 		    struct projected *ret)
 {
-	_cleanup_free_ char *uri = to_uri(path, quiescent);
+	_cleanup_free_ char *uri = to_uri(path, immutable);
 	struct copy copy = {.session = session, .result = ret};
 
 	*ret->absent_table = 0;
