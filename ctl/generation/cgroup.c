@@ -12,21 +12,21 @@
 #include "base/path.h"
 #include "base/text.h"
 
-static const char *find_mount(void)
+static const char *find_cgroup2_mount(void)
 {
-	static const char *const places[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
+	static const char *const mount_points[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
 	struct statfs fs;
 
-	for (size_t i = 0; i < COUNT_OF(places); i++)
-		if (statfs(places[i], &fs) == 0 && fs.f_type == CGROUP2_SUPER_MAGIC)
-			return places[i];
+	for (size_t i = 0; i < COUNT_OF(mount_points); i++)
+		if (statfs(mount_points[i], &fs) == 0 && fs.f_type == CGROUP2_SUPER_MAGIC)
+			return mount_points[i];
 	return NULL;
 }
 
-static char *find_own(void)
+static char *find_own_cgroup(void)
 {
 	_cleanup_buffer_ struct buffer text = {0};
-	const char *mount = find_mount(), *own;
+	const char *mount = find_cgroup2_mount(), *own;
 
 	if (!mount || file_read_path("/proc/self/cgroup", 65536, &text) < 0)
 		return NULL;
@@ -38,7 +38,7 @@ static char *find_own(void)
 
 char *cgroup_make(void)
 {
-	_cleanup_free_ char *own = find_own();
+	_cleanup_free_ char *own = find_own_cgroup();
 	_cleanup_free_ char *path = own ? xasprintf("%s/isoview-%.16s", own, digest_random().hex) : NULL;
 
 	if (!path || mkdir(path, 0755) < 0)
@@ -78,7 +78,7 @@ int cgroup_is_populated(const char *path)
 	return r == -ENODEV ? -ENOENT : r < 0 ? r : !strstr(buffer_text(&text), "populated 0");
 }
 
-static int remove_directory(const char *path, _unused_ const struct stat *st, int kind, _unused_ struct FTW *place)
+static int remove_directory(const char *path, _unused_ const struct stat *st, int kind, _unused_ struct FTW *position)
 {
 	return kind == FTW_DP ? rmdir(path) : 0;
 }

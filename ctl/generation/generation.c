@@ -32,7 +32,7 @@ enum liveness generation_process(const json_t *record, const char *boot_id)
 	if (!text_equal(json_get_string(record, "boot_id"), boot_id))
 		return LIVE_NO;
 	r = process ? identity_check(process) : -ENODATA;
-	/* The process follows its supervisor within moments, and must not be reattached to in between. */
+	/* The process dies shortly after its supervisor (PR_SET_PDEATHSIG). Do not reattach to it in between. */
 	if (r == 0)
 		r = identity_check(json_get_string(record, "supervisor"));
 	return r == 0 ? LIVE_YES : r == -ESRCH ? LIVE_NO : LIVE_UNKNOWN;
@@ -48,7 +48,7 @@ bool generation_is_for(const json_t *record, const char *target, const char *boo
 	const char *recorded = json_get_string(record, "target");
 	enum liveness process = generation_process(record, boot_id);
 
-	/* A `run --nonce` that was given no target is known by its process alone. */
+	/* A `run --nonce` without --target matches any target, but only while its process is known to be alive. */
 	return recorded ? process != LIVE_NO && text_equal(recorded, target) : process == LIVE_YES;
 }
 
@@ -64,8 +64,8 @@ static enum digest_match compare_digest(const json_t *record, const char *digest
 	return DIGEST_DIFFERS;
 }
 
-static int look_at_view(struct registry *registry, const char *id, const json_t *record, enum liveness *ret,
-			struct error *err)
+static int check_view_liveness(struct registry *registry, const char *id, const json_t *record, enum liveness *ret,
+			       struct error *err)
 {
 	_cleanup_session_ struct session session = SESSION_INIT;
 	bool same;
@@ -77,24 +77,24 @@ static int look_at_view(struct registry *registry, const char *id, const json_t 
 		*ret = LIVE_UNKNOWN;
 		return 0;
 	}
-	/* The server's digest, not the stored one: an update that was killed has written the record alone. */
+	/* Compare the server's digest, not the stored one: a killed `update` may have changed only state.db. */
 	same = text_equal(json_get_string(session.record, "instance"), json_get_string(record, "view_instance")) &&
 	       text_equal(session.spec.digest, json_get_string(record, "policy_digest"));
 	*ret = session.state == SESSION_OPEN && same ? LIVE_YES : LIVE_NO;
 	return 0;
 }
 
-int generation_judge(struct registry *registry, const struct want *want, const json_t *record, enum liveness live,
+int generation_judge(struct registry *registry, const struct want *desired, const json_t *record, enum liveness live,
 		     bool same_process, struct verdict *ret, struct error *err)
 {
 	struct generation_facts facts = {
 		.live = live,
-		.want_isolated = want->isolated,
-		.may_replace = want->may_replace,
+		.want_isolated = desired->isolated,
+		.may_replace = desired->may_replace,
 		.record = generation_state(record),
 		.same_process = same_process,
 		.isolated = json_get_bool(record, "isolated"),
-		.digest = compare_digest(record, want->spec.digest),
+		.digest = compare_digest(record, desired->spec.digest),
 	};
 	const char *launcher = json_get_string(record, "launcher");
 	_cleanup_json_ json_t *pin = NULL;
@@ -103,32 +103,32 @@ int generation_judge(struct registry *registry, const struct want *want, const j
 		return -1;
 	facts.launcher_approved = !launcher || pin_accepts(pin, json_get_string(record, "launcher_digest"));
 	if (live == LIVE_YES && same_process && facts.isolated &&
-	    look_at_view(registry, want->id, record, &facts.view, err) < 0)
+	    check_view_liveness(registry, desired->id, record, &facts.view, err) < 0)
 		return -1;
 	*ret = generation_decide(&facts);
 	return 0;
 }
 
-static int add_pending(struct store *store, const struct want *want, json_t *record, bool saw_pending,
+static int add_pending(struct store *store, const struct want *desired, json_t *record, bool saw_pending,
 		       const char *end_reason, struct error *err)
 {
 	_cleanup_json_ json_t *latest = NULL;
 
-	if (store_latest_generation(store, want->id, &latest, err) < 0)
+	if (store_latest_generation(store, desired->id, &latest, err) < 0)
 		return -1;
 	if (generation_number(latest) != generation_number(record) - 1)
-		return error_set(err, ERR_GEN_FENCED, "the latest generation of %s is %lld, not %lld", want->id,
+		return error_set(err, ERR_GEN_FENCED, "the latest generation of %s is %lld, not %lld", desired->id,
 				 generation_number(latest), generation_number(record) - 1);
 	if (saw_pending && generation_state(latest) == RECORD_COMMITTED &&
 	    generation_process(latest, json_get_string(record, "boot_id")) != LIVE_NO)
 		return error_set(err, ERR_GEN_FENCED, "generation %lld of %s has been committed meanwhile",
-				 generation_number(latest), want->id);
-	if (store_end_generation(store, want->id, NULL, end_reason, -1, err) < 0)
+				 generation_number(latest), desired->id);
+	if (store_end_generation(store, desired->id, NULL, end_reason, -1, err) < 0)
 		return -1;
-	return store_add_generation(store, record, want->spec.json, err);
+	return store_add_generation(store, record, desired->spec.json, err);
 }
 
-int generation_begin(struct registry *registry, const struct want *want, json_int_t after, bool saw_pending,
+int generation_begin(struct registry *registry, const struct want *desired, json_int_t after, bool saw_pending,
 		     const char *end_reason, json_t *extra, json_t **ret_record, struct error *err)
 {
 	struct store *store = registry->store;
@@ -137,13 +137,13 @@ int generation_begin(struct registry *registry, const struct want *want, json_in
 
 	if (identity_of_boot(&boot, err) < 0)
 		return -1;
-	record = json_pack("{s:s, s:I, s:s?, s:s#, s:s, s:s?, s:s?}", "session", want->id, "generation", after + 1,
-			   "policy_digest", want->isolated ? want->spec.digest : NULL, "nonce", digest_random().hex,
-			   NONCE_LENGTH, "boot_id", boot.text, "launcher", want->pin, "launcher_digest",
-			   want->pin ? want->launcher->digest.hex : NULL);
+	record = json_pack("{s:s, s:I, s:s?, s:s#, s:s, s:s?, s:s?}", "session", desired->id, "generation", after + 1,
+			   "policy_digest", desired->isolated ? desired->spec.digest : NULL, "nonce",
+			   digest_random().hex, NONCE_LENGTH, "boot_id", boot.text, "launcher", desired->pin,
+			   "launcher_digest", desired->pin ? desired->launcher->digest.hex : NULL);
 	json_object_update(record, extra);
 	if (store_begin(store, true, err) < 0 ||
-	    store_end(store, add_pending(store, want, record, saw_pending, end_reason, err), err) < 0)
+	    store_end(store, add_pending(store, desired, record, saw_pending, end_reason, err), err) < 0)
 		return -1;
 	*ret_record = TAKE(record);
 	return 0;
@@ -168,22 +168,22 @@ static int find_by_nonce(struct store *store, const char *id, const char *nonce,
 	return 0;
 }
 
-int generation_find_pending(struct store *store, const char *id, const struct proof *proof, json_t **ret_record,
+int generation_find_pending(struct store *store, const char *id, const struct proof *request, json_t **ret_record,
 			    struct error *err)
 {
 	_cleanup_json_ json_t *record = NULL;
 	const char *launcher;
 
-	if (find_by_nonce(store, id, proof->nonce, &record, err) < 0)
+	if (find_by_nonce(store, id, request->nonce, &record, err) < 0)
 		return -1;
 	if (generation_state(record) != RECORD_PENDING)
 		return error_set(err, ERR_GEN_FENCED, "generation %lld of %s is committed already",
 				 generation_number(record), id);
-	if (proof->digest && !text_equal(json_get_string(record, "policy_digest"), proof->digest))
+	if (request->digest && !text_equal(json_get_string(record, "policy_digest"), request->digest))
 		return error_set(err, ERR_GEN_FENCED, "generation %lld of %s was not begun for this policy (%.12s)",
-				 generation_number(record), id, proof->digest);
+				 generation_number(record), id, request->digest);
 	launcher = json_get_string(record, "launcher");
-	if (proof->digest && launcher && !text_equal(launcher, proof->launcher)) {
+	if (request->digest && launcher && !text_equal(launcher, request->launcher)) {
 		error_set(err, ERR_GEN_FENCED, "generation %lld of %s was begun for the launcher %s",
 			  generation_number(record), id, launcher);
 		return error_hint(err, "run it with --launcher %s", launcher);
@@ -193,36 +193,36 @@ int generation_find_pending(struct store *store, const char *id, const struct pr
 	return 0;
 }
 
-static int commit_pending(struct store *store, const char *id, const struct proof *proof, json_t **ret_record,
+static int commit_pending(struct store *store, const char *id, const struct proof *request, json_t **ret_record,
 			  struct error *err)
 {
 	_cleanup_json_ json_t *values = NULL;
 	struct identity boot;
 
-	if (identity_of_boot(&boot, err) < 0 || generation_find_pending(store, id, proof, NULL, err) < 0)
+	if (identity_of_boot(&boot, err) < 0 || generation_find_pending(store, id, request, NULL, err) < 0)
 		return -1;
-	values = json_pack("{s:s, s:s?, s:s?, s:s?, s:s?, s:s?, s:s?}", "boot_id", boot.text, "target", proof->target,
-			   "process", proof->process, "supervisor", proof->supervisor, "cgroup", proof->cgroup,
-			   "launcher", proof->launcher, "launcher_digest", proof->launcher_digest);
+	values = json_pack("{s:s, s:s?, s:s?, s:s?, s:s?, s:s?, s:s?}", "boot_id", boot.text, "target", request->target,
+			   "process", request->process, "supervisor", request->supervisor, "cgroup", request->cgroup,
+			   "launcher", request->launcher, "launcher_digest", request->launcher_digest);
 	if (store_commit_generation(store, id, values, err) < 0)
 		return -1;
 	return store_latest_generation(store, id, ret_record, err);
 }
 
-int generation_commit(struct registry *registry, const char *id, const struct proof *proof, json_t **ret_record,
+int generation_commit(struct registry *registry, const char *id, const struct proof *request, json_t **ret_record,
 		      struct error *err)
 {
 	struct store *store = registry->store;
 	_cleanup_json_ json_t *record = NULL;
 
 	if (store_begin(store, true, err) < 0 ||
-	    store_end(store, commit_pending(store, id, proof, &record, err), err) < 0)
+	    store_end(store, commit_pending(store, id, request, &record, err), err) < 0)
 		return -1;
 	*ret_record = TAKE(record);
 	return 0;
 }
 
-int generation_commit_process(struct session *session, struct proof proof, pid_t process, pid_t supervisor,
+int generation_commit_process(struct session *session, struct proof request, pid_t process, pid_t supervisor,
 			      struct error *err)
 {
 	_cleanup_json_ json_t *record = NULL;
@@ -231,9 +231,9 @@ int generation_commit_process(struct session *session, struct proof proof, pid_t
 
 	if ((r = identity_of(process, &identities[0])) < 0 || (r = identity_of(supervisor, &identities[1])) < 0)
 		return error_set_errno(err, ERR_IO_FAILED, r, "cannot find the new process in /proc");
-	proof.process = identities[0].text;
-	proof.supervisor = identities[1].text;
-	if (generation_commit(session->registry, session->id, &proof, &record, err) < 0)
+	request.process = identities[0].text;
+	request.supervisor = identities[1].text;
+	if (generation_commit(session->registry, session->id, &request, &record, err) < 0)
 		return -1;
 	session_show_generation(session, generation_number(record));
 	return 0;
@@ -253,7 +253,10 @@ int generation_wait(struct store *store, const char *id, const char *nonce, int6
 		if (find_by_nonce(store, id, nonce, &record, err) < 0)
 			return -1;
 		seen = generation_process(record, boot.text);
-		/* A run that was killed could not end its record. What follows it in the pane must get no input. */
+		/*
+		 * A killed `run` cannot end its record. Fail, or the caller would type into whatever runs next in the
+		 * pane.
+		 */
 		if (seen == LIVE_NO)
 			return error_set(err, ERR_GEN_FENCED, "the process of generation %lld of %s has ended",
 					 generation_number(record), id);

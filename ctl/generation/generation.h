@@ -1,7 +1,7 @@
 /*
- * A generation is the stored proof of how a long-lived process was started. It is pending, and on disk, before anything
- * starts; only the holder of the latest pending record's nonce can commit it; and each change is one transaction that
- * checks its own precondition, so none of these functions needs a lock.
+ * A generation is the record in state.db of how one long-lived process of a session was started. It is written to disk
+ * as "pending" before anything starts. Only the holder of the latest pending record's nonce can commit it. Each change
+ * is one transaction that checks its own precondition, so none of these functions needs a lock.
  */
 #pragma once
 
@@ -10,74 +10,86 @@
 #include "session/session.h"
 #include "store/generations.h"
 
-/* What a caller asks a session's process to be. */
+/* How the caller asks for the session's process to run. It is compared with the latest record. */
 struct want {
 	const char *id;
-	struct spec spec; /* of an empty policy unless it is `isolated` */
+	struct spec spec; /* holds an empty policy unless `isolated` */
 	bool isolated;
-	bool may_replace;
-	const char *pin;           /* NULL for none */
+	bool may_replace;          /* --replace */
+	const char *pin;           /* the name given with --launcher, or NULL */
 	struct launcher *launcher; /* NULL until want_open_launcher() */
 };
 
 #define _cleanup_want_ _cleanup_(want_clear)
 
-static inline void want_clear(struct want *want)
+static inline void want_clear(struct want *desired)
 {
-	spec_clear(&want->spec);
-	launcher_freep(&want->launcher);
+	spec_clear(&desired->spec);
+	launcher_freep(&desired->launcher);
 }
 
-/* Before anything is killed or begun, but not before a reattach: what runs does not depend on what is installed. */
-static inline int want_open_launcher(struct store *store, struct want *want, struct error *err)
+/*
+ * Verifies the pinned launcher. Call it before killing a process or beginning a generation, but not before a reattach:
+ * a process that already runs does not depend on the file that is installed now.
+ */
+static inline int want_open_launcher(struct store *store, struct want *desired, struct error *err)
 {
-	return want->pin ? pin_open(store, want->pin, &want->launcher, err) : 0;
+	return desired->pin ? pin_open(store, desired->pin, &desired->launcher, err) : 0;
 }
 
-/* Each of these takes NULL for no record. */
+/* Each of these accepts a NULL `record`, for a session that has no generation. */
 enum record_state generation_state(const json_t *record);
 json_int_t generation_number(const json_t *record);
-/* Whether the record's process and supervisor both run. LIVE_UNKNOWN too if it names none, and is of this boot. */
+/*
+ * Whether the record's process and supervisor are both alive. LIVE_UNKNOWN if /proc cannot be read, or if the record is
+ * from this boot and names no process.
+ */
 enum liveness generation_process(const json_t *record, const char *boot_id);
-/* Whether `seen`, from generation_process(), is a failed look at a process that the record names. */
+/* Whether `seen`, from generation_process(), means that the record names a process which could not be examined. */
 bool generation_is_obscure(const json_t *record, enum liveness seen);
 /* Whether the record is for the live process that the caller knows as `target`. */
 bool generation_is_for(const json_t *record, const char *target, const char *boot_id);
 
-/* Gathers the remaining facts about the latest record, and decides. It changes nothing. */
-int generation_judge(struct registry *registry, const struct want *want, const json_t *record, enum liveness live,
+/* Collects the remaining generation_facts for the latest record, and calls generation_decide(). Changes nothing. */
+int generation_judge(struct registry *registry, const struct want *desired, const json_t *record, enum liveness live,
 		     bool same_process, struct verdict *ret, struct error *err);
 
 /*
- * If `after` is the latest generation, ends it with `end_reason` and returns a new, pending record. `extra` is NULL or
- * {"backend","log_file"}. `saw_pending` says that the caller looked for its process while it was pending: if it has
- * been committed since, and that process may run, this is GEN_FENCED.
+ * Ends generation number `after` with `end_reason`, and returns a new, pending record. GEN_FENCED if `after` is not the
+ * latest. `extra` is NULL or {"backend","log_file"}.
+ *
+ * `saw_pending` says that `after` was still pending when the caller searched for its process. If it has been committed
+ * since, the caller may have missed that process, so this is GEN_FENCED unless the process is known to be gone.
  */
-int generation_begin(struct registry *registry, const struct want *want, json_int_t after, bool saw_pending,
+int generation_begin(struct registry *registry, const struct want *desired, json_int_t after, bool saw_pending,
 		     const char *end_reason, json_t *extra, json_t **ret_record, struct error *err);
 
-/* All but the nonce may be NULL. */
+/* What a commit presents and records. All but the nonce may be NULL. */
 struct proof {
 	const char *nonce;
-	const char *digest; /* of the policy that is in force, which must be the record's */
+	const char *digest; /* of the policy in force; must equal the record's */
 	const char *target;
-	const char *process, *supervisor; /* identity.h */
+	const char *process, *supervisor; /* identities (base/identity.h) */
 	const char *cgroup;
-	const char *launcher,
-		*launcher_digest; /* what runs; with a `digest`, it must be the record's, if that has one */
+	/* The launcher that runs. If `digest` is set and the record names a launcher, it must be that one. */
+	const char *launcher, *launcher_digest;
 };
 
 /* The record that generation_commit() would commit, or GEN_FENCED. */
-int generation_find_pending(struct store *store, const char *id, const struct proof *proof, json_t **ret_record,
+int generation_find_pending(struct store *store, const char *id, const struct proof *request, json_t **ret_record,
 			    struct error *err);
-int generation_commit(struct registry *registry, const char *id, const struct proof *proof, json_t **ret_record,
+int generation_commit(struct registry *registry, const char *id, const struct proof *request, json_t **ret_record,
 		      struct error *err);
-/* For a process that is about to become the command. A `session` that is open must be locked. */
-int generation_commit_process(struct session *session, struct proof proof, pid_t process, pid_t supervisor,
+/*
+ * Commits with the identities of `process`, which is about to exec the command, and of `supervisor`. If `session` is
+ * open, the caller must hold its lock.
+ */
+int generation_commit_process(struct session *session, struct proof request, pid_t process, pid_t supervisor,
 			      struct error *err);
+/* Polls until the record with this nonce is committed. GEN_TIMEOUT if it is still pending after `timeout`. */
 int generation_wait(struct store *store, const char *id, const char *nonce, int64_t timeout, json_t **ret_record,
 		    struct error *err);
-/* store_end_generation(), durably. */
+/* store_end_generation() in a durable transaction of its own. */
 int generation_end(struct store *store, const char *id, const char *nonce, const char *reason, int status,
 		   struct error *err);
 

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "generation/order.h"
+#include "generation/start-lock.h"
 #include "store/generations.h"
 
 static char *directory_of(const struct places *places, const char *id)
@@ -39,12 +39,12 @@ static int remove_entry(const char *path, _unused_ const struct stat *st, _unuse
 int logs_forget(struct registry *registry, const char *id, struct error *err)
 {
 	_cleanup_free_ char *directory = directory_of(&registry->places, id);
-	_cleanup_order_lock_ struct order_lock lock = {0};
+	_cleanup_start_lock_ struct start_lock lock = {0};
 	_cleanup_json_ json_t *latest = NULL;
 
 	if (access(directory, F_OK) < 0)
 		return 0;
-	if (session_id_check(id, err) < 0 || order_lock(registry->places.runtime_dir, id, &lock, err) < 0 ||
+	if (session_id_check(id, err) < 0 || start_lock_acquire(registry->places.runtime_dir, id, &lock, err) < 0 ||
 	    store_latest_generation(registry->store, id, &latest, err) < 0)
 		return -1;
 	if (!latest && nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)

@@ -9,5 +9,5 @@
 char *logs_path(const struct places *places, const char *id, json_int_t generation);
 /* Makes the session's directory, and checks that it can be written. */
 int logs_prepare(const struct places *places, const char *id, struct error *err);
-/* For a session that was pruned. They stay if it has been started again since. */
+/* Deletes the logs of a pruned session, unless it has been started again since. */
 int logs_forget(struct registry *registry, const char *id, struct error *err);

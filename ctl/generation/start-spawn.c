@@ -6,20 +6,21 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/process.h"
-#include "generation/order.h"
+#include "generation/start-lock.h"
 #include "generation/start-steps.h"
+#include "generation/supervisor-protocol.h"
 #include "server/session-dir.h"
 
-#define START_LIMIT (50 * SECOND)
-#define END_LIMIT (STOP_GRACE + 3 * SECOND)
+#define START_TIMEOUT (50 * SECOND)
+#define EXIT_TIMEOUT (STOP_GRACE + 3 * SECOND)
 
 static _Noreturn void exec_supervisor(char *const *argv, int log_fd)
 {
-	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
 	setsid();
 	process_reset_signals();
-	if (dup2(nothing, 0) >= 0 && dup2(log_fd, 1) >= 0 && dup2(log_fd, 2) >= 0 && process_arrange_fds(NULL, 0) == 0)
+	if (dup2(null_fd, 0) >= 0 && dup2(log_fd, 1) >= 0 && dup2(log_fd, 2) >= 0 && process_arrange_fds(NULL, 0) == 0)
 		execv(argv[0], argv);
 	_exit(EXIT_FAILURE);
 }
@@ -36,8 +37,8 @@ static int detach(char *const *argv, const char *log, pid_t *ret_pid, struct err
 	return *ret_pid < 0 ? error_set_errno(err, ERR_OUT_OF_RESOURCES, errno, "cannot start %s", argv[0]) : 0;
 }
 
-static int launch(const struct registry *registry, const struct start_request *request, const json_t *pending,
-		  struct pane *ret, struct error *err)
+static int launch_supervisor(const struct registry *registry, const struct start_request *request,
+			     const json_t *pending, struct pane *ret, struct error *err)
 {
 	_cleanup_free_ char *program = process_find_own(SUPERVISOR_PROGRAM, err);
 	_cleanup_strings_ struct strings argv = {0};
@@ -47,13 +48,13 @@ static int launch(const struct registry *registry, const struct start_request *r
 	strings_add(&argv, program);
 	/* The slash keeps tmux from taking a final semicolon for the end of a command. */
 	strings_push(&argv, xasprintf("%s/", registry->places.runtime_dir));
-	strings_add(&argv, request->want->id);
+	strings_add(&argv, request->desired->id);
 	if (request->in_tmux)
-		return tmux_new_session(request->want->id, argv.items, ret, err);
+		return tmux_new_session(request->desired->id, argv.items, ret, err);
 	return detach(argv.items, json_get_string(pending, "log_file"), &ret->pid, err);
 }
 
-/* Only the process that was just made gets the order; that of a start which was killed may call here too. */
+/* Accepts only `pid`: the supervisor of an earlier `isoctl start` that was killed may connect to this socket too. */
 static int accept_from(int listen_fd, pid_t pid, int pid_fd, int64_t deadline)
 {
 	struct pollfd fds[] = {{listen_fd, POLLIN}, {pid_fd, POLLIN}};
@@ -70,44 +71,45 @@ static int accept_from(int listen_fd, pid_t pid, int pid_fd, int64_t deadline)
 	return fds[1].revents ? -ESRCH : -ETIMEDOUT;
 }
 
-static int give_order(int listen_fd, const struct pane *pane, int pid_fd, const struct start_request *request,
-		      const json_t *pending, struct error *err)
+static int send_launch_request(int listen_fd, const struct pane *pane, int pid_fd, const struct start_request *request,
+			       const json_t *pending, struct error *err)
 {
-	const struct want *want = request->want;
-	int64_t deadline = clock_now() + START_LIMIT;
+	const struct want *desired = request->desired;
+	int64_t deadline = clock_now() + START_TIMEOUT;
 	_cleanup_close_ int fd = pid_fd < 0 ? -ESRCH : accept_from(listen_fd, pane->pid, pid_fd, deadline);
-	_cleanup_json_ json_t *order = json_pack(
-		"{s:s, s:s, s:s?, s:O?}", "state_dir", want->spec.state_dir, "nonce", json_get_string(pending, "nonce"),
-		"target", request->in_tmux ? pane->target : NULL, "spec", want->isolated ? want->spec.json : NULL);
+	_cleanup_json_ json_t *message =
+		json_pack("{s:s, s:s, s:s?, s:O?}", "state_dir", desired->spec.state_dir, "nonce",
+			  json_get_string(pending, "nonce"), "target", request->in_tmux ? pane->target : NULL, "spec",
+			  desired->isolated ? desired->spec.json : NULL);
 	_cleanup_json_ json_t *reply = NULL;
-	int r = fd < 0 ? fd : order_send(fd, order, want->launcher, request->argv);
+	int r = fd < 0 ? fd : launch_request_send(fd, message, desired->launcher, request->argv);
 
 	if (r >= 0)
 		r = clock_wait_readable(fd, deadline);
 	if (r < 0)
-		return error_set_errno(err, ERR_START_FAILED, r, "the supervisor of %s did not start", want->id);
+		return error_set_errno(err, ERR_START_FAILED, r, "the supervisor of %s did not start", desired->id);
 	return message_receive(fd, &reply) < 0 ? 0 : message_check(reply, err);
 }
 
 int start_spawn(struct registry *registry, const struct start_request *request, const json_t *pending,
 		struct error *err)
 {
-	_cleanup_free_ char *name = order_lock_name(request->want->id);
+	_cleanup_free_ char *name = start_lock_name(request->desired->id);
 	_cleanup_close_ int listen_fd = -1, pid_fd = -1;
 	struct pane pane = {0};
 
 	if (runtime_clean(registry->places.runtime_dir, name, err) < 0 ||
 	    (listen_fd = runtime_listen(registry->places.runtime_dir, name, err)) < 0 ||
-	    launch(registry, request, pending, &pane, err) < 0)
+	    launch_supervisor(registry, request, pending, &pane, err) < 0)
 		return -1;
 	pid_fd = process_open(pane.pid);
-	if (give_order(listen_fd, &pane, pid_fd, request, pending, err) == 0)
+	if (send_launch_request(listen_fd, &pane, pid_fd, request, pending, err) == 0)
 		return 0;
-	/* One that reported a failure ends by itself. */
+	/* A supervisor that replied with an error exits by itself. */
 	if (pid_fd >= 0 && err->code == ERR_START_FAILED)
 		process_signal(pid_fd, SIGTERM);
 	close_fd(&listen_fd);
 	if (pid_fd >= 0)
-		clock_wait_readable(pid_fd, clock_now() + END_LIMIT);
+		clock_wait_readable(pid_fd, clock_now() + EXIT_TIMEOUT);
 	return -1;
 }

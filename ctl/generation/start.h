@@ -1,18 +1,18 @@
 /*
- * `isoctl start`: survey, decide, and act on the verdict. Nothing is killed until all that can be checked has been;
- * nothing starts until `pending` is on disk; and the commit is made by the new process itself, which cannot be an old
- * one. It may be killed at any point.
+ * `isoctl start`: scan for the session's processes, decide, and act on the verdict. Nothing is killed until every
+ * possible check has passed. Nothing starts until the pending record is on disk. The new process commits the record
+ * itself, so an old process cannot be taken for it. `isoctl start` may safely be killed at any point.
  */
 #pragma once
 
 #include "generation/generation.h"
 
 struct start_request {
-	struct want *want;
+	struct want *desired;
 	char *const *argv; /* with a launcher, only its arguments */
 	bool in_tmux;
-	/* attempt_program(), which lies a layer above this one. */
-	int (*reach_program)(const struct spec *spec, const char *path);
+	/* attempt_program() from ctl/diagnose, passed in because that folder is a higher layer. */
+	int (*check_program_access)(const struct spec *spec, const char *path);
 };
 
 /* The report is the output of `isoctl start --json`. */

@@ -7,7 +7,7 @@
 #include "server/session-dir.h"
 
 /* For a session without a server: the manifest and skills as it would find them now. */
-static json_t *look_at_host(const struct session *session)
+static json_t *describe_from_host(const struct session *session)
 {
 	_cleanup_rules_ struct rules *rules = rules_new(&session->spec, NULL, NULL);
 
@@ -16,7 +16,7 @@ static json_t *look_at_host(const struct session *session)
 			 json_object_get(session->record, "denials"));
 }
 
-/* A process without isolation has no view whose state could be the session's, so its own is. */
+/* An unisolated process has no view, so the session's state is derived from the process's record. */
 static void describe_unisolated(json_t *status, const json_t *generation, enum liveness live)
 {
 	enum record_state state = generation_state(generation);
@@ -77,7 +77,7 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 	if (state == SESSION_OPEN) {
 		server = json_incref(session->server);
 	} else {
-		details = look_at_host(session);
+		details = describe_from_host(session);
 		server = json_pack("{s:n, s:O, s:O}", "pid", "restarts", json_object_get(record, "restarts"),
 				   "requests", json_object_get(record, "requests"));
 	}
@@ -108,7 +108,7 @@ int registry_statuses(struct registry *registry, json_t **ret_statuses, struct e
 
 		if (session_get(registry, json_get_string(record, "session"), &session, err) < 0 ||
 		    session_status(&session, &status, err) < 0) {
-			/* One server that is stuck must not hide the other sessions. It still holds its view open. */
+			/* One unresponsive server must not hide the other sessions. Its view is still open. */
 			if (err->code == ERR_SERVER_UNRESPONSIVE) {
 				session.state = SESSION_DEAD;
 				session_status(&session, &status, err);

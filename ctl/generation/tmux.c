@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "base/text.h"
 
-#define ANSWER_LIMIT (5 * SECOND)
+#define REPLY_TIMEOUT (5 * SECOND)
 #define ATTEMPTS 5
 #define PANE_FORMAT "#{session_name} #{pid}:#{start_time}:#{pane_id} #{pid} #{pane_pid} #{pane_dead}"
 
@@ -46,16 +46,16 @@ static bool says_no_session(const char *answer)
 }
 
 /* Returns 1 for success, and 0 if there is no such session. */
-static int call(const char *const *words, char *const *more, struct buffer *answer, struct error *err)
+static int run_tmux(const char *const *words, char *const *more, struct buffer *answer, struct error *err)
 {
 	_cleanup_strings_ struct strings argv = {0};
-	int64_t deadline = clock_now() + ANSWER_LIMIT;
+	int64_t deadline = clock_now() + REPLY_TIMEOUT;
 	int status, attempts = 0;
 
 	if (tmux_check_installed(err) < 0)
 		return -1;
 	strings_push(&argv, process_find("tmux"));
-	/* By name: inside another server's pane, $TMUX would lead there. */
+	/* Name the server with -L: inside a pane of another server, $TMUX would select that one. */
 	strings_add(&argv, "-L", "default");
 	strings_add_all(&argv, words);
 	if (more)
@@ -84,7 +84,7 @@ static bool read_pane(char *line, const char *name, struct pane *ret)
 	    text_to_number(server_text, INT_MAX, &server) < 0 || text_to_number(pid_text, INT_MAX, &pid) < 0)
 		return false;
 	snprintf(ret->target, sizeof(ret->target), "%s", target);
-	/* A dead pane keeps showing a pid, which may be anyone's by now. */
+	/* A dead pane still shows its pid, which may have been reused. */
 	ret->pid = text_equal(line, "0") && identity_parent((pid_t)pid) == (int)server ? (pid_t)pid : 0;
 	return true;
 }
@@ -95,7 +95,8 @@ int tmux_list_panes(const char *id, struct pane **ret_panes, struct error *err)
 	_cleanup_free_ struct pane *panes = NULL;
 	_cleanup_buffer_ struct buffer answer = {0};
 	size_t count = 0;
-	int r = call((const char *[]){"list-panes", "-s", "-t", exact, "-F", PANE_FORMAT, NULL}, NULL, &answer, err);
+	int r = run_tmux((const char *[]){"list-panes", "-s", "-t", exact, "-F", PANE_FORMAT, NULL}, NULL, &answer,
+			 err);
 
 	if (r <= 0)
 		return r;
@@ -113,12 +114,12 @@ int tmux_new_session(const char *id, char *const *argv, struct pane *ret, struct
 {
 	_cleanup_free_ char *name = session_name(id);
 	_cleanup_buffer_ struct buffer answer = {0};
-	int r = call((const char *[]){"new-session", "-d", "-s", name, "-P", "-F", PANE_FORMAT, "--", NULL}, argv,
-		     &answer, err);
+	int r = run_tmux((const char *[]){"new-session", "-d", "-s", name, "-P", "-F", PANE_FORMAT, "--", NULL}, argv,
+			 &answer, err);
 
 	if (r < 0)
 		return -1;
-	/* A new server first prints what it dislikes in its configuration. */
+	/* A new server first prints the errors in its configuration. */
 	for (char *rest = answer.data, *line; r && (line = strsep(&rest, "\n"));)
 		if (read_pane(line, name, ret))
 			return 0;
@@ -130,5 +131,5 @@ int tmux_kill_session(const char *id, struct error *err)
 	_cleanup_free_ char *name = session_name(id), *exact = xasprintf("=%s:", name);
 	_cleanup_buffer_ struct buffer answer = {0};
 
-	return call((const char *[]){"kill-session", "-t", exact, NULL}, NULL, &answer, err);
+	return run_tmux((const char *[]){"kill-session", "-t", exact, NULL}, NULL, &answer, err);
 }

@@ -1,7 +1,6 @@
 /*
- * A session's namesake on the user's default tmux server. Only an answer that says "there is no such session" counts
- * as that; every other failure, and silence, is GEN_REFUSED. Names are matched whole, and the server is never
- * signalled.
+ * The tmux session "isoview-ID" on the user's default tmux server. It counts as missing only if tmux says so; any other
+ * failure, or a timeout, is GEN_REFUSED. Names are matched exactly, and the server is never signalled.
  */
 #pragma once
 
@@ -11,7 +10,7 @@
 #include "base/error.h"
 
 struct pane {
-	char target[64]; /* "SERVER_PID:SERVER_START:%N": a pane's id alone comes again with the next server */
+	char target[64]; /* "SERVER_PID:SERVER_START:%N": the next server reuses pane ids */
 	pid_t pid;       /* 0 once its process has exited */
 };
 
@@ -19,6 +18,6 @@ struct pane {
 int tmux_check_installed(struct error *err);
 /* Returns how many panes the session has; 0 if there is no such session. */
 int tmux_list_panes(const char *id, struct pane **ret_panes, struct error *err);
-/* Fails if the session exists: it never attaches. `argv` has at least two words, so that no shell reads it. */
+/* Fails if the session exists: it never attaches. `argv` needs two words or more, or tmux would pass it to a shell. */
 int tmux_new_session(const char *id, char *const *argv, struct pane *ret, struct error *err);
 int tmux_kill_session(const char *id, struct error *err);

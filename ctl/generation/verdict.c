@@ -6,12 +6,12 @@ static struct verdict replace(const char *reason, const char *meaning)
 }
 
 /* For the cases where killing the process would make nothing safer. */
-static struct verdict replace_if_told(const struct generation_facts *facts, const char *reason, const char *meaning)
+static struct verdict replace_if_allowed(const struct generation_facts *facts, const char *reason, const char *meaning)
 {
 	return (struct verdict){facts->may_replace ? ACTION_REPLACE : ACTION_REFUSE, reason, meaning};
 }
 
-static struct verdict judge_proof(const struct generation_facts *facts)
+static struct verdict decide_committed(const struct generation_facts *facts)
 {
 	if (!facts->same_process)
 		return replace("other_process", "the record is that of another process");
@@ -19,7 +19,7 @@ static struct verdict judge_proof(const struct generation_facts *facts)
 		return replace("isolation_differs",
 			       facts->isolated ? "the process is isolated" : "the process is not isolated");
 	if (facts->isolated && facts->digest == DIGEST_SUPERSEDED)
-		return replace_if_told(facts, "policy_superseded", "isoctl update has since replaced this policy");
+		return replace_if_allowed(facts, "policy_superseded", "isoctl update has since replaced this policy");
 	if (facts->isolated && facts->digest != DIGEST_SAME)
 		return replace("policy_differs", "the process has another policy");
 	if (!facts->launcher_approved)
@@ -38,14 +38,14 @@ struct verdict generation_decide(const struct generation_facts *facts)
 	if (facts->live == LIVE_NO)
 		return (struct verdict){ACTION_SPAWN, "gone", "no process runs"};
 	if (facts->record == RECORD_COMMITTED)
-		return judge_proof(facts);
+		return decide_committed(facts);
 	if (facts->record == RECORD_PENDING)
 		return replace("pending", "the latest start was never committed");
 	if (facts->record == RECORD_ENDED)
 		return replace("ended", "a process runs although its record has ended");
 	if (facts->want_isolated)
 		return replace("no_record", "a process runs that has no record");
-	return replace_if_told(facts, "no_record", "a process runs that has no record");
+	return replace_if_allowed(facts, "no_record", "a process runs that has no record");
 }
 
 const char *action_name(enum action action)

@@ -19,7 +19,7 @@ enum record_state {
 /* How the requested policy's digest compares with the record's. */
 enum digest_match {
 	DIGEST_DIFFERS,
-	DIGEST_SUPERSEDED, /* the record had it before an update */
+	DIGEST_SUPERSEDED, /* the record's digest before an `isoctl update` */
 	DIGEST_SAME
 };
 
@@ -28,12 +28,12 @@ struct generation_facts {
 	bool want_isolated;
 	bool may_replace; /* --replace */
 
-	enum record_state record; /* the latest one; the rest counts only if it is committed */
+	enum record_state record; /* of the latest record; the fields below count only if it is committed */
 	bool same_process;        /* it was committed for the very process that is alive */
 	bool isolated;
 	enum digest_match digest;
-	enum liveness view;     /* the one that it was committed in, still enforcing its digest */
-	bool launcher_approved; /* true if it had none */
+	enum liveness view;     /* whether the view it was committed in is open, with the record's digest */
+	bool launcher_approved; /* also true if it was started without a launcher */
 };
 
 enum action {
@@ -45,8 +45,8 @@ enum action {
 
 struct verdict {
 	enum action action;
-	const char *reason; /* a stable word */
-	const char *meaning;
+	const char *reason;  /* the "reason" of the JSON output; must not change */
+	const char *meaning; /* the same as a phrase, for messages */
 };
 
 struct verdict generation_decide(const struct generation_facts *facts);

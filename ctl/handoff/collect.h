@@ -1,4 +1,7 @@
-/* Publishing what a session has left. All of it happens under the session's lock, so that it cannot open meanwhile. */
+/*
+ * `isoctl collect`: publishes the patch and message that a session left in its hand-off directory. The session's lock
+ * is held throughout, so that the session cannot be reopened meanwhile.
+ */
 #pragma once
 
 #include "session/session.h"

@@ -39,9 +39,9 @@ static uint64_t delta_result_size(const unsigned char *header)
 }
 
 /*
- * The most memory that a binary hunk would take, or some number over `limit`. The size in its first line is no guide,
- * because libgit2 compares that only after it has inflated everything. `damaged` is set unless the hunk is exactly one
- * stream: libgit2 1.5 waits forever for the rest of one that is cut short.
+ * The most memory that a binary hunk would take, or some number over `limit`. The size in its "literal" or "delta" line
+ * cannot be trusted: libgit2 checks it only after inflating everything. `damaged` is set unless the hunk is exactly one
+ * zlib stream, because libgit2 1.5 loops forever on a truncated one.
  */
 static uint64_t inflated_size(const git_diff_binary_file *hunk, uint64_t limit, bool *damaged)
 {
@@ -62,29 +62,29 @@ static uint64_t inflated_size(const git_diff_binary_file *hunk, uint64_t limit, 
 	return MAX(stream.total_out, delta_result_size(header));
 }
 
-struct weighing {
-	uint64_t room, old_size;
+struct binary_sizes {
+	uint64_t bytes_left, old_size;
 	uint64_t forward, reverse;
 	bool damaged;
 };
 
-/* A delta can be somewhat longer than what it makes. */
-static uint64_t reverse_limit(const struct weighing *weighing)
+/* A delta can be somewhat longer than the content that it produces. */
+static uint64_t reverse_limit(const struct binary_sizes *sizes)
 {
-	return 2 * weighing->old_size + DELTA_HEADER;
+	return 2 * sizes->old_size + DELTA_HEADER;
 }
 
-static int weigh(_unused_ const git_diff_delta *delta, const git_diff_binary *binary, void *data)
+static int measure_binary_hunks(_unused_ const git_diff_delta *delta, const git_diff_binary *binary, void *data)
 {
-	struct weighing *weighing = data;
+	struct binary_sizes *sizes = data;
 
-	weighing->forward = inflated_size(&binary->new_file, weighing->room, &weighing->damaged);
+	sizes->forward = inflated_size(&binary->new_file, sizes->bytes_left, &sizes->damaged);
 	/* libgit2 checks its result by applying the reverse hunk, so that is inflated too. */
-	weighing->reverse = inflated_size(&binary->old_file, reverse_limit(weighing), &weighing->damaged);
+	sizes->reverse = inflated_size(&binary->old_file, reverse_limit(sizes), &sizes->damaged);
 	return 0;
 }
 
-/* As a change to a file named "f": nothing of the session's header reaches libgit2. */
+/* Parses the hunks under a fixed header for a file named "f", so that the untrusted header never reaches libgit2. */
 static int parse_hunks(const struct section *section, git_diff **ret_diff)
 {
 	_cleanup_buffer_ struct buffer text = {0};
@@ -120,18 +120,18 @@ static int apply_hunks(git_repository *scratch, git_diff *diff, const struct buf
 /* Without a `diff` the result is `old`. */
 static int make_blob(git_repository *scratch, git_diff *diff, bool binary, const struct buffer *old, git_oid *ret_id)
 {
-	_cleanup_git_(blob) git_blob *hidden = NULL;
+	_cleanup_git_(blob) git_blob *escaped = NULL;
 	_cleanup_buffer_ struct buffer text = {0};
 
 	if (!diff || binary)
 		return apply_hunks(scratch, diff, old, ret_id);
 	buffer_append(&text, buffer_text(old), old->length);
-	patch_hide_nuls(&text);
-	if (apply_hunks(scratch, diff, &text, ret_id) < 0 || git_blob_lookup(&hidden, scratch, ret_id) < 0)
+	patch_escape_nuls(&text);
+	if (apply_hunks(scratch, diff, &text, ret_id) < 0 || git_blob_lookup(&escaped, scratch, ret_id) < 0)
 		return -1;
 	buffer_truncate(&text, 0);
-	buffer_append(&text, git_blob_rawcontent(hidden), (size_t)git_blob_rawsize(hidden));
-	patch_restore_nuls(&text);
+	buffer_append(&text, git_blob_rawcontent(escaped), (size_t)git_blob_rawsize(escaped));
+	patch_unescape_nuls(&text);
 	return git_blob_create_from_buffer(ret_id, scratch, buffer_text(&text), text.length);
 }
 
@@ -147,8 +147,10 @@ static int count_line(_unused_ const git_diff_delta *delta, _unused_ const git_d
 	return 0;
 }
 
-/* From the contents, so that text costs the same when it is sent as a binary hunk or as a copy. */
-static int measure(const char *old, size_t old_size, const git_blob *blob, uint64_t room, struct cost *cost)
+/*
+ * Compares the old and new contents, not the hunks, so that text costs the same when sent as a binary hunk or a copy.
+ */
+static int measure_cost(const char *old, size_t old_size, const git_blob *blob, uint64_t bytes_left, struct cost *cost)
 {
 	const git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION, .flags = GIT_DIFF_FORCE_TEXT};
 	const char *content = git_blob_rawcontent(blob);
@@ -158,7 +160,7 @@ static int measure(const char *old, size_t old_size, const git_blob *blob, uint6
 		return 0;
 	if (memchr(content, '\0', MIN(size, BINARY_PROBE)))
 		cost->bytes = size;
-	else if (size > old_size && size - old_size > room)
+	else if (size > old_size && size - old_size > bytes_left)
 		cost->bytes = size - old_size;
 	else
 		return git_diff_buffers(old, old_size, NULL, content, size, NULL, &options, NULL, NULL, NULL,
@@ -166,36 +168,37 @@ static int measure(const char *old, size_t old_size, const git_blob *blob, uint6
 	return 0;
 }
 
-int content_apply(git_repository *scratch, const struct section *section, const struct buffer *old, uint64_t room,
+int content_apply(git_repository *scratch, const struct section *section, const struct buffer *old, uint64_t bytes_left,
 		  git_oid *ret_id, struct cost *ret_cost, struct error *err)
 {
-	struct weighing weighing = {.room = room, .old_size = old->length};
+	struct binary_sizes sizes = {.bytes_left = bytes_left, .old_size = old->length};
 	_cleanup_git_(diff) git_diff *diff = NULL;
 	_cleanup_git_(blob) git_blob *blob = NULL;
 	git_oid id;
 
 	*ret_cost = (struct cost){0};
-	if (section->body &&
-	    (parse_hunks(section, &diff) < 0 || git_diff_foreach(diff, NULL, weigh, NULL, NULL, &weighing) < 0))
+	if (section->body && (parse_hunks(section, &diff) < 0 ||
+			      git_diff_foreach(diff, NULL, measure_binary_hunks, NULL, NULL, &sizes) < 0))
 		return error_set_git(err, ERR_HANDOFF_BAD_PATCH, "the hunks for %s are damaged", section->to);
-	if (weighing.damaged)
+	if (sizes.damaged)
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the compressed data for %s is damaged", section->to);
-	if (weighing.forward > room) {
-		ret_cost->bytes = room + 1;
+	if (sizes.forward > bytes_left) {
+		ret_cost->bytes = bytes_left + 1;
 		return 0;
 	}
-	if (weighing.reverse > reverse_limit(&weighing))
+	if (sizes.reverse > reverse_limit(&sizes))
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the reverse hunk for %s does not lead to the stored file",
 				 section->to);
 	if (make_blob(scratch, diff, section->binary, old, &id) < 0 || git_blob_lookup(&blob, scratch, &id) < 0 ||
-	    measure(buffer_text(old), section->kind == SECTION_COPY ? 0 : old->length, blob, room, ret_cost) < 0)
+	    measure_cost(buffer_text(old), section->kind == SECTION_COPY ? 0 : old->length, blob, bytes_left,
+			 ret_cost) < 0)
 		return error_set_git(err, ERR_HANDOFF_BAD_PATCH, "the patch does not apply to %s as it was stored",
 				     section->from);
 	if (section->kind == SECTION_DELETE && git_blob_rawsize(blob))
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the patch deletes %s, but not all of its content",
 				 section->from);
-	/* What was inflated counts in full, or many hunks that each fit could together fill the memory. */
-	ret_cost->bytes = MAX(ret_cost->bytes, weighing.forward);
+	/* Charge all inflated bytes, or many hunks that each fit the budget could together exhaust memory. */
+	ret_cost->bytes = MAX(ret_cost->bytes, sizes.forward);
 	*ret_id = id;
 	return 0;
 }

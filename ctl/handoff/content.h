@@ -7,8 +7,8 @@
 /* A repository that exists in memory only, and so has no configuration, attributes or filters. */
 int content_open_scratch(git_repository **ret_scratch, struct error *err);
 /*
- * Leaves the new content in `scratch`, and says what it adds. If that is known to be more than `room` bytes, it stops
- * early and leaves `ret_id` as it is.
+ * Writes the new content to `scratch` as the blob `ret_id`, and returns the lines and bytes that it adds. If a binary
+ * hunk would inflate to more than `bytes_left`, it stops early with a cost above that, and does not set `ret_id`.
  */
-int content_apply(git_repository *scratch, const struct section *section, const struct buffer *old, uint64_t room,
+int content_apply(git_repository *scratch, const struct section *section, const struct buffer *old, uint64_t bytes_left,
 		  git_oid *ret_id, struct cost *ret_cost, struct error *err);

@@ -1,4 +1,7 @@
-/* libgit2 in this project's manner: scoped cleanup, and its last error as ours. Only isoview-collect may include it. */
+/*
+ * Scoped cleanup for libgit2's objects, and git_error_last() as a struct error. Only for code that runs in
+ * isoview-collect, so that the other programs do not load libgit2.
+ */
 #pragma once
 
 #include <git2.h>

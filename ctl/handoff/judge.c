@@ -14,28 +14,28 @@
 /* clang-format off */
 static const struct {
 	const char *name, *text;
-} offence_words[] = {
-	[OFFENCE_UNSAFE_PATH] = {"unsafe_path", "is not a safe name in a work tree"},
-	[OFFENCE_OUTSIDE_ALLOW] = {"outside_allow", "is outside \"allow\""},
-	[OFFENCE_INSIDE_REFUSE] = {"inside_refuse", "is inside \"refuse\""},
-	[OFFENCE_SYMLINK] = {"symlink", "would be a symbolic link"},
-	[OFFENCE_SUBMODULE] = {"submodule", "would be a submodule"},
-	[OFFENCE_CI_WORKFLOW] = {"ci_workflow", "is a CI workflow that \"allow\" does not name"},
-	[OFFENCE_LOCK_FILE] = {"lock_file", "is a lock file that \"allow\" does not name"},
-	[OFFENCE_GIT_FILE] = {"git_file", "is one of git's own files, and \"allow\" does not name it"},
+} violation_names[] = {
+	[VIOLATION_UNSAFE_PATH] = {"unsafe_path", "is not a safe name in a work tree"},
+	[VIOLATION_OUTSIDE_ALLOW] = {"outside_allow", "is outside \"allow\""},
+	[VIOLATION_INSIDE_REFUSE] = {"inside_refuse", "is inside \"refuse\""},
+	[VIOLATION_SYMLINK] = {"symlink", "would be a symbolic link"},
+	[VIOLATION_SUBMODULE] = {"submodule", "would be a submodule"},
+	[VIOLATION_CI_WORKFLOW] = {"ci_workflow", "is a CI workflow that \"allow\" does not name"},
+	[VIOLATION_LOCK_FILE] = {"lock_file", "is a lock file that \"allow\" does not name"},
+	[VIOLATION_GIT_FILE] = {"git_file", "is one of git's own files, and \"allow\" does not name it"},
 };
 
-/* Globs for the last one or two components of a folded path, at any depth. */
+/* Globs for one or two adjacent components of a path, at any depth, after fold_name(). */
 static const char *const *const protected_names[] = {
-	[OFFENCE_CI_WORKFLOW] = (const char *const[]){
+	[VIOLATION_CI_WORKFLOW] = (const char *const[]){
 		".github/workflows", ".github/actions", ".gitea/workflows", ".forgejo/workflows", ".gitlab/ci",
 		"*.gitlab-ci.yml", ".circleci", ".buildkite", ".woodpecker", ".woodpecker.y*ml", ".travis.yml",
 		".drone.yml", ".cirrus.yml", "jenkinsfile", "azure-pipelines.y*ml", "bitbucket-pipelines.yml",
 		"appveyor.yml", ".appveyor.yml", "cloudbuild.y*ml", NULL},
-	[OFFENCE_LOCK_FILE] = (const char *const[]){
+	[VIOLATION_LOCK_FILE] = (const char *const[]){
 		"*.lock", "*.lockb", "*.lockfile", "*[.-]lock.json", "*-lock.yaml", "*.lock.hcl", "npm-shrinkwrap.json",
 		"go.sum", "go.work.sum", "package.resolved", "pylock*.toml", NULL},
-	[OFFENCE_GIT_FILE] = (const char *const[]){
+	[VIOLATION_GIT_FILE] = (const char *const[]){
 		".gitattributes", ".gitignore", ".gitmodules", ".gitconfig", ".githooks", ".git-blame-ignore-revs",
 		".mailmap", ".lfsconfig", "gitatt~[1-4]", "gitign~[1-4]", "gitmod~[1-4]", "gi7eba~[1-9]",
 		"gi7d29~[1-9]", "gi250a~[1-9]", NULL},
@@ -49,7 +49,7 @@ static bool is_ignored_by_hfs(uint32_t c)
 }
 
 /* The name that macOS or Windows would take a component for: ".GIT. " and ".git::$DATA" both are ".git" there. */
-static char *fold(const char *name)
+static char *fold_name(const char *name)
 {
 	struct buffer out = {0};
 
@@ -74,7 +74,7 @@ bool handoff_path_is_safe(const char *path)
 	if (strlen(path) >= PATH_MAX)
 		return false;
 	for (char *rest = copy, *name; (name = strsep(&rest, "/\\"));) {
-		_cleanup_free_ char *folded = fold(name);
+		_cleanup_free_ char *folded = fold_name(name);
 
 		if (!name[strspn(name, ". ")] || strlen(name) > NAME_MAX || !strcmp(folded, ".git") ||
 		    !strcmp(folded, "git~1"))
@@ -83,7 +83,7 @@ bool handoff_path_is_safe(const char *path)
 	return true;
 }
 
-static void split(const char *path, struct strings *out)
+static void split_path(const char *path, struct strings *out)
 {
 	_cleanup_free_ char *copy = xstrdup(path);
 
@@ -95,17 +95,17 @@ static void split(const char *path, struct strings *out)
 /* Whether the pattern matches the path or a directory above it. */
 static bool covers(const struct strings *pattern, const struct strings *names)
 {
-	size_t p = 0, n = 0, after_any = 0, retry = 0;
+	size_t p = 0, n = 0, after_globstar = 0, retry = 0;
 
 	while (p < pattern->count) {
 		if (!strcmp(pattern->items[p], "**")) {
-			after_any = ++p;
+			after_globstar = ++p;
 			retry = n;
 		} else if (n < names->count && pattern_match(pattern->items[p], names->items[n], "")) {
 			p++;
 			n++;
-		} else if (after_any && retry < names->count) {
-			p = after_any;
+		} else if (after_globstar && retry < names->count) {
+			p = after_globstar;
 			n = ++retry;
 		} else {
 			return false;
@@ -114,7 +114,10 @@ static bool covers(const struct strings *pattern, const struct strings *names)
 	return true;
 }
 
-/* With a `literal_depth`, only an entry that spells out at least that many components counts. */
+/*
+ * Whether a pattern in the list terms[key] covers the path. If `literal_depth` is not 0, a pattern counts only if it
+ * has no wildcard and at least that many components.
+ */
 static bool list_covers(const json_t *terms, const char *key, const char *path, size_t literal_depth)
 {
 	const char *session = json_get_string(terms, "session");
@@ -122,12 +125,12 @@ static bool list_covers(const json_t *terms, const char *key, const char *path, 
 	const json_t *entry;
 	size_t i;
 
-	split(path, &names);
+	split_path(path, &names);
 	json_array_foreach (json_object_get(terms, key), i, entry) {
 		_cleanup_free_ char *text = pattern_substitute(json_string_value(entry), session, session);
 		_cleanup_strings_ struct strings pattern = {0};
 
-		split(text, &pattern);
+		split_path(text, &pattern);
 		if (pattern.count >= literal_depth && !(literal_depth && pattern_has_wildcard(text)) &&
 		    covers(&pattern, &names))
 			return true;
@@ -135,7 +138,7 @@ static bool list_covers(const json_t *terms, const char *key, const char *path, 
 	return false;
 }
 
-/* By the name that macOS or Windows would check it out under, where src/Generated is src/generated. */
+/* Matches "refuse" as macOS or Windows would compare names: there, src/Generated is src/generated. */
 static bool is_refused_when_folded(const json_t *terms, const char *path)
 {
 	const char *session = json_get_string(terms, "session");
@@ -145,98 +148,99 @@ static bool is_refused_when_folded(const json_t *terms, const char *path)
 	size_t i;
 
 	for (char *rest = copy, *name; (name = strsep(&rest, "/\\"));)
-		strings_push(&names, fold(name));
+		strings_push(&names, fold_name(name));
 	json_array_foreach (json_object_get(terms, "refuse"), i, entry) {
-		_cleanup_free_ char *own = pattern_substitute(json_string_value(entry), session, session);
-		_cleanup_free_ char *text = accents_compose(own);
+		_cleanup_free_ char *substituted = pattern_substitute(json_string_value(entry), session, session);
+		_cleanup_free_ char *text = accents_compose(substituted);
 		_cleanup_strings_ struct strings pattern = {0};
 
 		for (char *at = text; *at; at++)
 			*at = (char)tolower((unsigned char)*at);
-		split(text, &pattern);
+		split_path(text, &pattern);
 		if (covers(&pattern, &names))
 			return true;
 	}
 	return false;
 }
 
-static enum offence protection_of(const char *parent, const char *name)
+static enum violation protection_of(const char *parent, const char *name)
 {
 	_cleanup_free_ char *both = xasprintf("%s/%s", parent, name);
 
-	for (size_t kind = OFFENCE_CI_WORKFLOW; kind < COUNT_OF(protected_names); kind++)
+	for (size_t kind = VIOLATION_CI_WORKFLOW; kind < COUNT_OF(protected_names); kind++)
 		for (const char *const *glob = protected_names[kind]; *glob; glob++)
 			if (fnmatch(*glob, strchr(*glob, '/') ? both : name, 0) == 0)
-				return (enum offence)kind;
-	return OFFENCE_NONE;
+				return (enum violation)kind;
+	return VIOLATION_NONE;
 }
 
-static enum offence judge_protected(const json_t *terms, const char *path)
+/* A protected name may change only if an "allow" entry spells out the path, without wildcards, down to that name. */
+static enum violation judge_protected(const json_t *terms, const char *path)
 {
 	_cleanup_free_ char *copy = xstrdup(path);
 	_cleanup_free_ char *parent = xstrdup("");
-	enum offence deepest = OFFENCE_NONE;
+	enum violation deepest = VIOLATION_NONE;
 	size_t depth = 0, needed = 0;
 
 	component_foreach (component, copy) {
 		depth++;
 		/* On Windows a backslash separates too. */
 		for (char *rest = component, *name; (name = strsep(&rest, "\\"));) {
-			char *folded = fold(name);
-			enum offence offence = protection_of(parent, folded);
+			char *folded = fold_name(name);
+			enum violation violation = protection_of(parent, folded);
 
-			if (offence) {
-				deepest = offence;
+			if (violation) {
+				deepest = violation;
 				needed = depth;
 			}
 			free(parent);
 			parent = folded;
 		}
 	}
-	return deepest && !list_covers(terms, "allow", path, needed) ? deepest : OFFENCE_NONE;
+	return deepest && !list_covers(terms, "allow", path, needed) ? deepest : VIOLATION_NONE;
 }
 
-enum offence handoff_judge_place(const json_t *terms, const char *path)
+enum violation handoff_judge_allow_refuse(const json_t *terms, const char *path)
 {
 	if (!handoff_path_is_safe(path))
-		return OFFENCE_UNSAFE_PATH;
+		return VIOLATION_UNSAFE_PATH;
 	if (!list_covers(terms, "allow", path, 0))
-		return OFFENCE_OUTSIDE_ALLOW;
+		return VIOLATION_OUTSIDE_ALLOW;
 	if (list_covers(terms, "refuse", path, 0) || is_refused_when_folded(terms, path))
-		return OFFENCE_INSIDE_REFUSE;
-	return OFFENCE_NONE;
+		return VIOLATION_INSIDE_REFUSE;
+	return VIOLATION_NONE;
 }
 
-enum offence handoff_judge_change(const json_t *terms, const char *path, unsigned mode)
+enum violation handoff_judge_change(const json_t *terms, const char *path, unsigned mode)
 {
-	enum offence offence = handoff_judge_place(terms, path);
+	enum violation violation = handoff_judge_allow_refuse(terms, path);
 
-	if (offence)
-		return offence;
+	if (violation)
+		return violation;
 	if (mode == MODE_LINK || mode == MODE_SUBMODULE)
-		return mode == MODE_LINK ? OFFENCE_SYMLINK : OFFENCE_SUBMODULE;
+		return mode == MODE_LINK ? VIOLATION_SYMLINK : VIOLATION_SUBMODULE;
 	return judge_protected(terms, path);
 }
 
-void handoff_note_offence(json_t *offences, const char *path, enum offence offence)
+void handoff_add_violation(json_t *violations, const char *path, enum violation violation)
 {
-	if (offence)
-		json_object_set_new_nocheck(offences, path, json_integer(offence));
+	if (violation)
+		json_object_set_new_nocheck(violations, path, json_integer(violation));
 }
 
-int handoff_judge_offences(json_t *offences, struct error *err)
+int handoff_report_violations(json_t *violations, struct error *err)
 {
 	_cleanup_buffer_ struct buffer text = {0};
 	_cleanup_json_ json_t *listed = json_array();
 	const json_t *value;
 	const char *path;
 
-	json_object_foreach (offences, path, value) {
-		json_int_t offence = json_integer_value(value);
+	json_object_foreach (violations, path, value) {
+		json_int_t violation = json_integer_value(value);
 
-		buffer_printf(&text, "%s%s %s", text.length ? "; " : "", path, offence_words[offence].text);
-		json_array_append_new(
-			listed, json_pack("{s:o, s:s}", "path", json_text(path), "rule", offence_words[offence].name));
+		buffer_printf(&text, "%s%s %s", text.length ? "; " : "", path, violation_names[violation].text);
+		json_array_append_new(listed, json_pack("{s:o, s:s}", "path", json_text(path), "rule",
+							violation_names[violation].name));
 	}
 	if (!text.length)
 		return 0;
@@ -245,9 +249,9 @@ int handoff_judge_offences(json_t *offences, struct error *err)
 	return -1;
 }
 
-static uint64_t budget(const json_t *terms, const char *key, uint64_t otherwise)
+static uint64_t budget(const json_t *terms, const char *key, uint64_t fallback)
 {
-	return json_object_get(terms, key) ? (uint64_t)json_get_integer(terms, key) : otherwise;
+	return json_object_get(terms, key) ? (uint64_t)json_get_integer(terms, key) : fallback;
 }
 
 uint64_t handoff_byte_budget(const json_t *terms)
@@ -259,7 +263,7 @@ int handoff_judge_cost(const json_t *terms, struct cost cost, struct error *err)
 {
 	const struct {
 		const char *key, *unit;
-		uint64_t used, otherwise;
+		uint64_t used, fallback;
 	} rows[] = {
 		{"max_files", "files", cost.files, UINT64_MAX},
 		{"max_added_lines", "added lines", cost.lines, UINT64_MAX},
@@ -268,7 +272,7 @@ int handoff_judge_cost(const json_t *terms, struct cost cost, struct error *err)
 	_cleanup_buffer_ struct buffer text = {0};
 
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
-		uint64_t limit = budget(terms, rows[i].key, rows[i].otherwise);
+		uint64_t limit = budget(terms, rows[i].key, rows[i].fallback);
 
 		if (rows[i].used > limit)
 			buffer_printf(&text, "%s%ju %s, and %s is %ju", text.length ? "; " : "",

@@ -1,4 +1,7 @@
-/* What a hand-off may change, and what it may say. Pure functions of the stored terms (handoff.h), for any bytes. */
+/*
+ * Checks a hand-off's paths, size and commit message against its stored terms (session/handoff-terms.h). The functions
+ * are pure, and accept arbitrary bytes.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -13,31 +16,33 @@
 #define MODE_LINK 0120000
 #define MODE_SUBMODULE 0160000
 
-enum offence {
-	OFFENCE_NONE,
-	OFFENCE_UNSAFE_PATH,
-	OFFENCE_OUTSIDE_ALLOW,
-	OFFENCE_INSIDE_REFUSE,
-	OFFENCE_SYMLINK,
-	OFFENCE_SUBMODULE,
-	OFFENCE_CI_WORKFLOW,
-	OFFENCE_LOCK_FILE,
-	OFFENCE_GIT_FILE,
+enum violation {
+	VIOLATION_NONE,
+	VIOLATION_UNSAFE_PATH,
+	VIOLATION_OUTSIDE_ALLOW,
+	VIOLATION_INSIDE_REFUSE,
+	VIOLATION_SYMLINK,
+	VIOLATION_SUBMODULE,
+	VIOLATION_CI_WORKFLOW,
+	VIOLATION_LOCK_FILE,
+	VIOLATION_GIT_FILE,
 };
 
+/* What counts against max_files, max_added_lines and max_added_bytes. */
 struct cost {
 	uint64_t files, lines, bytes;
 };
 
 /* Whether a checkout of the path stays inside the work tree and out of .git, on any common filesystem. */
 bool handoff_path_is_safe(const char *path);
-/* By "allow" and "refuse" alone: for the source of a copy. */
-enum offence handoff_judge_place(const json_t *terms, const char *path);
-/* For a path that changes. `mode` is what it has afterwards, or 0 if it is gone. */
-enum offence handoff_judge_change(const json_t *terms, const char *path, unsigned mode);
-/* `offences` is an object that gathers them by path. */
-void handoff_note_offence(json_t *offences, const char *path, enum offence offence);
-int handoff_judge_offences(json_t *offences, struct error *err);
+/* Checks only that the path is safe, inside "allow" and outside "refuse". That is enough for the source of a copy. */
+enum violation handoff_judge_allow_refuse(const json_t *terms, const char *path);
+/* All checks for a path that changes. `mode` is its new git mode, or 0 if it is deleted. */
+enum violation handoff_judge_change(const json_t *terms, const char *path, unsigned mode);
+/* Sets violations[path] in a JSON object. VIOLATION_NONE is ignored. */
+void handoff_add_violation(json_t *violations, const char *path, enum violation violation);
+/* HANDOFF_FOOTPRINT, listing every path, unless `violations` is empty. */
+int handoff_report_violations(json_t *violations, struct error *err);
 
 uint64_t handoff_byte_budget(const json_t *terms);
 int handoff_judge_cost(const json_t *terms, struct cost cost, struct error *err);

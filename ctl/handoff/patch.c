@@ -4,10 +4,10 @@
 #include "base/text.h"
 
 #define SECTION_START "diff --git "
-/* Followed by '0' for a NUL, and by '1' for itself. */
+/* The escape byte of patch_escape_nuls(): ESCAPE '0' stands for a NUL, and ESCAPE '1' for ESCAPE itself. */
 #define ESCAPE '\001'
 
-void patch_hide_nuls(struct buffer *bytes)
+void patch_escape_nuls(struct buffer *bytes)
 {
 	_cleanup_buffer_ struct buffer plain = *bytes;
 
@@ -20,7 +20,7 @@ void patch_hide_nuls(struct buffer *bytes)
 	}
 }
 
-void patch_restore_nuls(struct buffer *bytes)
+void patch_unescape_nuls(struct buffer *bytes)
 {
 	size_t kept = 0;
 
@@ -61,7 +61,7 @@ static char *unquote(const char **cursor)
 /* A name that ends its line, or is followed by a tab. `prefixed` drops its first component, such as "a/". */
 static char *read_name(const char *text, bool prefixed)
 {
-	/* git quotes a control character in a name, so a bare ESCAPE is no part of an honest one. */
+	/* git quotes control characters in names, so a name with a raw NUL or ESCAPE did not come from git. */
 	_cleanup_free_ char *name = strchr(text, ESCAPE) ? NULL
 				    : *text == '"'       ? unquote(&text)
 							 : xstrndup(text, strcspn(text, "\t"));
@@ -115,7 +115,7 @@ static bool repeats_name(const char *text, const char *known, bool absent)
 	return name && text_equal(name, absent ? "/dev/null" : known);
 }
 
-/* 1 for a line of the header, 0 for a damaged one, -1 for any other. */
+/* Returns 1 for a valid header line, 0 for an invalid one, and -1 for a line that is not part of a header. */
 static int read_header_line(const char *line, struct section *section)
 {
 	const char *rest;
@@ -187,7 +187,7 @@ static int read_section(const char *start, const char *end, struct section *sect
 	return read_body(at, end, section, err);
 }
 
-/* No line of a hunk starts like a section: each has a sign or a space first, or holds no space at all. */
+/* A hunk's line cannot start with "diff --git ": text lines have a prefix character, and base85 lines have no space. */
 static const char *next_section(const char *at, const char *end)
 {
 	while (at < end && !text_after(at, SECTION_START))
@@ -199,7 +199,7 @@ int patch_split(struct buffer *bytes, struct patch *ret, struct error *err)
 {
 	const char *text, *end, *at;
 
-	patch_hide_nuls(bytes);
+	patch_escape_nuls(bytes);
 	text = buffer_text(bytes);
 	end = text + bytes->length;
 	if (bytes->length && end[-1] != '\n')

@@ -1,6 +1,6 @@
 /*
- * Cutting the output of `git diff` into one section for each file, and reading the names and modes in its header. Pure.
- * libgit2 applies the hunks, but cannot be given the headers: it fails on empty files and on names with spaces.
+ * Splits the output of `git diff` into one section for each file, and parses the names and modes in its header. Does no
+ * I/O. libgit2 applies the hunks, but cannot be given the headers: it fails on empty files and on names with spaces.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ enum section_kind {
 
 struct section {
 	enum section_kind kind;
-	char *from, *to;             /* the same, but for a rename or copy; not checked for safety */
+	char *from, *to;             /* equal except in a rename or copy; not checked for safety */
 	unsigned old_mode, new_mode; /* 0 where the header gives none */
 	bool binary;
 	const char *body; /* its hunks, in the patch's own buffer */
@@ -34,11 +34,13 @@ struct patch {
 #define _cleanup_patch_ _cleanup_(patch_clear)
 
 /*
- * git diff prints a NUL that comes late in a text file as it is. libgit2 would cut its copy of that line short, and
- * then read past its end. So a patch, and the text that it applies to, are handled in a spelling without NULs.
+ * git diff treats a file as text if its first NUL comes late, and prints that NUL raw. libgit2 would truncate its copy
+ * of the line there, and then read past the end. So NULs are escaped, both in the patch and in the text it applies to.
  */
-void patch_hide_nuls(struct buffer *bytes);
-void patch_restore_nuls(struct buffer *bytes);
-/* Hides the NULs in `bytes`. `ret` starts as {0}, and must be cleared after a failure too. */
+void patch_escape_nuls(struct buffer *bytes);
+void patch_unescape_nuls(struct buffer *bytes);
+/*
+ * Escapes the NULs in `bytes`, which must outlive `ret`. `ret` starts as {0}, and must be cleared after a failure too.
+ */
 int patch_split(struct buffer *bytes, struct patch *ret, struct error *err);
 void patch_clear(struct patch *patch);

@@ -11,7 +11,7 @@
 /* As deep as git follows alternates. */
 #define ALTERNATE_DEPTH 6
 
-static void guard_objects(const char *objects, int depth, struct strings *out)
+static void add_object_directories(const char *objects, int depth, struct strings *out)
 {
 	_cleanup_free_ char *list = path_join(objects, "info/alternates");
 	_cleanup_buffer_ struct buffer text = {0};
@@ -23,20 +23,21 @@ static void guard_objects(const char *objects, int depth, struct strings *out)
 		_cleanup_free_ char *other = *line == '/' ? xstrdup(line) : path_join(objects, line);
 
 		if (*line && *line != '#' && !strings_contain(out, other))
-			guard_objects(other, depth + 1, out);
+			add_object_directories(other, depth + 1, out);
 	}
 }
 
-static void find_guarded(git_repository *repo, const char *ref, struct strings *out)
+/* The paths that make up the repository, which the session must not be able to write: "guarded" in the terms. */
+static void list_repository_paths(git_repository *repo, const char *ref, struct strings *out)
 {
-	/* Each of these may be a link to somewhere else. */
+	/* Listed one by one, because each may be a symbolic link to somewhere else. */
 	const char *const parts[] = {"", "config", "hooks", "info", "logs", "packed-refs", "refs", "objects/pack", ref};
 	_cleanup_free_ char *objects = path_join(git_repository_commondir(repo), "objects");
 
 	strings_add(out, git_repository_path(repo));
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		strings_push(out, path_join(git_repository_commondir(repo), parts[i]));
-	guard_objects(objects, 0, out);
+	add_object_directories(objects, 0, out);
 }
 
 static int find_tip(git_repository *repo, const char *name, git_oid *ret_id)
@@ -53,7 +54,7 @@ static int find_tip(git_repository *repo, const char *name, git_oid *ret_id)
 int repo_inspect(const char *path, const char *ref, json_t **ret_terms, struct error *err)
 {
 	_cleanup_git_(repository) git_repository *repo = NULL;
-	_cleanup_git_(signature) git_signature *who = NULL;
+	_cleanup_git_(signature) git_signature *identity = NULL;
 	_cleanup_git_(commit) git_commit *base = NULL;
 	_cleanup_strings_ struct strings guarded = {0};
 	git_oid id;
@@ -64,17 +65,17 @@ int repo_inspect(const char *path, const char *ref, json_t **ret_terms, struct e
 		error_set(err, ERR_POLICY_INVALID, "ref: %s has no %s that points straight at a commit", path, ref);
 		return error_hint(err, "make the branch before the session opens, with git branch NAME START");
 	}
-	find_guarded(repo, ref, &guarded);
-	/* JSON would store another name, and the real one would go unguarded. */
+	list_repository_paths(repo, ref, &guarded);
+	/* JSON cannot hold such a path exactly, so the real one would not be protected from writes. */
 	for (size_t i = 0; i < guarded.count; i++)
 		if (!text_is_utf8(guarded.items[i]))
 			return error_set(err, ERR_POLICY_INVALID, "repo: the path %s is not UTF-8", guarded.items[i]);
-	/* Now, because the session may be able to write the user's git configuration. */
-	git_signature_default(&who, repo);
-	*ret_terms =
-		json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "repo", git_repository_path(repo), "ref", ref, "base",
-			  git_oid_tostr_s(&id), "name", json_text(who ? who->name : "isoview"), "email",
-			  json_text(who ? who->email : "isoview@localhost"), "guarded", json_from_strings(&guarded));
+	/* Read the identity now: later, the session may have changed the user's git configuration. */
+	git_signature_default(&identity, repo);
+	*ret_terms = json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "repo", git_repository_path(repo), "ref", ref, "base",
+			       git_oid_tostr_s(&id), "name", json_text(identity ? identity->name : "isoview"), "email",
+			       json_text(identity ? identity->email : "isoview@localhost"), "guarded",
+			       json_from_strings(&guarded));
 	return 0;
 }
 
@@ -86,7 +87,7 @@ int repo_open(const json_t *terms, git_repository **ret_repo, git_commit **ret_b
 
 	for (size_t i = 0; i < COUNT_OF(levels); i++)
 		git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, levels[i], "");
-	/* The owner was checked when the session opened, against a safe.directory that is out of sight now. */
+	/* The owner was checked when the session opened. safe.directory is in the configuration disabled above. */
 	git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
 	/* state.db must never say "collected" of a commit that a power cut can take back. */
 	git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
@@ -120,7 +121,8 @@ int repo_check_ref(git_repository *repo, const json_t *terms, struct error *err)
 	return 0;
 }
 
-static int sign(const json_t *terms, const char *name_variable, const char *email_variable, git_signature **ret)
+static int make_signature(const json_t *terms, const char *name_variable, const char *email_variable,
+			  git_signature **ret)
 {
 	const char *name = getenv(name_variable), *email = getenv(email_variable);
 
@@ -135,8 +137,8 @@ int repo_commit(const git_commit *base, const json_t *terms, const git_oid *tree
 	_cleanup_git_(signature) git_signature *committer = NULL;
 	const git_oid *parent = git_commit_id(base);
 
-	if (sign(terms, "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", &author) < 0 ||
-	    sign(terms, "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", &committer) < 0) {
+	if (make_signature(terms, "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", &author) < 0 ||
+	    make_signature(terms, "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", &committer) < 0) {
 		error_set_git(err, ERR_USAGE, "cannot name the commit's author and committer");
 		return error_hint(err, "correct the GIT_AUTHOR_ and GIT_COMMITTER_ variables, or unset them");
 	}
@@ -148,11 +150,11 @@ int repo_commit(const git_commit *base, const json_t *terms, const git_oid *tree
 
 int repo_move_ref(const git_commit *base, const json_t *terms, const git_oid *id, struct error *err)
 {
-	_cleanup_free_ char *note = xasprintf("isoctl collect %s", json_get_string(terms, "session"));
+	_cleanup_free_ char *reflog_message = xasprintf("isoctl collect %s", json_get_string(terms, "session"));
 	_cleanup_git_(reference) git_reference *moved = NULL;
 	const char *name = json_get_string(terms, "ref");
 	int r = git_reference_create_matching(&moved, git_commit_owner(base), name, id, true, git_commit_id(base),
-					      note);
+					      reflog_message);
 
 	if (r == GIT_EMODIFIED || r == GIT_ENOTFOUND)
 		return ref_moved(terms, err);
@@ -163,7 +165,7 @@ int repo_move_ref(const git_commit *base, const json_t *terms, const git_oid *id
 	return r < 0 ? -1 : 0;
 }
 
-bool repo_ref_holds(git_repository *repo, const json_t *terms, const char *commit)
+bool repo_ref_contains(git_repository *repo, const json_t *terms, const char *commit)
 {
 	git_oid tip, id;
 

@@ -11,17 +11,17 @@ static const git_index_entry *entry_at(git_index *index, const char *path)
 	return git_index_get_bypath(index, path, 0);
 }
 
-/* An index cannot hold an unsafe name, so a section with one is only noted. */
+/* A git index cannot hold an unsafe name, so such a section is recorded as a violation and not applied. */
 static bool has_safe_names(struct proposal *proposal, const struct section *section)
 {
 	bool from = handoff_path_is_safe(section->from), to = handoff_path_is_safe(section->to);
 
-	handoff_note_offence(proposal->offences, section->from, from ? OFFENCE_NONE : OFFENCE_UNSAFE_PATH);
-	handoff_note_offence(proposal->offences, section->to, to ? OFFENCE_NONE : OFFENCE_UNSAFE_PATH);
+	handoff_add_violation(proposal->violations, section->from, from ? VIOLATION_NONE : VIOLATION_UNSAFE_PATH);
+	handoff_add_violation(proposal->violations, section->to, to ? VIOLATION_NONE : VIOLATION_UNSAFE_PATH);
 	return from && to;
 }
 
-static int take_source(struct proposal *proposal, const struct section *section, struct error *err)
+static int remove_source(struct proposal *proposal, const struct section *section, struct error *err)
 {
 	const git_index_entry *source = entry_at(proposal->before, section->from);
 
@@ -30,10 +30,10 @@ static int take_source(struct proposal *proposal, const struct section *section,
 	if (!source || (section->old_mode && (section->old_mode & S_IFMT) != (source->mode & S_IFMT)))
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "%s %s in the stored commit", section->from,
 				 source ? "is another kind of file" : "is not");
-	/* A copy leaves no trace at its source, but could publish a file that is none of the session's business. */
+	/* A copy does not change its source, but could publish the content of a file outside "allow". */
 	if (section->kind == SECTION_COPY)
-		handoff_note_offence(proposal->offences, section->from,
-				     handoff_judge_place(proposal->terms, section->from));
+		handoff_add_violation(proposal->violations, section->from,
+				      handoff_judge_allow_refuse(proposal->terms, section->from));
 	else if (git_index_remove(proposal->after, section->from, 0) < 0)
 		return error_set(err, ERR_HANDOFF_BAD_PATCH, "the patch changes %s twice", section->from);
 	return 0;
@@ -52,7 +52,10 @@ static int read_source(git_repository *repo, const git_index_entry *source, stru
 	return 0;
 }
 
-/* Past the budget nothing more is applied. A stand-in id then marks the path as changed, to be judged all the same. */
+/*
+ * Once over the byte budget, no more hunks are applied. A placeholder id marks the path as changed, so that it is still
+ * checked for violations.
+ */
 static int make_content(struct proposal *proposal, const struct section *section, const git_index_entry *source,
 			git_oid *ret_id, struct error *err)
 {
@@ -87,7 +90,7 @@ static bool is_occupied(git_index *index, const char *path)
 	return false;
 }
 
-static int put_result(struct proposal *proposal, const struct section *section, struct error *err)
+static int add_result(struct proposal *proposal, const struct section *section, struct error *err)
 {
 	const git_index_entry *source = section->kind == SECTION_ADD ? NULL : entry_at(proposal->before, section->from);
 	git_index_entry entry = {.path = section->to, .mode = section->new_mode};
@@ -106,15 +109,18 @@ static int put_result(struct proposal *proposal, const struct section *section, 
 	return 0;
 }
 
-/* Every source goes before any result comes, as in git apply: files can swap names, or give way to a directory. */
+/*
+ * Removes all old paths before adding any new one, as git apply does, so that files can swap names, or a directory can
+ * replace a file.
+ */
 static int apply_sections(struct proposal *proposal, const struct patch *patch, struct error *err)
 {
 	for (size_t i = 0; i < patch->count; i++)
 		if (has_safe_names(proposal, &patch->sections[i]) &&
-		    take_source(proposal, &patch->sections[i], err) < 0)
+		    remove_source(proposal, &patch->sections[i], err) < 0)
 			return -1;
 	for (size_t i = 0; i < patch->count; i++)
-		if (has_safe_names(proposal, &patch->sections[i]) && put_result(proposal, &patch->sections[i], err) < 0)
+		if (has_safe_names(proposal, &patch->sections[i]) && add_result(proposal, &patch->sections[i], err) < 0)
 			return -1;
 	return 0;
 }
@@ -122,15 +128,16 @@ static int apply_sections(struct proposal *proposal, const struct patch *patch, 
 static void add_differences(git_index *one, git_index *other, struct strings *out)
 {
 	for (size_t i = 0; i < git_index_entrycount(one); i++) {
-		const git_index_entry *entry = git_index_get_byindex(one, i), *twin = entry_at(other, entry->path);
+		const git_index_entry *entry = git_index_get_byindex(one, i),
+				      *counterpart = entry_at(other, entry->path);
 
-		if (!twin || twin->mode != entry->mode || !git_oid_equal(&twin->id, &entry->id))
+		if (!counterpart || counterpart->mode != entry->mode || !git_oid_equal(&counterpart->id, &entry->id))
 			strings_add(out, entry->path);
 	}
 }
 
-/* By comparing the whole trees: what the patch says that it touches plays no part. */
-static int judge(struct proposal *proposal, struct error *err)
+/* Finds the changed paths by comparing the whole trees, and does not trust the names in the patch. */
+static int judge_changes(struct proposal *proposal, struct error *err)
 {
 	add_differences(proposal->before, proposal->after, &proposal->files);
 	add_differences(proposal->after, proposal->before, &proposal->files);
@@ -140,10 +147,10 @@ static int judge(struct proposal *proposal, struct error *err)
 		const char *path = proposal->files.items[i];
 		const git_index_entry *entry = entry_at(proposal->after, path);
 
-		handoff_note_offence(proposal->offences, path,
-				     handoff_judge_change(proposal->terms, path, entry ? entry->mode : 0));
+		handoff_add_violation(proposal->violations, path,
+				      handoff_judge_change(proposal->terms, path, entry ? entry->mode : 0));
 	}
-	if (handoff_judge_offences(proposal->offences, err) < 0 ||
+	if (handoff_report_violations(proposal->violations, err) < 0 ||
 	    handoff_judge_cost(proposal->terms, proposal->cost, err) < 0)
 		return -1;
 	return proposal->files.count ? 0 : error_set(err, ERR_HANDOFF_BAD_PATCH, "the patch changes nothing");
@@ -153,14 +160,14 @@ int proposal_make(struct proposal *proposal, const git_commit *base, const struc
 {
 	_cleanup_git_(tree) git_tree *tree = NULL;
 
-	proposal->offences = json_object();
+	proposal->violations = json_object();
 	if (git_commit_tree(&tree, base) < 0 || git_index_new(&proposal->before) < 0 ||
 	    git_index_new(&proposal->after) < 0 || git_index_read_tree(proposal->before, tree) < 0 ||
 	    git_index_read_tree(proposal->after, tree) < 0)
 		return error_set_git(err, ERR_IO_FAILED, "cannot read the tree of the stored commit");
 	if (content_open_scratch(&proposal->scratch, err) < 0 || apply_sections(proposal, patch, err) < 0)
 		return -1;
-	return judge(proposal, err);
+	return judge_changes(proposal, err);
 }
 
 int proposal_write(const struct proposal *proposal, git_oid *ret_tree, struct error *err)
@@ -185,6 +192,6 @@ void proposal_clear(struct proposal *proposal)
 	git_index_free(proposal->before);
 	git_index_free(proposal->after);
 	git_repository_free(proposal->scratch);
-	json_decref(proposal->offences);
+	json_decref(proposal->violations);
 	strings_free(&proposal->files);
 }

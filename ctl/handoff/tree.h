@@ -1,4 +1,7 @@
-/* The tree that a patch makes of the stored commit. It is built and judged in memory, and written only after that. */
+/*
+ * A proposal is the tree that results from applying a patch to the stored base commit. It is built and checked in
+ * memory, and only then written to the repository.
+ */
 #pragma once
 
 #include "handoff/git.h"
@@ -9,14 +12,14 @@ struct proposal {
 	const json_t *terms;  /* borrowed */
 	git_repository *scratch;
 	git_index *before, *after;
-	json_t *offences;     /* for handoff_note_offence() */
-	struct strings files; /* every path at which the two trees differ, in order */
+	json_t *violations;   /* for handoff_add_violation() */
+	struct strings files; /* every path at which the two trees differ, sorted */
 	struct cost cost;
 };
 
 #define _cleanup_proposal_ _cleanup_(proposal_clear)
 
-/* For a proposal that has its `repo` and `terms`. Succeeds only if the result may be published. */
+/* The caller sets `repo` and `terms` first. Succeeds only if the result may be published. */
 int proposal_make(struct proposal *proposal, const git_commit *base, const struct patch *patch, struct error *err);
 int proposal_write(const struct proposal *proposal, git_oid *ret_tree, struct error *err);
 void proposal_clear(struct proposal *proposal);

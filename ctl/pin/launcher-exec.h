@@ -11,7 +11,7 @@
 static inline void launcher_exec(int fd, char *const *argv)
 {
 	fexecve(fd, argv, environ);
-	/* An interpreter opens its script by /dev/fd, so for a script the descriptor has to stay. */
+	/* An interpreter opens its script through /dev/fd, so for a script FD_CLOEXEC must be cleared. */
 	if (errno == ENOENT && fcntl(fd, F_SETFD, 0) == 0)
 		fexecve(fd, argv, environ);
 }

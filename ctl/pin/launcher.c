@@ -22,7 +22,7 @@ static int open_regular(struct launcher *launcher, struct error *err)
 	if (r == 0 && !S_ISREG(launcher->file.st_mode))
 		return error_set(err, ERR_PIN_NOT_REGULAR, "the launcher %s, at %s, is not a regular file",
 				 launcher->name, launcher->shown_path);
-	/* O_NONBLOCK: else another process's lease on the file would hold this up. */
+	/* O_NONBLOCK: otherwise another process's lease (F_SETLEASE) would block the open. */
 	if (r == 0)
 		r = negative_errno(open(file_fd_path(handle).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 	return r < 0 ? error_set_errno(err, ERR_IO_FAILED, r, "cannot open the launcher %s", launcher->shown_path) : r;
@@ -46,7 +46,7 @@ static int hash_sealed(int fd, struct digest *ret)
 	return negative_errno(munmap(data, (size_t)st.st_size));
 }
 
-static int copy(struct launcher *launcher, int from, struct error *err)
+static int copy_and_hash(struct launcher *launcher, int from, struct error *err)
 {
 	int r = launcher->fd = file_executable_memory("isoview-launcher");
 
@@ -73,7 +73,7 @@ int launcher_read(const char *name, const char *path, bool full_paths, struct la
 	*launcher = (struct launcher){xstrdup(name), xstrdup(path),
 				      full_paths ? xstrdup(path) : xasprintf(".../%s", path_name(path)), .fd = -1};
 	fd = open_regular(launcher, err);
-	if (fd < 0 || copy(launcher, fd, err) < 0)
+	if (fd < 0 || copy_and_hash(launcher, fd, err) < 0)
 		return -1;
 	*ret = TAKE(launcher);
 	return 0;

@@ -1,6 +1,7 @@
 /*
- * A launcher as it was at one moment: a sealed copy in memory, and the digest of that copy. Its path is followed once,
- * so whatever happens to the file afterwards, the bytes that were hashed are the bytes that run.
+ * A launcher is the program that a pin approves. This is a snapshot of it: a sealed memfd, and the digest of that copy.
+ * The path is resolved once, so whatever happens to the file afterwards, the bytes that were hashed are the bytes that
+ * run.
  */
 #pragma once
 
@@ -13,16 +14,16 @@
 struct launcher {
 	char *name, *path;
 	char *shown_path; /* for messages */
-	int fd;           /* the copy; close-on-exec */
+	int fd;           /* the sealed memfd; close-on-exec */
 	struct digest digest;
 	struct stat file; /* of the original */
 };
 
 #define _cleanup_launcher_ _cleanup_(launcher_freep)
 
-/* Approves nothing: see pin.h. Unless `full_paths`, its errors name no directory. */
+/* Copies and hashes the file; pin.h checks the digest. Unless `full_paths`, errors show only the file's base name. */
 int launcher_read(const char *name, const char *path, bool full_paths, struct launcher **ret, struct error *err);
 void launcher_freep(struct launcher **launcher);
 
-/* Appends the argument vector of `launcher`, which may be NULL, and `arguments`. */
+/* Appends the launcher's path, unless `launcher` is NULL, and then `arguments`. */
 void launcher_arguments(const struct launcher *launcher, char *const *arguments, struct strings *argv);

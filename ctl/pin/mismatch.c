@@ -38,7 +38,7 @@ static json_t *describe(const json_t *facts)
 	return json_from_strings(&lines);
 }
 
-/* Uses up `expected`. `pin` may be NULL. */
+/* Takes the reference to `expected`. `pin` may be NULL. */
 static void refuse(const json_t *pin, json_t *expected, const struct launcher *launcher, const char *outcome,
 		   struct error *err)
 {

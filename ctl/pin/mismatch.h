@@ -1,6 +1,7 @@
 /*
- * The wording of PIN_MISMATCH: a sentence that anybody can act on, then what tells a stale pin from tampering. No hint
- * holds the file's digest, because a command that is ready to paste would approve whatever is there.
+ * The text of PIN_MISMATCH: one sentence for any user, then the details that distinguish an outdated pin from
+ * tampering. No hint includes the file's actual digest, because a ready-to-paste command would approve whatever is
+ * there.
  */
 #pragma once
 

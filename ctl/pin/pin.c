@@ -68,8 +68,8 @@ int pin_prepare(struct store *store, const char *name, const char *path, struct 
 	return pin ? refuse_existing(name, err) : launcher_read(name, absolute, true, ret, err);
 }
 
-/* Ends the transaction in which a change gave `changed`, and returns that. */
-static int finish(struct store *store, const char *name, int changed, json_t **ret_pin, struct error *err)
+/* Reads the pin back and ends the transaction. `changed` is the result of the store call. Returns it, or -1. */
+static int finish_change(struct store *store, const char *name, int changed, json_t **ret_pin, struct error *err)
 {
 	return store_end(store, changed < 0 || pin_get(store, name, ret_pin, err) < 0 ? -1 : changed, err);
 }
@@ -84,14 +84,14 @@ int pin_add(struct store *store, const struct launcher *launcher, const char *di
 		return mismatch_at_add(digest, launcher, err);
 	if (store_begin(store, true, err) < 0)
 		return -1;
-	r = finish(store, name, store_add_pin(store, name, launcher->path, digest, err), ret_pin, err);
+	r = finish_change(store, name, store_add_pin(store, name, launcher->path, digest, err), ret_pin, err);
 	return r == 0 ? refuse_existing(name, err) : r;
 }
 
 int pin_stage(struct store *store, const char *name, const char *digest, json_t **ret_pin, struct error *err)
 {
 	if (store_begin(store, true, err) < 0 ||
-	    finish(store, name, store_stage_pin(store, name, digest, err), ret_pin, err) < 0)
+	    finish_change(store, name, store_stage_pin(store, name, digest, err), ret_pin, err) < 0)
 		return -1;
 	if (pin_accepts(*ret_pin, digest))
 		return 0;
@@ -121,7 +121,7 @@ int pin_promote(struct store *store, const char *name, json_t **ret_pin, struct 
 		return mismatch_at_promote(pin, launcher, err);
 	if (store_begin(store, true, err) < 0)
 		return -1;
-	r = finish(store, name, store_promote_pin(store, name, staged, err), ret_pin, err);
+	r = finish_change(store, name, store_promote_pin(store, name, staged, err), ret_pin, err);
 	return r == 0 ? error_set(err, ERR_PIN_CONFLICT, "another command has changed %s meanwhile", name) : r;
 }
 
@@ -131,6 +131,6 @@ int pin_roll_back(struct store *store, const char *name, json_t **ret_pin, struc
 
 	if (store_begin(store, true, err) < 0)
 		return -1;
-	r = finish(store, name, store_roll_back_pin(store, name, err), ret_pin, err);
+	r = finish_change(store, name, store_roll_back_pin(store, name, err), ret_pin, err);
 	return r == 0 ? error_set(err, ERR_PIN_CONFLICT, "%s has no staged digest, and no earlier one", name) : r;
 }

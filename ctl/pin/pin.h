@@ -1,7 +1,7 @@
 /*
  * A pin approves one digest of a launcher, or two during a rollout. Every digest comes from the caller: none is
- * accepted because a file has it. Each change is one durable transaction, and returns the pin (store/pins.h) as it left
- * it.
+ * approved just because the installed file has it. Each change is one durable transaction, and returns the updated pin
+ * (store/pins.h).
  */
 #pragma once
 
@@ -14,10 +14,10 @@ int pin_get(struct store *store, const char *name, json_t **ret_pin, struct erro
 bool pin_accepts(const json_t *pin, const char *digest);
 /* Reads the pin's launcher, and returns it only if its digest is approved. */
 int pin_verify(const json_t *pin, bool full_paths, struct launcher **ret, struct error *err);
-/* The same by name, with paths masked. */
+/* pin_get() and pin_verify(). Errors show only the launcher's base name. */
 int pin_open(struct store *store, const char *name, struct launcher **ret, struct error *err);
 
-/* Reads the launcher for a pin that does not exist yet. */
+/* Validates the name and path of a pin that does not exist yet, and reads its launcher for pin_add(). */
 int pin_prepare(struct store *store, const char *name, const char *path, struct launcher **ret, struct error *err);
 int pin_add(struct store *store, const struct launcher *launcher, const char *digest, json_t **ret_pin,
 	    struct error *err);

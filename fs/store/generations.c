@@ -53,7 +53,7 @@ int store_add_generation(struct store *store, json_t *record, json_t *spec, stru
 			   json_pack("[O]", record), NULL, err);
 }
 
-int store_commit_generation(struct store *store, const char *id, json_t *proof, struct error *err)
+int store_commit_generation(struct store *store, const char *id, json_t *values, struct error *err)
 {
 	return store_query(store,
 			   "UPDATE generations SET state = 'committed', committed_ms = " SQL_NOW ", "
@@ -64,7 +64,7 @@ int store_commit_generation(struct store *store, const char *id, json_t *proof, 
 			   "view_instance = (SELECT instance FROM sessions WHERE id = ?1 AND sessions.state = 'open' "
 			   "AND spec ->> 'policy_digest' = policy_digest) "
 			   "WHERE session = ?1 AND state = 'pending'",
-			   json_pack("[s,O]", id, proof), NULL, err);
+			   json_pack("[s,O]", id, values), NULL, err);
 }
 
 int store_end_generation(struct store *store, const char *id, const char *nonce, const char *reason, int status,

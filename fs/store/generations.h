@@ -12,19 +12,25 @@ int store_list_generations(struct store *store, const char *id, json_t **ret_rec
 int store_latest_generation(struct store *store, const char *id, json_t **ret_record, struct error *err);
 
 /*
- * Within a transaction, after the earlier ones have ended. `record` is {"session","generation","policy_digest","nonce",
- * "boot_id","launcher","launcher_digest","backend","log_file"}. A session that is unknown is recorded as closed, with
- * `spec` and an empty instance.
+ * Call it in a transaction, after ending the earlier generations. `record` is {"session","generation","policy_digest",
+ * "nonce","boot_id","launcher","launcher_digest","backend","log_file"}. If the session has no row yet, it gets a closed
+ * one, with `spec` and an empty instance.
  */
 int store_add_generation(struct store *store, json_t *record, json_t *spec, struct error *err);
 /*
- * Within a transaction. `proof` is {"boot_id","target","process","supervisor","cgroup","launcher","launcher_digest"};
- * where the last two are null, the record keeps its own.
+ * Call it in a transaction. `values` is {"boot_id","target","process","supervisor","cgroup","launcher",
+ * "launcher_digest"}; where the last two are null, the record keeps its own.
  */
-int store_commit_generation(struct store *store, const char *id, json_t *proof, struct error *err);
-/* Ends the record that has not ended, if it has this nonce. A NULL `nonce` matches any; `status` may be negative. */
+int store_commit_generation(struct store *store, const char *id, json_t *values, struct error *err);
+/*
+ * Ends the pending or committed record, if it has this nonce. A NULL `nonce` matches any. A negative exit `status` is
+ * stored as NULL.
+ */
 int store_end_generation(struct store *store, const char *id, const char *nonce, const char *reason, int status,
 			 struct error *err);
 
-/* Gives the generation that was committed in the open view a new digest; `undo` takes the last such move back. */
+/*
+ * For `isoctl update`: sets the policy digest of the generation that was committed in the open view, and appends the
+ * old digest to "superseded". With `undo`, it removes the last entry of "superseded" instead.
+ */
 int store_move_generation(struct store *store, const char *id, const char *digest, bool undo, struct error *err);

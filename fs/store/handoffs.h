@@ -5,7 +5,7 @@
 
 /* {"state","terms","result"}, or NULL. */
 int store_find_handoff(struct store *store, const char *id, json_t **ret_record, struct error *err);
-/* Starts a new one, in the place of any other. */
+/* Stores a new hand-off in the state "waiting", replacing any that the session had. */
 int store_open_handoff(struct store *store, const char *id, json_t *terms, struct error *err);
 /* These two are durable transactions of their own. `result` may be NULL. */
 int store_advance_handoff(struct store *store, const char *id, const char *state, json_t *result, struct error *err);

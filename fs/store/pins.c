@@ -2,7 +2,7 @@
 
 #include "store/query.h"
 
-/* One statement, so that a pin and its history are of the same moment. */
+/* One statement, so that a pin and its history come from the same snapshot. */
 /* clang-format off */
 #define SELECT_PINS \
 	"SELECT name, path, digest, staged, earlier ->> '$[#-1]' AS previous, (" \
@@ -28,8 +28,11 @@ int store_list_pins(struct store *store, json_t **ret_pins, struct error *err)
 	return r < 0 ? -1 : 0;
 }
 
-/* `values` starts with the pin's name, and is used up. */
-static int change(struct store *store, const char *action, const char *sql, json_t *values, struct error *err)
+/*
+ * Runs `sql`, and adds a history row if it changed the pin. Takes the reference to `values`, whose first is the name.
+ */
+static int change_with_history(struct store *store, const char *action, const char *sql, json_t *values,
+			       struct error *err)
 {
 	_cleanup_json_ json_t *entry = json_pack("[s,I,O]", action, (json_int_t)getuid(), json_array_get(values, 0));
 	int changed = store_query(store, sql, values, NULL, err);
@@ -44,33 +47,38 @@ static int change(struct store *store, const char *action, const char *sql, json
 
 int store_add_pin(struct store *store, const char *name, const char *path, const char *digest, struct error *err)
 {
-	return change(store, "add", "INSERT INTO pins (name, path, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-		      json_pack("[s,s,s]", name, path, digest), err);
+	return change_with_history(store, "add",
+				   "INSERT INTO pins (name, path, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+				   json_pack("[s,s,s]", name, path, digest), err);
 }
 
 int store_stage_pin(struct store *store, const char *name, const char *digest, struct error *err)
 {
-	return change(store, "stage", "UPDATE pins SET staged = ?2 WHERE name = ?1 AND staged IS NULL AND digest != ?2",
-		      json_pack("[s,s]", name, digest), err);
+	return change_with_history(store, "stage",
+				   "UPDATE pins SET staged = ?2 WHERE name = ?1 AND staged IS NULL AND digest != ?2",
+				   json_pack("[s,s]", name, digest), err);
 }
 
 int store_promote_pin(struct store *store, const char *name, const char *digest, struct error *err)
 {
-	return change(store, "promote",
-		      "UPDATE pins SET digest = staged, staged = NULL, earlier = json_insert(earlier, '$[#]', digest) "
-		      "WHERE name = ? AND staged = ?",
-		      json_pack("[s,s]", name, digest), err);
+	return change_with_history(
+		store, "promote",
+		"UPDATE pins SET digest = staged, staged = NULL, earlier = json_insert(earlier, '$[#]', digest) "
+		"WHERE name = ? AND staged = ?",
+		json_pack("[s,s]", name, digest), err);
 }
 
 int store_roll_back_pin(struct store *store, const char *name, struct error *err)
 {
-	int changed = change(store, "rollback", "UPDATE pins SET staged = NULL WHERE name = ? AND staged IS NOT NULL",
-			     json_pack("[s]", name), err);
+	int changed = change_with_history(store, "rollback",
+					  "UPDATE pins SET staged = NULL WHERE name = ? AND staged IS NOT NULL",
+					  json_pack("[s]", name), err);
 
 	if (changed)
 		return changed;
-	return change(store, "rollback",
-		      "UPDATE pins SET digest = earlier ->> '$[#-1]', earlier = json_remove(earlier, '$[#-1]') "
-		      "WHERE name = ? AND json_array_length(earlier)",
-		      json_pack("[s]", name), err);
+	return change_with_history(
+		store, "rollback",
+		"UPDATE pins SET digest = earlier ->> '$[#-1]', earlier = json_remove(earlier, '$[#-1]') "
+		"WHERE name = ? AND json_array_length(earlier)",
+		json_pack("[s]", name), err);
 }

@@ -11,7 +11,7 @@
 int store_find_pin(struct store *store, const char *name, json_t **ret_pin, struct error *err);
 int store_list_pins(struct store *store, json_t **ret_pins, struct error *err);
 
-/* Each returns 1, or 0 if the pin is not in the state for it and stays as it was. */
+/* Each returns 1 if it changed the pin, 0 if the pin's state does not allow the change, or -1 on failure. */
 int store_add_pin(struct store *store, const char *name, const char *path, const char *digest, struct error *err);
 int store_stage_pin(struct store *store, const char *name, const char *digest, struct error *err);
 /* Only if `digest` is what is staged. */

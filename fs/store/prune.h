@@ -1,4 +1,4 @@
-/* Forgetting sessions. What other tables hold of one goes with it, by ON DELETE CASCADE. */
+/* Deleting old sessions. Their rows in other tables go too, by ON DELETE CASCADE. */
 #pragma once
 
 #include <stdint.h>

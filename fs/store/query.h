@@ -9,8 +9,8 @@
 #define SQL_NOW "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
 
 /*
- * Uses up `parameters`, an array or NULL; an object or array among them is bound as its text. Each row becomes an
- * object keyed by column name. Returns the number of rows changed.
+ * Takes the reference to `parameters`, an array or NULL; an object or array among them is bound as JSON text. Each row
+ * becomes an object keyed by column name. Returns the number of rows changed.
  */
 int store_query(struct store *store, const char *sql, json_t *parameters, json_t **ret_rows, struct error *err);
 /* The first row, or NULL. */

@@ -14,7 +14,10 @@
 int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err);
 int store_list_sessions(struct store *store, json_t **ret_records, struct error *err);
 
-/* Within a transaction. The refusals of earlier openings stay, but make room for new ones. */
+/*
+ * Call it in a transaction. `instance` identifies this opening of the session. Of the refusals of earlier openings, the
+ * newest REFUSAL_LIMIT / 2 are kept, and the rest are only counted in "dropped".
+ */
 int store_open_session(struct store *store, const char *id, const char *instance, json_t *spec, struct error *err);
 int store_update_spec(struct store *store, const char *id, json_t *spec, struct error *err);
 /* A NULL `instance` matches any. */

@@ -9,8 +9,8 @@
 #include "store/query.h"
 
 #define APPLICATION_ID 0x69736f76 /* "isov" */
-#define BUSY_LIMIT (20 * SECOND)
-#define PEEK_LIMIT (200 * MILLISECOND)
+#define BUSY_TIMEOUT (20 * SECOND)
+#define SHORT_BUSY_TIMEOUT (200 * MILLISECOND)
 
 static const char *const migrations[] = {
 #include "migrations.inc"
@@ -19,10 +19,10 @@ static const char *const migrations[] = {
 struct store {
 	sqlite3 *db;
 	char *path;
-	int64_t busy_since, busy_limit;
+	int64_t busy_since, busy_timeout;
 };
 
-static int fail(struct store *store, struct error *err)
+static int error_from_sqlite(struct store *store, struct error *err)
 {
 	int code = sqlite3_errcode(store->db) & 0xff;
 	int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(store->db) : 0;
@@ -30,7 +30,7 @@ static int fail(struct store *store, struct error *err)
 
 	if (code == SQLITE_NOMEM)
 		alloc_fail();
-	/* Our statements fit our schema, so one that does not compile has met a damaged one. */
+	/* SQLITE_ERROR: our statements match our schema, so one that fails to compile means a damaged schema. */
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
 		ours = ERR_STATE_CORRUPT;
 	else if (code == SQLITE_BUSY || code == SQLITE_LOCKED || code == SQLITE_PROTOCOL)
@@ -81,7 +81,7 @@ int store_query(struct store *store, const char *sql, json_t *parameters, json_t
 	while ((code == SQLITE_OK || code == SQLITE_ROW) && (code = sqlite3_step(statement)) == SQLITE_ROW)
 		json_array_append_new(rows, read_row(statement));
 	if (code != SQLITE_DONE)
-		r = fail(store, err);
+		r = error_from_sqlite(store, err);
 	sqlite3_finalize(statement);
 	json_decref(parameters);
 	if (r == 0 && ret_rows)
@@ -110,7 +110,7 @@ int store_decode(struct store *store, json_t *row, const char *key, struct error
 
 static int execute(struct store *store, const char *sql, struct error *err)
 {
-	return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(store, err);
+	return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : error_from_sqlite(store, err);
 }
 
 int store_begin(struct store *store, bool durable, struct error *err)
@@ -176,7 +176,7 @@ static int wait_while_busy(void *data, int attempts)
 	if (!attempts)
 		store->busy_since = clock_now();
 	clock_sleep(attempts < 20 ? 200 * MICROSECOND : 3 * MILLISECOND);
-	return clock_now() - store->busy_since < store->busy_limit;
+	return clock_now() - store->busy_since < store->busy_timeout;
 }
 
 static int migrate(struct store *store, struct error *err)
@@ -191,14 +191,14 @@ static int migrate(struct store *store, struct error *err)
 	return store_end(store, apply_migrations(store, err), err);
 }
 
-/* Returns the file's version. */
-static int open_file(struct store *store, int64_t busy_limit, struct error *err)
+/* Returns the schema version (PRAGMA user_version). */
+static int open_file(struct store *store, int64_t busy_timeout, struct error *err)
 {
 	int version;
 
-	store->busy_limit = busy_limit;
+	store->busy_timeout = busy_timeout;
 	if (sqlite3_open_v2(store->path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-		return fail(store, err);
+		return error_from_sqlite(store, err);
 	sqlite3_busy_handler(store->db, wait_while_busy, store);
 	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	version = read_version(store, err);
@@ -213,7 +213,7 @@ int store_peek(const char *state_dir, struct store **ret_store, struct error *er
 	_cleanup_store_ struct store *store = xcalloc(1, sizeof(*store));
 
 	store->path = path_join(state_dir, "state.db");
-	if (open_file(store, PEEK_LIMIT, err) < 0)
+	if (open_file(store, SHORT_BUSY_TIMEOUT, err) < 0)
 		return -1;
 	*ret_store = TAKE(store);
 	return 0;
@@ -228,7 +228,7 @@ int store_open(const char *state_dir, struct store **ret_store, struct error *er
 	/* SQLite would make it readable by all. mknod opens no descriptor, whose closing would drop SQLite's locks. */
 	if (mknod(store->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
 		return error_set_errno(err, ERR_STATE_IO, errno, "cannot create %s", store->path);
-	version = open_file(store, BUSY_LIMIT, err);
+	version = open_file(store, BUSY_TIMEOUT, err);
 	if (version < 0)
 		return -1;
 	if (execute(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL", err) < 0 ||
@@ -257,12 +257,12 @@ int store_check_writable(struct store *store, struct error *err)
 int store_verify(struct store *store, struct error *err)
 {
 	_cleanup_json_ json_t *row = NULL;
-	const char *verdict;
+	const char *result;
 
 	if (store_query_row(store, "PRAGMA quick_check(1)", NULL, &row, err) < 0)
 		return -1;
-	verdict = json_get_string(row, "quick_check");
-	return text_equal(verdict, "ok")
+	result = json_get_string(row, "quick_check");
+	return text_equal(result, "ok")
 		       ? 0
-		       : error_set(err, ERR_STATE_CORRUPT, "%s: %s", store->path, verdict ? verdict : "?");
+		       : error_set(err, ERR_STATE_CORRUPT, "%s: %s", store->path, result ? result : "?");
 }

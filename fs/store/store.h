@@ -9,9 +9,9 @@ struct store;
 
 #define _cleanup_store_ _cleanup_(store_closep)
 
-/* Makes the file, or brings it up to date, in a directory that exists. */
+/* Creates state.db, or migrates it to the current schema. The directory must exist. */
 int store_open(const char *state_dir, struct store **ret_store, struct error *err);
-/* For reading a file that exists. It is not made or brought up to date, and a lock on it is hardly waited for. */
+/* Opens an existing state.db for reading. Neither creates nor migrates it, and waits only briefly for a lock. */
 int store_peek(const char *state_dir, struct store **ret_store, struct error *err);
 void store_close(struct store *store);
 
@@ -26,8 +26,8 @@ int store_begin(struct store *store, bool durable, struct error *err);
 /* Commits if `result` is not negative, else rolls back. Returns `result`, or the failure to commit. */
 int store_end(struct store *store, int result, struct error *err);
 
-/* Makes a durable write that changes nothing. */
+/* Tests that state.db can be written, with a durable write that changes nothing. */
 int store_check_writable(struct store *store, struct error *err);
-/* Reads every page. */
+/* Runs PRAGMA quick_check, which reads every page. */
 int store_verify(struct store *store, struct error *err);
 int store_version(void);

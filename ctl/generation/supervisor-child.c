@@ -1,4 +1,4 @@
-#include "generation/supervised.h"
+#include "generation/supervisor-child.h"
 
 #include <stdio.h>
 
@@ -10,10 +10,10 @@
 #include "pin/launcher-exec.h"
 #include "sandbox/sandbox.h"
 
-#define OWN_FAILURE 125
+#define EXIT_ISOVIEW_FAILURE 125
 
 struct hooks {
-	struct supervised *job;
+	struct supervisor_job *job;
 	struct session *session;
 	const char *digest;
 };
@@ -21,15 +21,15 @@ struct hooks {
 static int commit(void *data, pid_t pid, struct error *err)
 {
 	const struct hooks *hooks = data;
-	const json_t *order = hooks->job->order.json;
-	struct proof proof = {json_get_string(order, "nonce"),
-			      hooks->digest,
-			      json_get_string(order, "target"),
-			      .cgroup = hooks->job->cgroup,
-			      .launcher = json_get_string(order, "launcher"),
-			      .launcher_digest = json_get_string(order, "launcher_digest")};
+	const json_t *launch = hooks->job->launch.json;
+	struct proof request = {json_get_string(launch, "nonce"),
+				hooks->digest,
+				json_get_string(launch, "target"),
+				.cgroup = hooks->job->cgroup,
+				.launcher = json_get_string(launch, "launcher"),
+				.launcher_digest = json_get_string(launch, "launcher_digest")};
 
-	return generation_commit_process(hooks->session, proof, pid, hooks->job->supervisor, err);
+	return generation_commit_process(hooks->session, request, pid, hooks->job->supervisor, err);
 }
 
 static void report_started(void *data)
@@ -37,15 +37,16 @@ static void report_started(void *data)
 	close_fd(&((struct hooks *)data)->job->socket_fd);
 }
 
-static int run_isolated(struct supervised *job, struct spec *spec, struct error *err)
+static int run_isolated(struct supervisor_job *job, struct spec *spec, struct error *err)
 {
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
 	struct hooks hooks = {job, &session, spec->digest};
-	struct sandbox_command command = {job->order.argv.items,
-					  .launcher_fd = job->order.launcher_fd,
-					  .launcher_path = job->order.launcher_fd < 0 ? NULL : job->order.argv.items[0],
+	struct sandbox_command command = {job->launch.argv.items,
+					  .launcher_fd = job->launch.launcher_fd,
+					  .launcher_path =
+						  job->launch.launcher_fd < 0 ? NULL : job->launch.argv.items[0],
 					  .before_start = commit,
 					  .after_start = report_started,
 					  .data = &hooks};
@@ -56,7 +57,7 @@ static int run_isolated(struct supervised *job, struct spec *spec, struct error 
 	return sandbox_run(sandbox, &session, spec, err);
 }
 
-static int commit_unisolated(struct supervised *job, struct error *err)
+static int commit_unisolated(struct supervisor_job *job, struct error *err)
 {
 	_cleanup_registry_ struct registry registry = {0};
 	struct session session = {&registry, job->id};
@@ -66,10 +67,10 @@ static int commit_unisolated(struct supervised *job, struct error *err)
 	return registry_open(&registry, err) < 0 ? -1 : commit(&(struct hooks){job, &session}, getpid(), err);
 }
 
-static int run_unisolated(struct supervised *job, struct error *err)
+static int run_unisolated(struct supervisor_job *job, struct error *err)
 {
-	char **argv = job->order.argv.items;
-	int launcher_fd = job->order.launcher_fd;
+	char **argv = job->launch.argv.items;
+	int launcher_fd = job->launch.launcher_fd;
 
 	if (commit_unisolated(job, err) < 0)
 		return -1;
@@ -82,15 +83,15 @@ static int run_unisolated(struct supervised *job, struct error *err)
 	return error_hint(err, "check the program, its mode and its interpreter");
 }
 
-int supervised_main(struct supervised *job)
+int supervisor_child_main(struct supervisor_job *job)
 {
-	json_t *spec_json = json_object_get(job->order.json, "spec");
+	json_t *spec_json = json_object_get(job->launch.json, "spec");
 	_cleanup_error_ struct error err = {0};
 	_cleanup_spec_ struct spec spec = {0};
 	int r;
 
 	process_reset_signals();
-	/* Only an order that says so runs without isolation. */
+	/* Fail closed: only an explicit null "spec" runs without isolation, and a missing one is an error. */
 	if (json_is_null(spec_json))
 		r = run_unisolated(job, &err);
 	else if (spec_from_json(spec_json, &spec) < 0)
@@ -104,5 +105,5 @@ int supervised_main(struct supervised *job)
 
 		fprintf(stderr, "isoctl: %s: %s\n", error_name(err.code), message);
 	}
-	return error_status(err.code) > OWN_FAILURE ? error_status(err.code) : OWN_FAILURE;
+	return error_status(err.code) > EXIT_ISOVIEW_FAILURE ? error_status(err.code) : EXIT_ISOVIEW_FAILURE;
 }

@@ -1,4 +1,4 @@
-#include "generation/order.h"
+#include "generation/supervisor-protocol.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -9,37 +9,8 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/message.h"
-#include "server/session-dir.h"
 
-char *order_lock_name(const char *id)
-{
-	return xasprintf(".start-%s", id);
-}
-
-int order_lock(const char *runtime_dir, const char *id, struct order_lock *ret, struct error *err)
-{
-	_cleanup_free_ char *name = order_lock_name(id);
-	int fd = runtime_lock(runtime_dir, name, err);
-
-	if (fd < 0)
-		return -1;
-	*ret = (struct order_lock){runtime_dir, TAKE(name), fd};
-	return 0;
-}
-
-void order_unlock(struct order_lock *lock)
-{
-	_cleanup_error_ struct error ignored = {0};
-
-	if (!lock->name)
-		return;
-	runtime_clean(lock->runtime_dir, lock->name, &ignored);
-	runtime_unlock(lock->fd, lock->runtime_dir, lock->name);
-	close_fd(&lock->fd);
-	free(TAKE(lock->name));
-}
-
-static json_int_t pack_words(struct buffer *out, char *const *words)
+static json_int_t pack_strings(struct buffer *out, char *const *words)
 {
 	json_int_t count = 0;
 
@@ -48,8 +19,8 @@ static json_int_t pack_words(struct buffer *out, char *const *words)
 	return count;
 }
 
-/* The words go in a file of their own, because they need not be UTF-8. */
-int order_send(int socket_fd, json_t *json, const struct launcher *launcher, char *const *arguments)
+/* argv and the environment are sent in a memfd and not in the JSON, because they need not be UTF-8. */
+int launch_request_send(int socket_fd, json_t *json, const struct launcher *launcher, char *const *arguments)
 {
 	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_buffer_ struct buffer words = {0};
@@ -63,8 +34,8 @@ int order_send(int socket_fd, json_t *json, const struct launcher *launcher, cha
 		json_object_update_new(json, json_pack("{s:s, s:s}", "launcher", launcher->name, "launcher_digest",
 						       launcher->digest.hex));
 	json_object_set_new(json, "umask", json_integer(mask));
-	json_object_set_new(json, "argc", json_integer(pack_words(&words, argv.items)));
-	pack_words(&words, environ);
+	json_object_set_new(json, "argc", json_integer(pack_strings(&words, argv.items)));
+	pack_strings(&words, environ);
 	if (directory_fd < 0)
 		directory_fd = open("/", O_PATH | O_CLOEXEC);
 	if ((r = words_fd = file_from_memory("isoview-order", words.data, words.length)) < 0 ||
@@ -74,7 +45,7 @@ int order_send(int socket_fd, json_t *json, const struct launcher *launcher, cha
 	return launcher ? message_send_fd(socket_fd, launcher->fd) : 0;
 }
 
-int order_receive(int socket_fd, struct order *ret)
+int launch_request_receive(int socket_fd, struct launch_request *ret)
 {
 	_cleanup_buffer_ struct buffer words = {0};
 	_cleanup_close_ int words_fd = -1;
@@ -94,8 +65,8 @@ int order_receive(int socket_fd, struct order *ret)
 	return ret->argv.count && json_get_string(ret->json, "nonce") ? 0 : -EBADMSG;
 }
 
-/* One byte of the directory itself, so there is no file to leave behind. */
-static struct flock name_lock(const char *id, short type)
+/* Locks one byte of the runtime directory itself, at an offset hashed from the id, so no lock file is left behind. */
+static struct flock supervisor_lock_range(const char *id, short type)
 {
 	struct digest digest = digest_of(id, strlen(id));
 
@@ -103,17 +74,17 @@ static struct flock name_lock(const char *id, short type)
 	return (struct flock){.l_type = type, .l_start = strtoll(digest.hex, NULL, 16), .l_len = 1};
 }
 
-int order_claim_name(const char *runtime_dir, const char *id)
+int supervisor_lock_acquire(const char *runtime_dir, const char *id)
 {
-	struct flock lock = name_lock(id, F_RDLCK);
+	struct flock lock = supervisor_lock_range(id, F_RDLCK);
 	int fd = open(runtime_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	return negative_errno(fd < 0 ? fd : fcntl(fd, F_SETLK, &lock));
 }
 
-int order_find_claimant(const char *runtime_dir, const char *id)
+int supervisor_lock_holder(const char *runtime_dir, const char *id)
 {
-	struct flock lock = name_lock(id, F_WRLCK);
+	struct flock lock = supervisor_lock_range(id, F_WRLCK);
 	_cleanup_close_ int fd = open(runtime_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 || fcntl(fd, F_GETLK, &lock) < 0)
