@@ -36,7 +36,7 @@ static void offer_stored(const char *typed, int (*list)(struct store *, json_t *
 
 	if (places_find(&places, &ignored) < 0 ||
 	    places_check_directory(places.state_dir, ERR_STATE_IO, &ignored) < 0 ||
-	    store_peek(places.state_dir, &store, &ignored) < 0 || list(store, &rows, &ignored) < 0)
+	    store_open_existing(places.state_dir, &store, &ignored) < 0 || list(store, &rows, &ignored) < 0)
 		return;
 	json_array_foreach (rows, i, row)
 		if (json_get_string(row, key))

@@ -6,7 +6,7 @@
 static int begin(struct call *call)
 {
 	_cleanup_registry_ struct registry registry = {0};
-	_cleanup_want_ struct want want = {0};
+	_cleanup_desired_process_ struct desired_process want = {0};
 	_cleanup_json_ json_t *record = NULL;
 	const char *nonce;
 	uint64_t after;
@@ -16,7 +16,7 @@ static int begin(struct call *call)
 				  call_option(call, "after"));
 	if (gone_from_flags(call) < 0 || want_from_flags(call, &registry, &want) < 0 ||
 	    session_check_spec(&want.spec, NULL, &call->err) < 0 ||
-	    want_open_launcher(registry.store, &want, &call->err) < 0 ||
+	    desired_process_open_launcher(registry.store, &want, &call->err) < 0 ||
 	    generation_begin(&registry, &want, (json_int_t)after, false, "gone", NULL, &record, &call->err) < 0)
 		return -1;
 	nonce = json_get_string(record, "nonce");

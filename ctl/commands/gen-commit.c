@@ -7,7 +7,7 @@ static int commit(struct call *call)
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_error_ struct error ignored = {0};
 	_cleanup_json_ json_t *record = NULL;
-	struct proof proof = {call_option(call, "nonce")};
+	struct commit_request proof = {call_option(call, "nonce")};
 
 	if (target_from_flags(call, &proof.target) < 0 || registry_from_call(call, &registry) < 0 ||
 	    generation_commit(&registry, call->arguments[0], &proof, &record, &call->err) < 0)

@@ -18,7 +18,7 @@ static int print_verdict(const struct call *call, struct verdict verdict, const 
 }
 
 /* Else the caller would kill the process for a policy or a launcher that cannot be used. */
-static int check_usable(struct store *store, struct want *want, struct error *err)
+static int check_usable(struct store *store, struct desired_process *want, struct error *err)
 {
 	_cleanup_rules_ struct rules *rules = NULL;
 	_cleanup_layout_ struct layout layout = {0};
@@ -27,13 +27,13 @@ static int check_usable(struct store *store, struct want *want, struct error *er
 	    (session_check_spec(&want->spec, &rules, err) < 0 || layout_plan(rules, "", &layout, err) < 0 ||
 	     handoff_check_stored(store, &want->spec, err) < 0))
 		return -1;
-	return want_open_launcher(store, want, err);
+	return desired_process_open_launcher(store, want, err);
 }
 
 static int decide(struct call *call)
 {
 	_cleanup_registry_ struct registry registry = {0};
-	_cleanup_want_ struct want want = {0};
+	_cleanup_desired_process_ struct desired_process want = {0};
 	_cleanup_json_ json_t *record = NULL;
 	struct error *err = &call->err;
 	struct verdict verdict;
@@ -49,7 +49,7 @@ static int decide(struct call *call)
 	    store_latest_generation(registry.store, want.id, &record, err) < 0)
 		return -1;
 	/* A run's proof lasts as long as its process. */
-	if (live == LIVE_YES && generation_is_obscure(record, generation_process(record, boot.text)))
+	if (live == LIVE_YES && generation_liveness_unknown(record, generation_liveness(record, boot.text)))
 		live = LIVE_UNKNOWN;
 	if (generation_judge(&registry, &want, record, live, generation_is_for(record, target, boot.text), &verdict,
 			     err) < 0)

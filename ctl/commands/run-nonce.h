@@ -7,7 +7,7 @@
 
 struct run_nonce {
 	struct session *session;
-	struct proof proof;
+	struct commit_request proof;
 	bool committed;
 };
 

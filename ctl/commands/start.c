@@ -8,7 +8,7 @@ static int start_session(struct call *call)
 {
 	const char *backend = call_option(call, "backend");
 	_cleanup_registry_ struct registry registry = {0};
-	_cleanup_want_ struct want want = {0};
+	_cleanup_desired_process_ struct desired_process want = {0};
 	_cleanup_json_ json_t *report = NULL;
 	struct start_request request = {&want, call->program, text_equal(backend, "tmux"), attempt_program};
 

@@ -11,7 +11,7 @@ int registry_from_call(struct call *call, struct registry *ret)
 	return session_id_check(call->arguments[0], &call->err) < 0 ? -1 : registry_open(ret, &call->err);
 }
 
-int want_from_flags(struct call *call, struct registry *ret_registry, struct want *ret_want)
+int want_from_flags(struct call *call, struct registry *ret_registry, struct desired_process *ret_want)
 {
 	const char *file = call_option(call, "policy");
 	_cleanup_json_ json_t *policy = file ? NULL : json_pack("{s:i}", "version", 1);
@@ -22,8 +22,9 @@ int want_from_flags(struct call *call, struct registry *ret_registry, struct wan
 	if ((file && policy_read_file(file, places_home(), &policy, &call->err) < 0) ||
 	    registry_from_call(call, ret_registry) < 0)
 		return -1;
-	*ret_want = (struct want){call->arguments[0], .isolated = file, .may_replace = call_option(call, "replace"),
-				  .pin = call_option(call, "launcher")};
+	*ret_want = (struct desired_process){call->arguments[0], .isolated = file,
+					     .may_replace = call_option(call, "replace"),
+					     .pin = call_option(call, "launcher")};
 	session_make_spec(&ret_registry->places, ret_want->id, policy, file, &ret_want->spec);
 	return ret_want->pin ? pin_get(ret_registry->store, ret_want->pin, &pin, &call->err) : 0;
 }

@@ -18,7 +18,7 @@
 /* Checks the id, which is the first argument, and opens the registry. */
 int registry_from_call(struct call *call, struct registry *ret);
 /* The same, and reads WANT_FLAGS. */
-int want_from_flags(struct call *call, struct registry *ret_registry, struct want *ret_want);
+int want_from_flags(struct call *call, struct registry *ret_registry, struct desired_process *ret_want);
 int liveness_from_flags(struct call *call, enum liveness *ret);
 /* GEN_REFUSED unless --live is "no". */
 int gone_from_flags(struct call *call);

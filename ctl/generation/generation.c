@@ -24,7 +24,7 @@ json_int_t generation_number(const json_t *record)
 	return json_get_integer(record, "generation");
 }
 
-enum liveness generation_process(const json_t *record, const char *boot_id)
+enum liveness generation_liveness(const json_t *record, const char *boot_id)
 {
 	const char *process = json_get_string(record, "process");
 	int r;
@@ -38,7 +38,7 @@ enum liveness generation_process(const json_t *record, const char *boot_id)
 	return r == 0 ? LIVE_YES : r == -ESRCH ? LIVE_NO : LIVE_UNKNOWN;
 }
 
-bool generation_is_obscure(const json_t *record, enum liveness seen)
+bool generation_liveness_unknown(const json_t *record, enum liveness seen)
 {
 	return seen == LIVE_UNKNOWN && json_get_string(record, "process");
 }
@@ -46,7 +46,7 @@ bool generation_is_obscure(const json_t *record, enum liveness seen)
 bool generation_is_for(const json_t *record, const char *target, const char *boot_id)
 {
 	const char *recorded = json_get_string(record, "target");
-	enum liveness process = generation_process(record, boot_id);
+	enum liveness process = generation_liveness(record, boot_id);
 
 	/* A `run --nonce` without --target matches any target, but only while its process is known to be alive. */
 	return recorded ? process != LIVE_NO && text_equal(recorded, target) : process == LIVE_YES;
@@ -84,8 +84,8 @@ static int check_view_liveness(struct registry *registry, const char *id, const 
 	return 0;
 }
 
-int generation_judge(struct registry *registry, const struct want *desired, const json_t *record, enum liveness live,
-		     bool same_process, struct verdict *ret, struct error *err)
+int generation_judge(struct registry *registry, const struct desired_process *desired, const json_t *record,
+		     enum liveness live, bool same_process, struct verdict *ret, struct error *err)
 {
 	struct generation_facts facts = {
 		.live = live,
@@ -109,7 +109,7 @@ int generation_judge(struct registry *registry, const struct want *desired, cons
 	return 0;
 }
 
-static int add_pending(struct store *store, const struct want *desired, json_t *record, bool saw_pending,
+static int add_pending(struct store *store, const struct desired_process *desired, json_t *record, bool saw_pending,
 		       const char *end_reason, struct error *err)
 {
 	_cleanup_json_ json_t *latest = NULL;
@@ -120,7 +120,7 @@ static int add_pending(struct store *store, const struct want *desired, json_t *
 		return error_set(err, ERR_GEN_FENCED, "the latest generation of %s is %lld, not %lld", desired->id,
 				 generation_number(latest), generation_number(record) - 1);
 	if (saw_pending && generation_state(latest) == RECORD_COMMITTED &&
-	    generation_process(latest, json_get_string(record, "boot_id")) != LIVE_NO)
+	    generation_liveness(latest, json_get_string(record, "boot_id")) != LIVE_NO)
 		return error_set(err, ERR_GEN_FENCED, "generation %lld of %s has been committed meanwhile",
 				 generation_number(latest), desired->id);
 	if (store_end_generation(store, desired->id, NULL, end_reason, -1, err) < 0)
@@ -128,8 +128,8 @@ static int add_pending(struct store *store, const struct want *desired, json_t *
 	return store_add_generation(store, record, desired->spec.json, err);
 }
 
-int generation_begin(struct registry *registry, const struct want *desired, json_int_t after, bool saw_pending,
-		     const char *end_reason, json_t *extra, json_t **ret_record, struct error *err)
+int generation_begin(struct registry *registry, const struct desired_process *desired, json_int_t after,
+		     bool saw_pending, const char *end_reason, json_t *extra, json_t **ret_record, struct error *err)
 {
 	struct store *store = registry->store;
 	_cleanup_json_ json_t *record = NULL;
@@ -168,8 +168,8 @@ static int find_by_nonce(struct store *store, const char *id, const char *nonce,
 	return 0;
 }
 
-int generation_find_pending(struct store *store, const char *id, const struct proof *request, json_t **ret_record,
-			    struct error *err)
+int generation_find_pending(struct store *store, const char *id, const struct commit_request *request,
+			    json_t **ret_record, struct error *err)
 {
 	_cleanup_json_ json_t *record = NULL;
 	const char *launcher;
@@ -193,8 +193,8 @@ int generation_find_pending(struct store *store, const char *id, const struct pr
 	return 0;
 }
 
-static int commit_pending(struct store *store, const char *id, const struct proof *request, json_t **ret_record,
-			  struct error *err)
+static int commit_pending(struct store *store, const char *id, const struct commit_request *request,
+			  json_t **ret_record, struct error *err)
 {
 	_cleanup_json_ json_t *values = NULL;
 	struct identity boot;
@@ -209,8 +209,8 @@ static int commit_pending(struct store *store, const char *id, const struct proo
 	return store_latest_generation(store, id, ret_record, err);
 }
 
-int generation_commit(struct registry *registry, const char *id, const struct proof *request, json_t **ret_record,
-		      struct error *err)
+int generation_commit(struct registry *registry, const char *id, const struct commit_request *request,
+		      json_t **ret_record, struct error *err)
 {
 	struct store *store = registry->store;
 	_cleanup_json_ json_t *record = NULL;
@@ -222,7 +222,7 @@ int generation_commit(struct registry *registry, const char *id, const struct pr
 	return 0;
 }
 
-int generation_commit_process(struct session *session, struct proof request, pid_t process, pid_t supervisor,
+int generation_commit_process(struct session *session, struct commit_request request, pid_t process, pid_t supervisor,
 			      struct error *err)
 {
 	_cleanup_json_ json_t *record = NULL;
@@ -252,7 +252,7 @@ int generation_wait(struct store *store, const char *id, const char *nonce, int6
 
 		if (find_by_nonce(store, id, nonce, &record, err) < 0)
 			return -1;
-		seen = generation_process(record, boot.text);
+		seen = generation_liveness(record, boot.text);
 		/*
 		 * A killed `run` cannot end its record. Fail, or the caller would type into whatever runs next in the
 		 * pane.
@@ -260,7 +260,7 @@ int generation_wait(struct store *store, const char *id, const char *nonce, int6
 		if (seen == LIVE_NO)
 			return error_set(err, ERR_GEN_FENCED, "the process of generation %lld of %s has ended",
 					 generation_number(record), id);
-		if (generation_state(record) == RECORD_COMMITTED && generation_is_obscure(record, seen))
+		if (generation_state(record) == RECORD_COMMITTED && generation_liveness_unknown(record, seen))
 			return error_set(err, ERR_GEN_REFUSED,
 					 "the process of generation %lld of %s cannot be examined",
 					 generation_number(record), id);

@@ -11,18 +11,18 @@
 #include "store/generations.h"
 
 /* How the caller asks for the session's process to run. It is compared with the latest record. */
-struct want {
+struct desired_process {
 	const char *id;
 	struct spec spec; /* holds an empty policy unless `isolated` */
 	bool isolated;
 	bool may_replace;          /* --replace */
 	const char *pin;           /* the name given with --launcher, or NULL */
-	struct launcher *launcher; /* NULL until want_open_launcher() */
+	struct launcher *launcher; /* NULL until desired_process_open_launcher() */
 };
 
-#define _cleanup_want_ _cleanup_(want_clear)
+#define _cleanup_desired_process_ _cleanup_(desired_process_clear)
 
-static inline void want_clear(struct want *desired)
+static inline void desired_process_clear(struct desired_process *desired)
 {
 	spec_clear(&desired->spec);
 	launcher_freep(&desired->launcher);
@@ -32,7 +32,7 @@ static inline void want_clear(struct want *desired)
  * Verifies the pinned launcher. Call it before killing a process or beginning a generation, but not before a reattach:
  * a process that already runs does not depend on the file that is installed now.
  */
-static inline int want_open_launcher(struct store *store, struct want *desired, struct error *err)
+static inline int desired_process_open_launcher(struct store *store, struct desired_process *desired, struct error *err)
 {
 	return desired->pin ? pin_open(store, desired->pin, &desired->launcher, err) : 0;
 }
@@ -44,15 +44,15 @@ json_int_t generation_number(const json_t *record);
  * Whether the record's process and supervisor are both alive. LIVE_UNKNOWN if /proc cannot be read, or if the record is
  * from this boot and names no process.
  */
-enum liveness generation_process(const json_t *record, const char *boot_id);
-/* Whether `seen`, from generation_process(), means that the record names a process which could not be examined. */
-bool generation_is_obscure(const json_t *record, enum liveness seen);
+enum liveness generation_liveness(const json_t *record, const char *boot_id);
+/* Whether `seen`, from generation_liveness(), means that the record names a process which could not be examined. */
+bool generation_liveness_unknown(const json_t *record, enum liveness seen);
 /* Whether the record is for the live process that the caller knows as `target`. */
 bool generation_is_for(const json_t *record, const char *target, const char *boot_id);
 
 /* Collects the remaining generation_facts for the latest record, and calls generation_decide(). Changes nothing. */
-int generation_judge(struct registry *registry, const struct want *desired, const json_t *record, enum liveness live,
-		     bool same_process, struct verdict *ret, struct error *err);
+int generation_judge(struct registry *registry, const struct desired_process *desired, const json_t *record,
+		     enum liveness live, bool same_process, struct verdict *ret, struct error *err);
 
 /*
  * Ends generation number `after` with `end_reason`, and returns a new, pending record. GEN_FENCED if `after` is not the
@@ -61,11 +61,11 @@ int generation_judge(struct registry *registry, const struct want *desired, cons
  * `saw_pending` says that `after` was still pending when the caller searched for its process. If it has been committed
  * since, the caller may have missed that process, so this is GEN_FENCED unless the process is known to be gone.
  */
-int generation_begin(struct registry *registry, const struct want *desired, json_int_t after, bool saw_pending,
-		     const char *end_reason, json_t *extra, json_t **ret_record, struct error *err);
+int generation_begin(struct registry *registry, const struct desired_process *desired, json_int_t after,
+		     bool saw_pending, const char *end_reason, json_t *extra, json_t **ret_record, struct error *err);
 
 /* What a commit presents and records. All but the nonce may be NULL. */
-struct proof {
+struct commit_request {
 	const char *nonce;
 	const char *digest; /* of the policy in force; must equal the record's */
 	const char *target;
@@ -76,15 +76,15 @@ struct proof {
 };
 
 /* The record that generation_commit() would commit, or GEN_FENCED. */
-int generation_find_pending(struct store *store, const char *id, const struct proof *request, json_t **ret_record,
-			    struct error *err);
-int generation_commit(struct registry *registry, const char *id, const struct proof *request, json_t **ret_record,
-		      struct error *err);
+int generation_find_pending(struct store *store, const char *id, const struct commit_request *request,
+			    json_t **ret_record, struct error *err);
+int generation_commit(struct registry *registry, const char *id, const struct commit_request *request,
+		      json_t **ret_record, struct error *err);
 /*
  * Commits with the identities of `process`, which is about to exec the command, and of `supervisor`. If `session` is
  * open, the caller must hold its lock.
  */
-int generation_commit_process(struct session *session, struct proof request, pid_t process, pid_t supervisor,
+int generation_commit_process(struct session *session, struct commit_request request, pid_t process, pid_t supervisor,
 			      struct error *err);
 /* Polls until the record with this nonce is committed. GEN_TIMEOUT if it is still pending after `timeout`. */
 int generation_wait(struct store *store, const char *id, const char *nonce, int64_t timeout, json_t **ret_record,

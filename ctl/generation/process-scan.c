@@ -151,7 +151,7 @@ bool scan_includes_caller(const struct process_scan *scan)
 int scan_check_not_external(const struct process_scan *scan, const char *id, struct error *err)
 {
 	if (scan_found_process(scan) || generation_state(scan->latest) != RECORD_COMMITTED ||
-	    generation_process(scan->latest, scan->boot.text) != LIVE_UNKNOWN)
+	    generation_liveness(scan->latest, scan->boot.text) != LIVE_UNKNOWN)
 		return 0;
 	refuse_liveness_unknown("another program started it", 0, err);
 	return error_hint(err, "end %s there, and then run isoctl gen clear %s --live no",

@@ -28,7 +28,7 @@ static int try_program(const struct start_request *request, const struct spec *v
 }
 
 /* Paths under /.isoview exist only inside a view, so they cannot be checked on the host. */
-static bool is_only_in_view(const struct want *desired, const char *path)
+static bool is_only_in_view(const struct desired_process *desired, const char *path)
 {
 	return desired->isolated && text_after(path, "/.isoview/");
 }
@@ -58,7 +58,7 @@ static int check_interpreter(const struct start_request *request, const struct s
 static int check_command(const struct start_request *request, const struct spec *spec, bool replacing,
 			 struct error *err)
 {
-	const struct want *desired = request->desired;
+	const struct desired_process *desired = request->desired;
 	const struct spec *view = desired->isolated && replacing ? spec : NULL;
 	const char *name = request->argv[0], *search = desired->isolated ? desired->spec.search_path : getenv("PATH");
 	_cleanup_free_ char *directories = NULL;
@@ -98,8 +98,8 @@ static bool has_view(const struct session *session)
 }
 
 /* Fails if an open view conflicts with the request, and would stay open after the session's processes are killed. */
-static int check_view(const struct session *session, const struct want *desired, const struct process_scan *scan,
-		      struct error *err)
+static int check_view(const struct session *session, const struct desired_process *desired,
+		      const struct process_scan *scan, struct error *err)
 {
 	if (!scan->supervisors.count && session_check_known(session, err) < 0)
 		return -1;
@@ -139,7 +139,7 @@ int start_check(struct registry *registry, const struct start_request *request, 
 	_cleanup_free_ char *server = NULL;
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_json_ json_t *terms = NULL;
-	const struct want *desired = request->desired;
+	const struct desired_process *desired = request->desired;
 	bool replacing = scan_found_process(scan);
 	const struct spec *spec;
 

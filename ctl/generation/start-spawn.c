@@ -74,7 +74,7 @@ static int accept_from(int listen_fd, pid_t pid, int pid_fd, int64_t deadline)
 static int send_launch_request(int listen_fd, const struct pane *pane, int pid_fd, const struct start_request *request,
 			       const json_t *pending, struct error *err)
 {
-	const struct want *desired = request->desired;
+	const struct desired_process *desired = request->desired;
 	int64_t deadline = clock_now() + START_TIMEOUT;
 	_cleanup_close_ int fd = pid_fd < 0 ? -ESRCH : accept_from(listen_fd, pane->pid, pid_fd, deadline);
 	_cleanup_json_ json_t *message =

@@ -47,7 +47,7 @@ static int decide(struct registry *registry, const struct start_request *request
 	live = scan_found_process(scan) ? LIVE_YES : LIVE_NO;
 	/* The process is alive but tmux has no such session: its socket was deleted, say, or TMUX_TMPDIR differs. */
 	if (scan_is_partly_gone(scan) && !scan->in_tmux &&
-	    generation_process(scan->latest, scan->boot.text) == LIVE_YES)
+	    generation_liveness(scan->latest, scan->boot.text) == LIVE_YES)
 		live = LIVE_UNKNOWN;
 	return generation_judge(registry, request->desired, scan->latest, live, scan_matches_latest_record(scan), ret,
 				err);
@@ -75,7 +75,7 @@ static int start_anew(struct registry *registry, const struct start_request *req
 	_cleanup_json_ json_t *pending = NULL;
 	_cleanup_json_ json_t *record = NULL;
 
-	if (want_open_launcher(registry->store, request->desired, err) < 0 ||
+	if (desired_process_open_launcher(registry->store, request->desired, err) < 0 ||
 	    start_check(registry, request, scan, err) < 0 || stop_scanned_processes(registry, id, scan, err) < 0 ||
 	    stop_view(registry, id, false, err) < 0 ||
 	    begin(registry, request, scan->latest, replaces, &pending, err) < 0 ||
@@ -105,7 +105,7 @@ static int start_locked(struct registry *registry, const struct start_request *r
 		if (verdict.action != ACTION_REATTACH)
 			return start_anew(registry, request, &scan, verdict, ret_report, err);
 		/* Check again: the process may have exited while tmux and the view's server were queried. */
-		if (generation_process(scan.latest, scan.boot.text) == LIVE_YES) {
+		if (generation_liveness(scan.latest, scan.boot.text) == LIVE_YES) {
 			*ret_report = describe(id, "reattached", verdict.reason, scan.latest);
 			return 0;
 		}

@@ -8,7 +8,7 @@
 #include "generation/generation.h"
 
 struct start_request {
-	struct want *desired;
+	struct desired_process *desired;
 	char *const *argv; /* with a launcher, only its arguments */
 	bool in_tmux;
 	/* attempt_program() from ctl/diagnose, passed in because that folder is a higher layer. */

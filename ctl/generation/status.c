@@ -40,7 +40,7 @@ static int add_generation(const struct session *session, json_t *status, struct 
 	    (latest && identity_of_boot(&boot, err) < 0))
 		return -1;
 	if (latest)
-		live = generation_process(latest, boot.text);
+		live = generation_liveness(latest, boot.text);
 	json_object_update_new(
 		status, json_pack("{s:I, s:b, s:o, s:s?, s:s?}", "generation", generation_number(latest), "isolated",
 				  true, "pid",

@@ -159,8 +159,8 @@ int session_stop_unisolated(struct registry *registry, const char *id, bool forc
 		return 0;
 	if (identity_of_boot(&boot, err) < 0)
 		return -1;
-	seen = generation_process(latest, boot.text);
-	if (seen != LIVE_YES && !generation_is_obscure(latest, seen))
+	seen = generation_liveness(latest, boot.text);
+	if (seen != LIVE_YES && !generation_liveness_unknown(latest, seen))
 		return 0;
 	if (!force)
 		return error_set(err, ERR_SESSION_ALIVE, "session %s still has a running process", id);

@@ -22,12 +22,12 @@ static int commit(void *data, pid_t pid, struct error *err)
 {
 	const struct hooks *hooks = data;
 	const json_t *launch = hooks->job->launch.json;
-	struct proof request = {json_get_string(launch, "nonce"),
-				hooks->digest,
-				json_get_string(launch, "target"),
-				.cgroup = hooks->job->cgroup,
-				.launcher = json_get_string(launch, "launcher"),
-				.launcher_digest = json_get_string(launch, "launcher_digest")};
+	struct commit_request request = {json_get_string(launch, "nonce"),
+					 hooks->digest,
+					 json_get_string(launch, "target"),
+					 .cgroup = hooks->job->cgroup,
+					 .launcher = json_get_string(launch, "launcher"),
+					 .launcher_digest = json_get_string(launch, "launcher_digest")};
 
 	return generation_commit_process(hooks->session, request, pid, hooks->job->supervisor, err);
 }

@@ -63,7 +63,7 @@ static int record(const struct session *session, const struct spec *spec, struct
 		return -1;
 	r = store_update_spec(store, session->id, spec->json, err);
 	if (r >= 0)
-		r = store_move_generation(store, session->id, spec->digest, spec == &session->spec, err);
+		r = store_update_generation_digest(store, session->id, spec->digest, spec == &session->spec, err);
 	return store_end(store, r, err);
 }
 

@@ -77,7 +77,8 @@ int store_end_generation(struct store *store, const char *id, const char *nonce,
 			   NULL, err);
 }
 
-int store_move_generation(struct store *store, const char *id, const char *digest, bool undo, struct error *err)
+int store_update_generation_digest(struct store *store, const char *id, const char *digest, bool undo,
+				   struct error *err)
 {
 	return store_query(store,
 			   "UPDATE generations SET policy_digest = ?2, superseded = iif(?3, "

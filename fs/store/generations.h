@@ -33,4 +33,5 @@ int store_end_generation(struct store *store, const char *id, const char *nonce,
  * For `isoctl update`: sets the policy digest of the generation that was committed in the open view, and appends the
  * old digest to "superseded". With `undo`, it removes the last entry of "superseded" instead.
  */
-int store_move_generation(struct store *store, const char *id, const char *digest, bool undo, struct error *err);
+int store_update_generation_digest(struct store *store, const char *id, const char *digest, bool undo,
+				   struct error *err);

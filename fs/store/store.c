@@ -208,7 +208,7 @@ static int open_file(struct store *store, int64_t busy_timeout, struct error *er
 }
 
 /* Not SQLITE_OPEN_READONLY: such a connection makes the -wal and -shm files, and cannot remove them. */
-int store_peek(const char *state_dir, struct store **ret_store, struct error *err)
+int store_open_existing(const char *state_dir, struct store **ret_store, struct error *err)
 {
 	_cleanup_store_ struct store *store = xcalloc(1, sizeof(*store));
 

@@ -12,7 +12,7 @@ struct store;
 /* Creates state.db, or migrates it to the current schema. The directory must exist. */
 int store_open(const char *state_dir, struct store **ret_store, struct error *err);
 /* Opens an existing state.db for reading. Neither creates nor migrates it, and waits only briefly for a lock. */
-int store_peek(const char *state_dir, struct store **ret_store, struct error *err);
+int store_open_existing(const char *state_dir, struct store **ret_store, struct error *err);
 void store_close(struct store *store);
 
 static inline void store_closep(struct store **store)
