@@ -148,7 +148,7 @@ int host_open(int dir_fd, const char *path, int flags)
 	}
 }
 
-bool host_is_silent(int fd)
+bool fs_misses_inotify_events(int fd)
 {
 	/* The last four, which <linux/magic.h> lacks, are Lustre, GPFS, GFS2 and BeeGFS. */
 	static const uint32_t remote[] = {FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,   CIFS_SUPER_MAGIC,   SMB2_SUPER_MAGIC,
@@ -170,7 +170,7 @@ bool host_same_file(const struct host_stat *a, const struct host_stat *b)
 	return a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino && a->birth == b->birth;
 }
 
-uint64_t host_signature(const struct host_stat *stat)
+uint64_t host_stat_hash(const struct host_stat *stat)
 {
 	const struct stat *st = &stat->st;
 	const uint64_t parts[] = {st->st_dev,
@@ -191,7 +191,7 @@ uint64_t host_signature(const struct host_stat *stat)
 	return signature;
 }
 
-bool host_is_fresh(const struct host_stat *stat)
+bool host_stat_is_racy(const struct host_stat *stat)
 {
 	int64_t age = clock_wall() - clock_nanoseconds(stat->st.st_ctim);
 

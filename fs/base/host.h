@@ -19,10 +19,10 @@ int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat);
  */
 int host_open(int dir_fd, const char *path, int flags);
 /* Whether the filesystem may change without an inotify event, as network and FUSE filesystems do. */
-bool host_is_silent(int fd);
+bool fs_misses_inotify_events(int fd);
 
 bool host_same_file(const struct host_stat *a, const struct host_stat *b);
 /* A hash of the stat data. It changes when the file is replaced or modified, unless host_stat_is_racy(). */
-uint64_t host_signature(const struct host_stat *stat);
+uint64_t host_stat_hash(const struct host_stat *stat);
 /* Whether ctime is so recent that another write could leave it unchanged, as with git's "racily clean" files. */
-bool host_is_fresh(const struct host_stat *stat);
+bool host_stat_is_racy(const struct host_stat *stat);

@@ -116,9 +116,9 @@ bool attributes_are_all(const struct view *view, const struct node *node)
 /* With no event to go by, the kernel compares only size and mtime, and cp -p can leave both as they were. */
 static void notice_if_changed(struct view *view, struct node *node, const struct host_stat *stat)
 {
-	if (node->signature != host_signature(stat))
+	if (node->signature != host_stat_hash(stat))
 		refresh_content(view, node, false);
-	node->signature = host_is_fresh(stat) ? 0 : host_signature(stat);
+	node->signature = host_stat_is_racy(stat) ? 0 : host_stat_hash(stat);
 }
 
 double attributes_present(struct view *view, struct node *node, const struct decision *decision,
@@ -138,7 +138,7 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 	}
 	node->unattended = timeout == 0 && decision->access == ACCESS_WRITE;
 	if (attributes_are_all(view, node) || node->unattended)
-		node->signature = host_signature(stat);
+		node->signature = host_stat_hash(stat);
 	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
 		 !(decision->rule && decision->rule->uncached))
 		notice_if_changed(view, node, stat);
@@ -176,7 +176,7 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 		if (!entry->made)
 			locate_remember(&model, &entry->stat);
 		model.signature = entry->made == MADE_LINK ? text_hash(0, decision->rule->link_target)
-							   : host_signature(&entry->stat);
+							   : host_stat_hash(&entry->stat);
 		node = node_add(&view->nodes, parent, name, &model);
 	}
 	if (!node)

@@ -36,7 +36,7 @@ static size_t load(const struct view *view, int dir_fd, const struct node *node,
 	if (fd < 0 || host_stat(fd, "", &stat) < 0 || !locate_is_same(node, &stat) || stat.st.st_nlink != 1 ||
 	    stat.mount_root)
 		return 0;
-	if (stat.st.st_size > PREFETCH_SIZE || node->signature != host_signature(&stat))
+	if (stat.st.st_size > PREFETCH_SIZE || node->signature != host_stat_hash(&stat))
 		return 0;
 	/* A guess is not worth waiting for a disk. Filesystems in memory do not know the flag. */
 	got = preadv2(fd, &(struct iovec){buffer, PREFETCH_SIZE}, 1, 0, RWF_NOWAIT);

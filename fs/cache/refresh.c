@@ -128,10 +128,10 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 		notice_post(view, node, NOTICE_ENTRY);
 		refresh_retire(view, node);
 	} else if (needs_notice(node, suspicion) &&
-		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_signature(&entry.stat))) {
+		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_stat_hash(&entry.stat))) {
 		refresh_content(view, node, false);
 		/* The manifest's signature is its version, which a change ends. */
-		node->signature = decision->rule && decision->rule->uncached ? 0 : host_signature(&entry.stat);
+		node->signature = decision->rule && decision->rule->uncached ? 0 : host_stat_hash(&entry.stat);
 	}
 }
 

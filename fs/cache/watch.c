@@ -66,8 +66,9 @@ void watch_clear(struct view *view)
 static struct watch *add_watch(struct view *view, int fd, bool content)
 {
 	uint32_t mask = NAME_EVENTS | IN_ONLYDIR | IN_MASK_ADD | (content ? CONTENT_EVENTS : 0);
-	int descriptor =
-		host_is_silent(fd) ? -1 : inotify_add_watch(view->shared->inotify_fd, file_fd_path(fd).text, mask);
+	int descriptor = fs_misses_inotify_events(fd)
+				 ? -1
+				 : inotify_add_watch(view->shared->inotify_fd, file_fd_path(fd).text, mask);
 	struct watch *watch = find_watch(view, descriptor);
 
 	if (descriptor < 0 || watch)

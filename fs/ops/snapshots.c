@@ -84,7 +84,8 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT)
 		give_up(view);
 	path = position_path(view->rules->db_position);
-	if (projection->started > moment || (projection->source && projection->source == projection_source(path)))
+	if (projection->started > moment ||
+	    (projection->source && projection->source == projection_store_version(path)))
 		return true;
 	build = xcalloc(1, sizeof(*build));
 	*build = (struct build){{run_build, finish_build},
@@ -151,7 +152,7 @@ static uint64_t version_of(const struct view *view, const struct view_entry *ent
 		return (uint64_t)view->rules_made;
 	if (entry->made == MADE_DENIALS)
 		return view->shared->log_total - view->shared->log_dropped + 1;
-	return host_is_fresh(&entry->stat) ? 0 : host_signature(&entry->stat);
+	return host_stat_is_racy(&entry->stat) ? 0 : host_stat_hash(&entry->stat);
 }
 
 /* Opened at the lookup, so that a rename on the host a moment later cannot take the file from its reader. */

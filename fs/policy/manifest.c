@@ -42,8 +42,8 @@ void manifest_load(const char *path, const char *pointer, struct manifest *ret_m
 
 	*ret_manifest = (struct manifest){0};
 	if (r == 0) {
-		ret_manifest->signature = host_signature(&stat);
-		ret_manifest->fresh = host_is_fresh(&stat);
+		ret_manifest->stat_hash = host_stat_hash(&stat);
+		ret_manifest->racy = host_stat_is_racy(&stat);
 		if (!S_ISREG(stat.st.st_mode)) {
 			fail(ret_manifest, MANIFEST_UNREADABLE, xstrdup("it is not a regular file"));
 			return;

@@ -22,8 +22,8 @@ struct manifest {
 	enum manifest_state state;
 	char *cause;        /* why it is not ok */
 	json_t *roots;      /* an array of strings; NULL unless it is ok */
-	uint64_t signature; /* host_stat_hash() of the file that was read, or 0 */
-	bool fresh;         /* host_stat_is_racy(): the file may have changed since, yet have the same hash */
+	uint64_t stat_hash; /* host_stat_hash() of the file that was read, or 0 */
+	bool racy;          /* host_stat_is_racy(): the file may have changed since, yet have the same hash */
 };
 
 /* `path` has no link in it. `pointer` is NULL for a policy without skills. */

@@ -38,22 +38,22 @@ static void read_header(const char *path, const char *suffix, struct file_header
 }
 
 /* A WAL commit takes effect by a write to the mmapped header of -shm, which raises no inotify event: hash it too. */
-uint64_t projection_source(const char *path)
+uint64_t projection_store_version(const char *path)
 {
 	struct file_header store, shm;
 	uint64_t source;
 
 	read_header(path, "", &store);
 	read_header(path, "-shm", &shm);
-	if (store.error || host_is_fresh(&store.stat))
+	if (store.error || host_stat_is_racy(&store.stat))
 		return 0;
-	source = host_signature(&store.stat) ^ shm.stat.st.st_ino;
+	source = host_stat_hash(&store.stat) ^ shm.stat.st.st_ino;
 	for (size_t i = 0; i < sizeof(store.bytes); i++)
 		source = text_hash(source ^ (uint64_t)store.bytes[i] << 8 ^ shm.bytes[i], "");
 	/* A writer in exclusive locking mode keeps no -shm. */
 	read_header(path, "-wal", &store);
 	if (shm.error && !store.error)
-		return host_is_fresh(&store.stat) ? 0 : source ^ host_signature(&store.stat);
+		return host_stat_is_racy(&store.stat) ? 0 : source ^ host_stat_hash(&store.stat);
 	return source;
 }
 
@@ -102,7 +102,7 @@ static int project(const char *path, const json_t *settings, const char *session
 		bool unlocked;
 		int r;
 
-		ret->source = projection_source(path);
+		ret->source = projection_store_version(path);
 		read_header(path, "", &store);
 		if (store.error || !S_ISREG(store.stat.st.st_mode)) {
 			ret->cause = xstrdup(store.error ? strerrordesc_np(-store.error) : "it is not a regular file");
@@ -111,7 +111,7 @@ static int project(const char *path, const json_t *settings, const char *session
 		if (text_equal(json_get_string(settings, "mode"), "member"))
 			return project_member(path, session, out, &ret->cause) < 0 ? -EIO : 0;
 		unlocked = attempt < ATTEMPTS && is_closed_wal_database(path, &store);
-		if (unlocked && host_is_fresh(&store.stat)) {
+		if (unlocked && host_stat_is_racy(&store.stat)) {
 			clock_sleep(12 * MILLISECOND);
 			continue;
 		}
@@ -119,7 +119,7 @@ static int project(const char *path, const json_t *settings, const char *session
 		/* A read without a lock is valid only if the store did not change meanwhile. */
 		read_header(path, "", &after);
 		/* A locked read can also fail because the last connection closed meanwhile, and deleted -wal. */
-		if (unlocked ? host_signature(&after.stat) == host_signature(&store.stat)
+		if (unlocked ? host_stat_hash(&after.stat) == host_stat_hash(&store.stat)
 			     : r == 0 || attempt >= ATTEMPTS || !is_closed_wal_database(path, &after))
 			return r < 0 ? -EIO : 0;
 		free(TAKE(ret->cause));

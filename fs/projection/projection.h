@@ -18,7 +18,7 @@ struct projected {
 };
 
 /* A number that changes with every commit to the store, or 0 if it is unreadable or its stat data is racy. */
-uint64_t projection_source(const char *path);
+uint64_t projection_store_version(const char *path);
 /* `path` has no link in it. `settings` is the policy's "session_db". It may wait for the store's lock. */
 void projection_build(const char *path, const json_t *settings, const char *session, int previous_fd,
 		      struct projected *ret);

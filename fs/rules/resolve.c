@@ -61,8 +61,8 @@ bool rules_stale_at(const struct rules *rules, const struct position *position)
 	stale = seen.kind != position->host || !text_equal(seen.link_target, position->link_target) ||
 		(position->anchor && seen.stat.st.st_ino != position->inode);
 	if (position == rules->manifest_position && seen.kind != HOST_LINK)
-		stale = stale || rules->manifest.fresh ||
-			(seen.stat.st.st_mode ? host_signature(&seen.stat) : 0) != rules->manifest.signature;
+		stale = stale || rules->manifest.racy ||
+			(seen.stat.st.st_mode ? host_stat_hash(&seen.stat) : 0) != rules->manifest.stat_hash;
 	free(seen.link_target);
 	return stale;
 }
