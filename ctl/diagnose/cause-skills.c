@@ -5,7 +5,7 @@
 #include "diagnose/cause.h"
 #include "diagnose/roots.h"
 
-#define OWN_SKILLS OWN_DIRECTORY "/skills"
+#define INFO_SKILLS INFO_DIRECTORY "/skills"
 
 static bool blame_manifest(const struct rules *rules, struct cause *ret)
 {
@@ -15,7 +15,7 @@ static bool blame_manifest(const struct rules *rules, struct cause *ret)
 		[MANIFEST_CORRUPT] = "write the manifest again, as valid JSON"};
 	_cleanup_free_ char *path = NULL;
 
-	if (rules->manifest.state <= MANIFEST_OK)
+	if (rules->manifest.state == MANIFEST_NONE || rules->manifest.state == MANIFEST_OK)
 		return false;
 	path = position_path(rules->manifest_position);
 	return cause_set(ret,
@@ -29,12 +29,12 @@ bool cause_in_manifest(const struct attempt *attempt, struct cause *ret)
 	const struct rules *rules = attempt->rules;
 
 	return !attempt->question.write && rules->manifest_position &&
-	       attempt->walk.sight.decision.literal == rules->manifest_position && blame_manifest(rules, ret);
+	       attempt->walk.sight.decision.position == rules->manifest_position && blame_manifest(rules, ret);
 }
 
 static bool asks_for(const struct attempt *attempt, const struct skill *skill)
 {
-	_cleanup_free_ char *own_link = path_join(OWN_SKILLS, skill->name);
+	_cleanup_free_ char *own_link = path_join(INFO_SKILLS, skill->name);
 
 	return (*skill->name && path_covers(own_link, attempt->walk.resolved)) ||
 	       (*skill->root == '/' &&
@@ -59,7 +59,7 @@ bool cause_in_skills(const struct attempt *attempt, struct cause *ret)
 {
 	const struct rules *rules = attempt->rules;
 	const struct walk *walk = &attempt->walk;
-	bool by_name = text_after(walk->stop, OWN_SKILLS "/");
+	bool by_name = text_after(walk->stop, INFO_SKILLS "/");
 
 	if (walk->reason != REASON_NO_GRANT && walk->reason != REASON_MISSING)
 		return false;

@@ -27,11 +27,11 @@ static const char *say_allowed(const struct sight *sight)
 		return "does not exist, and can be created";
 	if (S_ISFIFO(sight->type))
 		return "is a FIFO; its other end has to be in the same view";
-	if (sight->entry.made == MADE_PROJECTION)
+	if (sight->entry.synthetic == SYNTHETIC_PROJECTION)
 		return "is a read-only copy of this session's part of the shared store";
 	if (sight->decision.access == ACCESS_ANCESTOR)
 		return "is on the way to a grant, and lists only what leads to one";
-	return sight->decision.rule->kind == RULE_OWN ? "is made up by the view" : "is granted";
+	return rule_is(sight->decision.rule, RULE_INFO) ? "is made up by the view" : "is granted";
 }
 
 static bool in_file_type(const struct attempt *attempt, struct cause *ret)
@@ -71,8 +71,8 @@ static void say_missing(const struct walk *walk, struct cause *ret)
 	else if (walk->sight.zone == ZONE_TMPFS)
 		cause_set(ret, xasprintf("%s is in a scratch directory, which starts empty", stop),
 			  "it is there once the session has made it; explain does not look into a running sandbox");
-	else if (path_covers(OWN_DIRECTORY, stop))
-		cause_set(ret, xasprintf("the view makes up no %s", stop), "list " OWN_DIRECTORY " for what it holds");
+	else if (path_covers(INFO_DIRECTORY, stop))
+		cause_set(ret, xasprintf("the view makes up no %s", stop), "list " INFO_DIRECTORY " for what it holds");
 	else
 		cause_set(ret, xasprintf("%s is granted, but is missing on the host", stop),
 			  "create it, or correct the path; the policy needs no change");
@@ -104,14 +104,15 @@ static void say_no_grant(const struct attempt *attempt, struct cause *ret)
 	const struct rule *rule = walk->sight.decision.rule;
 	const struct walk_link *link = walk_granted_link(walk);
 
-	if (rule && (rule->kind == RULE_BIND || rule->kind == RULE_SCRATCH))
-		cause_set(ret, xasprintf("%s is mounted by a sandbox, and is not in the view itself", rule->pattern),
+	if (rule_is_native(rule))
+		cause_set(ret,
+			  xasprintf("%s is mounted by a sandbox, and is not in the view itself", rule_pattern(rule)),
 			  "reach it from isoctl run; explain --in sandbox answers for that");
 	else if (link)
 		cause_set(ret,
 			  xasprintf("the link %s leaves %s %s, and no grant covers its target, %s", link->path,
-				    link->grant->skill ? "the skill" : "the grant", link->grant->pattern,
-				    walk->resolved),
+				    rule_is_from_manifest(link->grant) ? "the skill" : "the grant",
+				    rule_pattern(link->grant), walk->resolved),
 			  NULL);
 	else if (walk->sight.decision.access == ACCESS_PASSAGE)
 		cause_set(ret, xasprintf("%s is in no grant: it can be passed through, but not listed", walk->stop),
@@ -130,16 +131,16 @@ static void say_read_only(const struct walk *walk, struct cause *ret)
 
 	if (walk->sight.zone == ZONE_BIND)
 		hint = "give the bind \"write\": true";
-	else if (rule->kind == RULE_PROJECTION)
+	else if (rule_is(rule, RULE_PROJECTION))
 		hint = "a shared store cannot be written; mode \"private\" gives a session a database of its own";
-	else if (rule->kind == RULE_OWN || text_equal(rule->key, "manifest"))
+	else if (rule_is(rule, RULE_INFO) || text_equal(rule_key(rule), "manifest"))
 		hint = "no policy lets a session write it";
 	cause_set(ret, xasprintf("%s is granted for reading only", walk->stop), hint);
 }
 
 static void say_other_session(const struct walk *walk, struct cause *ret)
 {
-	const char *key = walk->sight.decision.rule->key;
+	const char *key = rule_key(walk->sight.decision.rule);
 
 	cause_set(ret,
 		  text_equal(key, "manifest")

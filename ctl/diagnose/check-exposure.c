@@ -13,7 +13,8 @@
 
 static bool passes_host_files(const struct rule *rule)
 {
-	return rule && !rule->base && (rule->kind == RULE_BIND || rule->kind >= RULE_READ);
+	return rule && !rule_is_from_base_profile(rule) &&
+	       (rule_is(rule, RULE_BIND) || rule_is(rule, RULE_READ) || rule_is(rule, RULE_WRITE));
 }
 
 /* The rule by which the session reads the host's own file at `path`, or NULL. */
@@ -22,7 +23,7 @@ static const struct rule *grant_of(const struct rules *rules, const char *path)
 	_cleanup_free_ char *resolved = root_resolve(path);
 	struct decision decision;
 
-	policy_decide_path(&rules->tree, resolved, &decision);
+	decide_path(rules->tree, resolved, &decision);
 	return passes_host_files(decision.rule) ? decision.rule : NULL;
 }
 
@@ -31,13 +32,14 @@ static bool is_writable(const struct rules *rules, const struct rule *rule)
 	for (size_t i = 0; i < rules->native_count; i++)
 		if (rules->natives[i].rule == rule)
 			return rules->natives[i].writable;
-	return rule && rule->kind == RULE_WRITE;
+	return rule_is(rule, RULE_WRITE);
 }
 
 /* The directory or file that a grant starts from. */
 static char *start_of(struct rules *rules, const struct rule *rule)
 {
-	_cleanup_free_ char *pattern = rule->skill ? pattern_escape(rule->pattern) : xstrdup(rule->pattern);
+	_cleanup_free_ char *pattern =
+		rule_is_from_manifest(rule) ? pattern_escape(rule_pattern(rule)) : xstrdup(rule_pattern(rule));
 	_cleanup_(resolution_clear) struct resolution place;
 
 	resolve_pattern(rules, pattern, FOLLOW_TRUSTED, &place);
@@ -53,10 +55,10 @@ static void find_sensitive(struct rules *rules, struct strings *out)
 	for (size_t i = 0; i < places.count; i++)
 		if (access(places.items[i], F_OK) == 0 || text_equal(path_name(places.items[i]), ".ssh"))
 			strings_push(out, root_resolve(places.items[i]));
-	for (const struct rule *rule = rules->tree.rules; rule; rule = rule->next) {
+	for (const struct rule *rule = tree_first_rule(rules->tree); rule; rule = rule_next(rule)) {
 		_cleanup_free_ char *start = passes_host_files(rule) ? start_of(rules, rule) : NULL;
 
-		if (start && !rule->wildcard && (secret_is(start) || secret_is_session_store(start)))
+		if (start && !rule_has_wildcard(rule) && (secret_is(start) || secret_is_session_store(start)))
 			strings_add(out, start);
 		else if (start)
 			secrets_search(start, out);
@@ -102,7 +104,7 @@ static void check_sensitive(struct rules *rules, json_t *warnings)
 			if (!json_object_get(by_rule, text))
 				json_object_set_new_nocheck(by_rule, text, json_array());
 			json_array_append_new(json_object_get(by_rule, text), json_text(paths.items[i]));
-		} else if (rule && !text_equal(rule->key, "session_db") &&
+		} else if (rule && !text_equal(rule_key(rule), "session_db") &&
 			   !names_session(paths.items[i], rules->spec.session)) {
 			check_warn(warnings, "STORE_GRANTED_WHOLE",
 				   "\"%s\" grants the session store %s whole; \"session_db\" gives a session only its "
@@ -113,10 +115,11 @@ static void check_sensitive(struct rules *rules, json_t *warnings)
 	json_object_foreach (by_rule, key, secrets)
 		warn_of_secrets(key, secrets, warnings);
 	/* A pattern inside a secret directory may match nothing yet. */
-	for (const struct rule *rule = rules->tree.rules; rule; rule = rule->next)
-		if (passes_host_files(rule) && rule->wildcard && !rule->overruled && secret_is(rule->pattern))
+	for (const struct rule *rule = tree_first_rule(rules->tree); rule; rule = rule_next(rule))
+		if (passes_host_files(rule) && rule_has_wildcard(rule) && !rule_is_overruled(rule) &&
+		    secret_is(rule_pattern(rule)))
 			check_warn(warnings, "SECRET_EXPOSED", "\"%s: %s\" reaches into a well-known place for secrets",
-				   rule->key, rule->pattern);
+				   rule_key(rule), rule_pattern(rule));
 }
 
 static void check_session_db(const json_t *policy, json_t *warnings)
@@ -144,10 +147,11 @@ static const struct rule *writer_of(struct rules *rules, const char *root)
 
 	if (is_writable(rules, rule))
 		return rule;
-	for (rule = rules->tree.rules; rule; rule = rule->next) {
-		_cleanup_free_ char *start = passes_host_files(rule) && !rule->overruled && is_writable(rules, rule)
-						     ? start_of(rules, rule)
-						     : NULL;
+	for (rule = tree_first_rule(rules->tree); rule; rule = rule_next(rule)) {
+		_cleanup_free_ char *start =
+			passes_host_files(rule) && !rule_is_overruled(rule) && is_writable(rules, rule)
+				? start_of(rules, rule)
+				: NULL;
 
 		if (start && path_covers(root, start))
 			return rule;
@@ -164,14 +168,14 @@ static void check_writable(struct rules *rules, json_t *warnings)
 	if (rule && is_writable(rules, rule))
 		check_warn(warnings, "POLICY_WRITABLE",
 			   "\"%s: %s\" lets a session rewrite the policy %s, and so choose the next one's grants",
-			   rule->key, rule->pattern, file);
+			   rule_key(rule), rule_pattern(rule), file);
 	roots_within(&rules->spec, &roots);
 	for (size_t i = 0; i < roots.count; i++)
 		if ((rule = writer_of(rules, roots.items[i])))
 			check_warn(warnings, "WITHIN_WRITABLE",
 				   "\"%s: %s\" lets a session write in the \"within\" root %s, and so change others' "
 				   "skills",
-				   rule->key, rule->pattern, roots.items[i]);
+				   rule_key(rule), rule_pattern(rule), roots.items[i]);
 }
 
 void check_exposure(struct rules *rules, json_t *warnings)

@@ -48,9 +48,9 @@ static void check_wins(struct checker *checker, const char *key, const char *pat
 	_cleanup_free_ char *winner = NULL;
 	struct decision decision;
 
-	policy_decide_path(&checker->rules->tree, sample, &decision);
+	decide_path(checker->rules->tree, sample, &decision);
 	/* An implied rule takes only other sessions' names from a pattern. */
-	if (!decision.rule || decision.rule->implied || text_equal(decision.rule->key, key))
+	if (!decision.rule || rule_hides_other_sessions(decision.rule) || text_equal(rule_key(decision.rule), key))
 		return;
 	winner = rule_describe(decision.rule);
 	check_warn(checker->warnings, "RULE_NEVER_WINS", "\"%s: %s\" has no effect, because \"%s\" outranks it", key,

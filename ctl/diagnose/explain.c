@@ -18,26 +18,27 @@ static json_t *take_text(char *text)
 
 static char *source_of(const struct rules *rules, const struct rule *rule)
 {
-	_cleanup_free_ char *manifest = rule && rule->skill ? position_path(rules->manifest_position) : NULL;
+	_cleanup_free_ char *manifest = rule_is_from_manifest(rule) ? position_path(rules->manifest_position) : NULL;
 
 	if (!rule)
 		return NULL;
 	if (manifest)
 		return xasprintf("the manifest %s", manifest);
-	if (rule->base || text_equal(rule->key, "isoview"))
-		return xstrdup(rule->base ? "the base profile" : "isoview itself");
-	return xasprintf("%s\"%s\" in %s", rule->implied ? "implied by " : "", rule->key,
+	if (rule_is_from_base_profile(rule) || text_equal(rule_key(rule), "isoview"))
+		return xstrdup(rule_is_from_base_profile(rule) ? "the base profile" : "isoview itself");
+	return xasprintf("%s\"%s\" in %s", rule_hides_other_sessions(rule) ? "implied by " : "", rule_key(rule),
 			 rules->spec.policy_file ? rules->spec.policy_file : "the options of run");
 }
 
 static void add_matches(const struct attempt *attempt, const struct decision *decision, json_t *by_text)
 {
-	for (unsigned i = 0; i < decision->count; i++) {
-		for (size_t k = 0; k < decision->active[i]->rule_count; k++) {
-			const struct rule *rule = decision->active[i]->rules[k];
+	const struct rule *rule;
+
+	for (unsigned i = 0; i < decision->active_count; i++) {
+		for (unsigned k = 0; (rule = position_rule(decision->active[i], k)); k++) {
 			_cleanup_json_ json_t *text = take_text(rule_describe(rule));
 
-			if (rule != attempt->walk.sight.decision.rule && rule->kind != RULE_OWN)
+			if (rule != attempt->walk.sight.decision.rule && !rule_is(rule, RULE_INFO))
 				json_object_set_new(by_text, json_string_value(text),
 						    json_pack("{s:O, s:o}", "rule", text, "source",
 							      take_text(source_of(attempt->rules, rule))));
@@ -54,11 +55,11 @@ static json_t *beaten_rules(const struct attempt *attempt)
 	struct decision decision;
 	const char *text;
 
-	policy_decide_root(&attempt->rules->tree, &decision);
+	decide_root(attempt->rules->tree, &decision);
 	if (*path)
 		add_matches(attempt, &decision, by_text);
 	component_foreach (name, path) {
-		policy_decide(&attempt->rules->tree, &decision, name, &decision);
+		decide_child(attempt->rules->tree, &decision, name, &decision);
 		add_matches(attempt, &decision, by_text);
 	}
 	json_object_foreach (by_text, text, rule)

@@ -25,11 +25,14 @@ static json_t *edit_once(const struct attempt *attempt, json_t *policy)
 	const struct rule *tie;
 	json_t *removed;
 
-	policy_decide_path(&attempt->rules->tree, path, &decision);
-	tie = decision.exact && !decision.rule->base && !decision.rule->skill ? decision.rule : NULL;
-	if (tie && (text_equal(tie->key, "deny") || text_equal(tie->key, "absent") || text_equal(tie->key, "read"))) {
-		removed = edit_remove(policy, tie->key, tie->pattern, attempt->rules->spec.session);
-		return json_pack("{s:s, s:s, s:o}", "action", "remove", "key", tie->key, "value", removed);
+	decide_path(attempt->rules->tree, path, &decision);
+	tie = decision.exact && !rule_is_from_base_profile(decision.rule) && !rule_is_from_manifest(decision.rule)
+		      ? decision.rule
+		      : NULL;
+	if (tie && (text_equal(rule_key(tie), "deny") || text_equal(rule_key(tie), "absent") ||
+		    text_equal(rule_key(tie), "read"))) {
+		removed = edit_remove(policy, rule_key(tie), rule_pattern(tie), attempt->rules->spec.session);
+		return json_pack("{s:s, s:s, s:o}", "action", "remove", "key", rule_key(tie), "value", removed);
 	}
 	added = tie ? NULL : edit_add_path(policy, key, path);
 	return added ? json_pack("{s:s, s:s, s:s}", "action", "add", "key", key, "value", added) : NULL;

@@ -19,7 +19,7 @@ static void see_in_view(const struct rules *rules, const char *path, struct sigh
 {
 	_cleanup_free_ char *parent = path_parent(path);
 	_cleanup_close_ int dir_fd =
-		entry_needs_host(&ret->decision) ? open_on_host(parent, O_PATH | O_DIRECTORY) : -EBADF;
+		decision_needs_host(&ret->decision) ? open_on_host(parent, O_PATH | O_DIRECTORY) : -EBADF;
 
 	ret->mounted_writable = spec_mounts_writable(&rules->spec);
 	entry_probe(rules, &ret->decision, dir_fd, path[1] ? path_name(path) : "", &ret->entry);
@@ -35,14 +35,13 @@ static void see_in_tmpfs(const struct layout *layout, const char *path, struct s
 {
 	for (size_t i = 0; i < layout->count; i++)
 		if (path_covers(path, layout->steps[i].path))
-			ret->entry.made = MADE_DIRECTORY;
-	if (ret->entry.made)
+			ret->entry.synthetic = SYNTHETIC_DIRECTORY;
+	if (ret->entry.synthetic)
 		return;
 	ret->entry.error = -ENOENT;
 	/* The sandbox's /tmp hides the host's, and a grant would bring the path back. */
-	ret->entry.reason = ret->decision.rule && ret->decision.rule->kind == RULE_SCRATCH
-				    ? REASON_MISSING
-				    : decision_reason(&ret->decision);
+	ret->entry.reason =
+		rule_is(ret->decision.rule, RULE_SCRATCH) ? REASON_MISSING : decision_reason(&ret->decision);
 }
 
 /* The host's /proc stands in for the sandbox's. Of /dev, bubblewrap makes these names. */
@@ -75,7 +74,7 @@ static void find_zone(const struct layout *layout, const char *path, struct sigh
 void sight_take(const struct standpoint *from, const char *path, struct sight *ret)
 {
 	*ret = (struct sight){.mounted_writable = true};
-	policy_decide_path(&from->rules->tree, path, &ret->decision);
+	decide_path(from->rules->tree, path, &ret->decision);
 	if (from->layout)
 		find_zone(from->layout, path, ret);
 	if (!from->layout || ret->zone == ZONE_VIEW)
@@ -91,7 +90,8 @@ void sight_take(const struct standpoint *from, const char *path, struct sight *r
 
 char *sight_link_target(const struct sight *sight, const char *path)
 {
-	return sight->entry.made ? xstrdup(sight->decision.rule->link_target) : file_read_link(AT_FDCWD, path);
+	return sight->entry.synthetic ? xstrdup(rule_link_target(sight->decision.rule))
+				      : file_read_link(AT_FDCWD, path);
 }
 
 int sight_check_modes(const struct standpoint *from, const struct sight *sight, int mask)
@@ -107,9 +107,9 @@ int sight_check_modes(const struct standpoint *from, const struct sight *sight, 
 	if (sight->zone == ZONE_VIEW && !spec_kernel_checks_modes(spec))
 		return 0;
 	/* Root has its capabilities only outside a sandbox. */
-	if (sight->entry.made || (uid == 0 && !from->layout))
+	if (sight->entry.synthetic || (uid == 0 && !from->layout))
 		return 0;
-	if (st->st_uid == uid || (has_owner && sight->zone == ZONE_VIEW && rule && !rule->base))
+	if (st->st_uid == uid || (has_owner && sight->zone == ZONE_VIEW && rule && !rule_is_from_base_profile(rule)))
 		shift = 6;
 	else if (st->st_gid == gid || (!has_owner && group_member(st->st_gid)))
 		shift = 3;
@@ -121,19 +121,19 @@ int sight_check_host(const struct sight *sight, const char *path, int mask)
 	_cleanup_free_ char *existing = xstrdup(path);
 	_cleanup_close_ int fd = -1;
 
-	if (sight->zone == ZONE_TMPFS || (sight->entry.made && !(mask & W_OK)))
+	if (sight->zone == ZONE_TMPFS || (sight->entry.synthetic && !(mask & W_OK)))
 		return 0;
 	if (sight->zone != ZONE_VIEW)
 		return negative_errno(faccessat(AT_FDCWD, path, mask, AT_EACCESS));
 	/* For a new file, the server makes the directories on the way to its grant. */
 	while ((fd = open_on_host(existing, O_PATH | (S_ISDIR(sight->type) ? O_DIRECTORY : 0))) == -ENOENT &&
-	       sight->entry.made) {
+	       sight->entry.synthetic) {
 		char *parent = path_parent(existing);
 
 		free(existing);
 		existing = parent;
 	}
 	if (fd < 0)
-		return sight->entry.made ? -EACCES : fd;
+		return sight->entry.synthetic ? -EACCES : fd;
 	return negative_errno(faccessat(fd, "", mask, AT_EMPTY_PATH | AT_EACCESS));
 }

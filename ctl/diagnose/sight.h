@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "rules/entry.h"
+#include "rules/probe.h"
 #include "sandbox/layout.h"
 
 /* Where the process stands. */

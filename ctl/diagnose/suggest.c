@@ -1,5 +1,6 @@
 #include "diagnose/suggest.h"
 
+#include "access/permit.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -8,7 +9,7 @@
 #include "diagnose/routine.h"
 #include "diagnose/secrets.h"
 #include "diagnose/withhold.h"
-#include "rules/entry.h"
+#include "rules/probe.h"
 #include "session/log.h"
 
 /*
@@ -69,10 +70,10 @@ static bool is_allowed_now(const struct rules *rules, const char *op, const char
 {
 	struct decision decision;
 
-	policy_decide_path(&rules->tree, path, &decision);
+	decide_path(rules->tree, path, &decision);
 	if (write)
 		return decide_write(&decision) == 0;
-	return text_equal(op, "list") ? entry_is_listable(&decision) : decision.access >= ACCESS_PASSAGE;
+	return text_equal(op, "list") ? decision_is_listable(&decision) : decision_may_traverse(&decision);
 }
 
 /* Returns why the refusal leads to no grant, or NULL. */
@@ -164,7 +165,7 @@ static void deny_secrets(struct wishes *wishes, json_t *policy, const char *path
 
 	secrets_search(resolved, &secrets);
 	for (size_t i = 0; i < secrets.count; i++) {
-		policy_decide_path(&wishes->limits.rules->tree, secrets.items[i], &decision);
+		decide_path(wishes->limits.rules->tree, secrets.items[i], &decision);
 		if (!decision.rule)
 			add(wishes, policy, "deny", secrets.items[i]);
 	}

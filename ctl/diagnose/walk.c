@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "access/permit.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -51,7 +52,7 @@ static void follow_link(struct walker *walker)
 {
 	struct walk *walk = walker->walk;
 	const struct decision *decision = &walk->sight.decision;
-	bool granted = walk->sight.zone == ZONE_BIND || (decision->access >= ACCESS_READ && !walk->sight.entry.made);
+	bool granted = walk->sight.zone == ZONE_BIND || (decision_may_read(decision) && !walk->sight.entry.synthetic);
 	char *target;
 
 	if (fail(walk, walk->link_count == LINK_LIMIT ? -ELOOP : 0, REASON_MISSING))
@@ -114,8 +115,8 @@ static void check_read(struct walker *walker, int mask)
 
 static bool is_mount_point_only(const struct sight *sight)
 {
-	return sight->zone == ZONE_VIEW &&
-	       (sight->entry.made == MADE_FILE || (S_ISDIR(sight->type) && !entry_is_listable(&sight->decision)));
+	return sight->zone == ZONE_VIEW && (sight->entry.synthetic == SYNTHETIC_MOUNT_POINT ||
+					    (S_ISDIR(sight->type) && !decision_is_listable(&sight->decision)));
 }
 
 static void open_existing(struct walker *walker)
@@ -170,7 +171,7 @@ static bool step(struct walker *walker, const char *name)
 	}
 	if (fail(walk, walk->sight.entry.error, walk->sight.entry.reason))
 		return false;
-	if (walk->sight.entry.made == MADE_PROJECTION)
+	if (walk->sight.entry.synthetic == SYNTHETIC_PROJECTION)
 		project_store(walker);
 	else if (S_ISLNK(walk->sight.type))
 		follow_link(walker);

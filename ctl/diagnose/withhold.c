@@ -86,7 +86,7 @@ static const char *judge_write(const struct rules *rules, const struct decision 
 {
 	_cleanup_free_ char *file = rules->spec.policy_file ? root_resolve(rules->spec.policy_file) : NULL;
 
-	if (decision->access == ACCESS_READ && !text_equal(decision->rule->key, "read"))
+	if (decision->access == ACCESS_READ && !text_equal(rule_key(decision->rule), "read"))
 		return "it is meant to be read-only";
 	if (touches_repository(&rules->spec, path))
 		return "the session could write to its hand-off's repository";
@@ -99,7 +99,7 @@ static const char *judge(const struct limits *limits, const char *path, bool wri
 	struct decision decision;
 	enum reason reason;
 
-	policy_decide_path(&rules->tree, path, &decision);
+	decide_path(rules->tree, path, &decision);
 	reason = decision_reason(&decision);
 	if (reason == REASON_OTHER_SESSION || names_other_session(limits, path) || is_in_other_session(limits, path) ||
 	    is_beside_own(&rules->spec, path))

@@ -47,14 +47,14 @@ static bool is_common_ground(const struct grafter *grafter, const char *path)
 /* Any directory in /usr and /etc may be the image's too. There a graft goes as low as it can and still stay live. */
 static bool can_go_lower(const struct grafter *grafter, const struct position *position, const char *path)
 {
-	bool is_skill_store = position->may_hold_skill;
+	bool is_skill_store = position_leads_to_within(position);
 
 	if (!grafter->keep_system || !(path_covers("/usr", path) || path_covers("/etc", path)))
 		return false;
-	for (const struct position *child = position->names; child; child = child->sibling) {
-		if (child->leads && child->host != HOST_DIRECTORY)
+	position_foreach_child (child, position) {
+		if (position_leads_to_grant(child) && position_host_kind(child) != HOST_DIRECTORY)
 			return false;
-		is_skill_store = is_skill_store && !child->may_hold_skill;
+		is_skill_store = is_skill_store && !position_leads_to_within(child);
 	}
 	return !is_skill_store;
 }
@@ -62,13 +62,14 @@ static bool can_go_lower(const struct grafter *grafter, const struct position *p
 /* An image brings its own of what the base profile grants. */
 static bool is_granted_here(const struct grafter *grafter, const struct position *position)
 {
-	for (size_t i = 0; i < position->rule_count; i++) {
-		const struct rule *rule = position->rules[i];
+	const struct rule *rule;
 
-		if ((rule->kind >= RULE_PROJECTION || rule->kind == RULE_OWN) && !(rule->base && grafter->keep_system))
+	for (unsigned i = 0; (rule = position_rule(position, i)); i++) {
+		if ((rule_grants_read(rule) || rule_is(rule, RULE_INFO)) &&
+		    !(rule_is_from_base_profile(rule) && grafter->keep_system))
 			return true;
 	}
-	return position->may_lead && position->patterns;
+	return position_leads_to_pattern_grant(position) && position_has_pattern_children(position);
 }
 
 static const struct position *link_end(struct grafter *grafter, const struct position *link)
@@ -82,11 +83,11 @@ static const struct position *link_end(struct grafter *grafter, const struct pos
 
 static bool holds_grant(struct grafter *grafter, const struct position *position, bool through_links)
 {
-	if (!position->leads)
+	if (!position_leads_to_grant(position))
 		return false;
-	if (position->shown_link)
+	if (position_is_link_to_grant(position))
 		return through_links && holds_grant(grafter, link_end(grafter, position), false);
-	for (const struct position *child = position->names; child; child = child->sibling)
+	position_foreach_child (child, position)
 		if (holds_grant(grafter, child, through_links))
 			return true;
 	return is_granted_here(grafter, position);
@@ -96,24 +97,25 @@ static bool is_native(const struct grafter *grafter, const struct position *posi
 {
 	struct decision decision;
 
-	policy_decide_position(&grafter->rules->tree, position, &decision);
-	return decision.rule && (decision.rule->kind == RULE_SCRATCH || decision.rule->kind == RULE_BIND);
+	decide_position(grafter->rules->tree, position, &decision);
+	return rule_is_native(decision.rule);
 }
 
 /* No runtime can be asked for a link, so a link's place gets what it leads to. */
 static void graft(struct grafter *grafter, const struct position *position, const char *path)
 {
-	const struct position *source = position->shown_link ? link_end(grafter, position) : position;
+	const struct position *source = position_is_link_to_grant(position) ? link_end(grafter, position) : position;
 	_cleanup_free_ char *source_path = position_path(source);
 	struct decision decision;
 
 	if (is_native(grafter, source))
 		return;
-	policy_decide_position(&grafter->rules->tree, source, &decision);
-	if (decision.access >= ACCESS_READ && decision.rule->kind != RULE_OWN && source->host != HOST_DIRECTORY) {
-		if (decision.rule->base && source->host <= HOST_MISSING)
+	decide_position(grafter->rules->tree, source, &decision);
+	if (decision_may_read(&decision) && !rule_is(decision.rule, RULE_INFO) &&
+	    position_host_kind(source) != HOST_DIRECTORY) {
+		if (rule_is_from_base_profile(decision.rule) && !position_exists(source))
 			return;
-		if (source->host <= HOST_MISSING || decision.rule->uncached) {
+		if (!position_exists(source) || rule_is_uncached(decision.rule)) {
 			strings_push(
 				grafter->notes,
 				xasprintf(
@@ -135,24 +137,24 @@ static void graft_beneath(struct grafter *grafter, const struct position *positi
 
 	if (is_native(grafter, position))
 		return;
-	if (!system && position->shown_link)
+	if (!system && position_is_link_to_grant(position))
 		layout_add(&grafter->links, STEP_LINK, path, position_path(link_end(grafter, position)), false);
-	if (!system && (granted || position->shown_link ||
+	if (!system && (granted || position_is_link_to_grant(position) ||
 			!(is_common_ground(grafter, path) || can_go_lower(grafter, position, path)))) {
 		if (holds_grant(grafter, position, true))
 			graft(grafter, position, path);
-		else if (position->may_hold_skill)
+		else if (position_leads_to_within(position))
 			strings_push(
 				grafter->notes,
 				xasprintf("%s holds no skill yet; one that is named there later needs a new container",
 					  path));
 		return;
 	}
-	if (granted && position->leads)
+	if (granted && position_leads_to_grant(position))
 		strings_push(
 			grafter->notes,
 			xasprintf("the grant at %s is left out, because it would hide the system's own files", path));
-	for (const struct position *child = position->names; child; child = child->sibling)
+	position_foreach_child (child, position)
 		graft_beneath(grafter, child);
 }
 
@@ -168,8 +170,8 @@ static bool is_policy_scratch(const struct rules *rules, const char *path)
 {
 	struct decision decision;
 
-	policy_decide_path(&rules->tree, path, &decision);
-	return decision.cover && decision.cover->kind == RULE_SCRATCH;
+	decide_path(rules->tree, path, &decision);
+	return rule_is(decision.policy_rule, RULE_SCRATCH);
 }
 
 static void add_at(struct grafter *grafter, const struct step *step, const char *path)
@@ -221,7 +223,7 @@ int graft_plan(struct rules *rules, const char *view, bool keep_system, struct l
 	*ret = (struct layout){0};
 	if (layout_plan(rules, view, &sandbox, err) < 0)
 		return -1;
-	graft_beneath(&grafter, &rules->tree.root);
+	graft_beneath(&grafter, tree_root(rules->tree));
 	add_natives(&grafter, &sandbox);
 	layout_clear(&grafter.links);
 	return 0;

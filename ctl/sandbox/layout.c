@@ -22,7 +22,7 @@ void layout_add(struct layout *layout, enum step_kind kind, const char *path, ch
 
 static bool is_native(const struct decision *decision)
 {
-	return decision->exact && (decision->rule->kind == RULE_SCRATCH || decision->rule->kind == RULE_BIND);
+	return decision->exact && rule_is_native(decision->rule);
 }
 
 static void bring_back(struct planner *planner, const char *path, bool directory, const char *link_target)
@@ -33,14 +33,14 @@ static void bring_back(struct planner *planner, const char *path, bool directory
 		layout_add(planner->layout, STEP_VIEW, path, path_join(planner->view, path), true);
 	} else {
 		/* A file that is mounted would stay the same file after the host had replaced it. */
-		layout_add(planner->layout, STEP_LINK, path, path_join(OWN_VIEW_MOUNT, path), false);
+		layout_add(planner->layout, STEP_LINK, path, path_join(INFO_VIEW_MOUNT, path), false);
 		planner->needs_second_mount = true;
 	}
 }
 
 static void bring_back_matches(struct planner *planner, const char *path, const struct decision *decision)
 {
-	DIR *directory = decision->literal->may_lead ? opendir(path) : NULL;
+	DIR *directory = position_leads_to_pattern_grant(decision->position) ? opendir(path) : NULL;
 
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		_cleanup_free_ char *child_path = path_join(path, entry->d_name);
@@ -48,11 +48,11 @@ static void bring_back_matches(struct planner *planner, const char *path, const 
 
 		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
 			continue;
-		policy_decide(&planner->rules->tree, decision, entry->d_name, &child);
-		if (child.literal && child.literal->leads)
+		decide_child(planner->rules->tree, decision, entry->d_name, &child);
+		if (position_leads_to_grant(child.position))
 			continue;
-		if ((child.access >= ACCESS_READ && child.exact) ||
-		    (decision_is_speculative(&child) && entry->d_type == DT_DIR))
+		if ((decision_may_read(&child) && child.exact) ||
+		    (decision_is_pattern_ancestor(&child) && entry->d_type == DT_DIR))
 			bring_back(planner, child_path, entry->d_type == DT_DIR, NULL);
 	}
 	if (directory)
@@ -62,19 +62,20 @@ static void bring_back_matches(struct planner *planner, const char *path, const 
 static void add_tmpfs(struct planner *planner, const char *path, const struct decision *decision)
 {
 	layout_add(planner->layout, STEP_TMPFS, path, NULL, true);
-	if (!decision->literal)
+	if (!decision->position)
 		return;
-	for (const struct position *at = decision->literal->names; at; at = at->sibling) {
-		_cleanup_free_ char *child_path = path_join(path, at->name);
+	position_foreach_child (at, decision->position) {
+		_cleanup_free_ char *child_path = path_join(path, position_name(at));
 		struct decision child;
 
-		policy_decide(&planner->rules->tree, decision, at->name, &child);
-		if (at->leads && !is_native(&child))
+		decide_child(planner->rules->tree, decision, position_name(at), &child);
+		if (position_leads_to_grant(at) && !is_native(&child))
 			bring_back(planner, child_path,
-				   child.access == ACCESS_ANCESTOR || at->host == HOST_DIRECTORY || at->holds_mount,
-				   at->shown_link ? at->link_target : NULL);
-		else if (at->may_hold_skill && !at->leads)
-			bring_back(planner, child_path, false, at->link_target);
+				   child.access == ACCESS_ANCESTOR || position_host_kind(at) == HOST_DIRECTORY ||
+					   position_leads_to_mount(at),
+				   position_is_link_to_grant(at) ? position_link_target(at) : NULL);
+		else if (position_leads_to_within(at) && !position_leads_to_grant(at))
+			bring_back(planner, child_path, false, position_link_target(at));
 	}
 	bring_back_matches(planner, path, decision);
 }
@@ -83,11 +84,12 @@ static int add_bind(struct planner *planner, const char *path, const struct deci
 {
 	bool writable = true;
 
-	if (decision->literal->host <= HOST_MISSING)
-		return error_set(planner->err, ERR_PATH_MISSING, "the bind %s does not exist", decision->rule->pattern);
+	if (!position_exists(decision->position))
+		return error_set(planner->err, ERR_PATH_MISSING, "the bind %s does not exist",
+				 rule_pattern(decision->rule));
 	/* Of two binds of one path, the stricter. */
 	for (size_t i = 0; i < planner->rules->native_count; i++)
-		if (planner->rules->natives[i].position == decision->literal)
+		if (planner->rules->natives[i].position == decision->position)
 			writable = writable && planner->rules->natives[i].writable;
 	layout_add(planner->layout, STEP_HOST, path, xstrdup(path), writable);
 	return 0;
@@ -98,22 +100,22 @@ static int plan_at(struct planner *planner, const struct position *position)
 	_cleanup_free_ char *path = position_path(position);
 	struct decision decision;
 
-	policy_decide_position(&planner->rules->tree, position, &decision);
-	if (is_native(&decision) && decision.rule->kind == RULE_BIND) {
+	decide_position(planner->rules->tree, position, &decision);
+	if (is_native(&decision) && rule_is(decision.rule, RULE_BIND)) {
 		if (add_bind(planner, path, &decision) < 0)
 			return -1;
 	} else if (is_native(&decision) ||
-		   (!strcmp(path, "/tmp") && !(decision.exact && decision.access >= ACCESS_READ))) {
+		   (!strcmp(path, "/tmp") && !(decision.exact && decision_may_read(&decision)))) {
 		add_tmpfs(planner, path, &decision);
 	} else if (!strcmp(path, "/dev")) {
-		policy_decide(&planner->rules->tree, &decision, "shm", &decision);
-		if (decision.exact && decision.access >= ACCESS_READ)
+		decide_child(planner->rules->tree, &decision, "shm", &decision);
+		if (decision.exact && decision_may_read(&decision))
 			bring_back(planner, "/dev/shm", true, NULL);
 		else if (!is_native(&decision))
 			add_tmpfs(planner, "/dev/shm", &decision);
 	}
-	for (const struct position *child = position->names; child; child = child->sibling)
-		if (child->holds_mount && plan_at(planner, child) < 0)
+	position_foreach_child (child, position)
+		if (position_leads_to_mount(child) && plan_at(planner, child) < 0)
 			return -1;
 	return 0;
 }
@@ -123,10 +125,10 @@ int layout_plan(const struct rules *rules, const char *view, struct layout *ret,
 	struct planner planner = {rules, view, ret, false, err};
 
 	*ret = (struct layout){0};
-	if (plan_at(&planner, &rules->tree.root) < 0)
+	if (plan_at(&planner, tree_root(rules->tree)) < 0)
 		return -1;
 	if (planner.needs_second_mount)
-		layout_add(ret, STEP_VIEW, OWN_VIEW_MOUNT, xstrdup(view), true);
+		layout_add(ret, STEP_VIEW, INFO_VIEW_MOUNT, xstrdup(view), true);
 	return 0;
 }
 

@@ -67,9 +67,8 @@ static char *choose_directory(struct sandbox *sandbox)
 
 	if (command->directory)
 		return path ? TAKE(path) : xstrdup(command->directory);
-	policy_decide_path(&sandbox->rules->tree, path ? path : "/proc", &decision);
-	if (decision.access >= ACCESS_READ ||
-	    (decision.rule && (decision.rule->kind == RULE_BIND || decision.rule->kind == RULE_SCRATCH)))
+	decide_path(sandbox->rules->tree, path ? path : "/proc", &decision);
+	if (decision_may_read(&decision) || (rule_is_native(decision.rule)))
 		return TAKE(path);
 	sandbox->moved = !text_equal(path, "/tmp");
 	if (command->on_moved && sandbox->moved)

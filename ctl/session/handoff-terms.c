@@ -23,42 +23,21 @@ static char *real_path(struct rules *rules, const char *path)
 	return resolution.blocked ? NULL : position_path(resolution.position);
 }
 
-static const struct rule *write_rule_beneath(const struct position *position, bool carved_out)
-{
-	const struct position *lists[] = {position->names, position->patterns};
-	const struct rule *found = NULL;
-
-	for (size_t i = 0; i < COUNT_OF(lists); i++) {
-		for (const struct position *child = lists[i]; child && !found; child = child->sibling) {
-			for (size_t k = 0; k < child->rule_count; k++)
-				if (child->rules[k]->kind == RULE_WRITE && !(carved_out && child->rules[k]->wildcard))
-					return child->rules[k];
-			found = write_rule_beneath(child, carved_out);
-		}
-	}
-	return found;
-}
-
 /* A rule that lets the session write `path` or anything beneath it. */
 static const struct rule *find_writer(const struct rules *rules, const char *path)
 {
-	const struct rule *found = NULL;
 	struct decision decision;
 
 	for (size_t i = 0; i < rules->native_count; i++) {
 		const struct native *native = &rules->natives[i];
 		_cleanup_free_ char *bound = position_path(native->position);
 
-		if (native->rule->kind == RULE_BIND && native->writable &&
+		if (rule_is(native->rule, RULE_BIND) && native->writable &&
 		    (path_covers(bound, path) || path_covers(path, bound)))
 			return native->rule;
 	}
-	policy_decide_path(&rules->tree, path, &decision);
-	if (decision.access == ACCESS_WRITE)
-		return decision.rule;
-	for (unsigned i = 0; i < decision.count && !found; i++)
-		found = write_rule_beneath(decision.active[i], rule_is_carve_out(decision.cover));
-	return found;
+	decide_path(rules->tree, path, &decision);
+	return decision_find_writer(&decision);
 }
 
 static int check_unwritable(struct rules *rules, const char *path, struct error *err)
@@ -117,11 +96,11 @@ static int settle_directory(struct rules *rules, json_t *terms, struct error *er
 			  "handoff: dir: %s goes through a link that a session could have written", path);
 		return error_hint(err, "remove the link, or name its target in the policy");
 	}
-	policy_decide_path(&rules->tree, real, &decision);
-	if (decision.access != ACCESS_WRITE && decision.rule->kind != RULE_BIND)
+	decide_path(rules->tree, real, &decision);
+	if (decision.access != ACCESS_WRITE && !rule_is(decision.rule, RULE_BIND))
 		return error_set(err, ERR_POLICY_INVALID,
 				 "handoff: dir: the session cannot write %s, because of %s: %s", path,
-				 decision.rule->key, decision.rule->pattern);
+				 rule_key(decision.rule), rule_pattern(decision.rule));
 	return json_object_set_new(terms, "dir", json_text(real));
 }
 

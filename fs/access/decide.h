@@ -1,21 +1,33 @@
 /*
- * The access decision. It is made one component at a time, on paths that hold no link, and does no I/O: it depends
- * on names alone, so a refusal says nothing about what the host has. Everything that grants or refuses is in decide.c.
+ * Which rule covers a path, and what access that gives. A decision is made one component at a time, on a path that
+ * holds no link, from names alone: so a refusal says nothing about what the host has.
+ *
+ * Nothing in fs/access does I/O. entry.h says what a lookup and a listing show of a decided path, and permit.h what may
+ * be done with it.
  */
 #pragma once
 
-#include "access/tree.h"
+#include "access/position.h"
 
-/* A path on which more patterns than this are half-matched at once is refused. */
+/* A path on which more patterns than this are partly matched at once is refused. */
 #define DECISION_WIDTH 96
 
+/* A running view stores these numbers, so only append. Their order means nothing: see access_meets(). */
 enum access {
 	ACCESS_REFUSED,
 	ACCESS_ABSENT,
-	ACCESS_PASSAGE,  /* can be passed through, and is in no listing */
-	ACCESS_ANCESTOR, /* listed, with made-up attributes */
+	ACCESS_PASSAGE,  /* a synthetic directory that can be passed through, and is in no listing */
+	ACCESS_ANCESTOR, /* a synthetic directory, or a link, on the way to a grant */
 	ACCESS_READ,
 	ACCESS_WRITE,
+};
+
+/* What an operation needs of a path. */
+enum need {
+	NEED_TRAVERSE, /* it can be looked up */
+	NEED_VISIBLE,  /* it is in its parent's listing */
+	NEED_READ,
+	NEED_WRITE,
 };
 
 enum reason {
@@ -32,33 +44,61 @@ enum reason {
 
 struct decision {
 	enum access access;
-	const struct rule *rule; /* the one that covers the path, or NULL */
-	bool exact;              /* it matched this very path */
+	const struct rule *rule;         /* the one that covers the path, or NULL */
+	bool exact;                      /* it matched this very path, and not a directory above */
+	const struct position *position; /* NULL unless some rule's path goes through this path by name */
 
-	/* What the next step needs. */
-	const struct position *literal;
-	const struct rule *cover, *base_cover;
-	unsigned depth, cover_depth, count;
-	const struct position *active[DECISION_WIDTH];
+	/* What the decision on a child starts from. */
+	const struct rule *policy_rule, *base_rule; /* the winners so far among the policy's and the base profile's */
+	unsigned depth, policy_rule_depth, active_count;
+	const struct position *active[DECISION_WIDTH]; /* the positions that match the path */
 };
 
-void policy_decide_root(const struct tree *tree, struct decision *ret);
+void decide_root(const struct tree *tree, struct decision *ret);
 /* `ret` may be `parent`. */
-void policy_decide(const struct tree *tree, const struct decision *parent, const char *name, struct decision *ret);
-void policy_decide_path(const struct tree *tree, const char *path, struct decision *ret);
-void policy_decide_position(const struct tree *tree, const struct position *position, struct decision *ret);
+void decide_child(const struct tree *tree, const struct decision *parent, const char *name, struct decision *ret);
+void decide_path(const struct tree *tree, const char *path, struct decision *ret);
+void decide_position(const struct tree *tree, const struct position *position, struct decision *ret);
 
-/* Whether the path is an ancestor only because a pattern might match beneath it. */
-bool decision_is_speculative(const struct decision *decision);
+static inline bool access_meets(enum access access, enum need need)
+{
+	switch (access) {
+	case ACCESS_WRITE:
+		return true;
+	case ACCESS_READ:
+		return need != NEED_WRITE;
+	case ACCESS_ANCESTOR:
+		return need == NEED_TRAVERSE || need == NEED_VISIBLE;
+	case ACCESS_PASSAGE:
+		return need == NEED_TRAVERSE;
+	default:
+		return false;
+	}
+}
+
+static inline bool decision_may_traverse(const struct decision *decision)
+{
+	return access_meets(decision->access, NEED_TRAVERSE);
+}
+
+static inline bool decision_is_visible(const struct decision *decision)
+{
+	return access_meets(decision->access, NEED_VISIBLE);
+}
+
+static inline bool decision_may_read(const struct decision *decision)
+{
+	return access_meets(decision->access, NEED_READ);
+}
+
+/* Whether the position matches the path. */
+bool decision_has_active(const struct decision *decision, const struct position *position);
+/* Whether a grant with a wildcard could match beneath the path. */
+bool decision_leads_to_pattern_grant(const struct decision *decision);
+/* Whether the path is an ancestor for that reason alone. */
+bool decision_is_pattern_ancestor(const struct decision *decision);
 /* Whether the kernel has to look the name up at every access. */
 bool decision_is_uncached(const struct decision *decision);
-/* Why the path cannot be read, or cannot be written. */
+/* Why the path cannot be read or, if it can, why it cannot be written. */
 enum reason decision_reason(const struct decision *decision);
 const char *reason_name(enum reason reason);
-
-/* Each of these gives 0 or the negative errno for the session. */
-int decide_write(const struct decision *path);
-int decide_mkdir(const struct decision *path);
-int decide_remove(const struct decision *path);
-int decide_symlink(const struct decision *parent, const struct decision *path);
-int decide_move_directory(const struct decision *from, const struct decision *to);

@@ -3,17 +3,19 @@
 #include <search.h>
 
 #include "base/alloc.h"
-#include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/pattern.h"
 
-void tree_init(struct tree *tree, const char *session)
+struct tree *tree_new(const char *session)
 {
+	struct tree *tree = xcalloc(1, sizeof(*tree));
+
 	*tree = (struct tree){.root = {.name = "", .literal = true, .host = HOST_DIRECTORY}, .session = session};
+	return tree;
 }
 
-static void keep(_unused_ void *position)
+static void free_nothing(_unused_ void *position)
 {
 }
 
@@ -21,7 +23,7 @@ static void clear_position(struct position *position)
 {
 	struct position *lists[] = {position->names, position->patterns, position->any_depth};
 
-	tdestroy(position->index, keep);
+	tdestroy(position->index, free_nothing);
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		for (struct position *child = lists[i], *next; child; child = next) {
 			next = child->sibling;
@@ -34,7 +36,7 @@ static void clear_position(struct position *position)
 	free(position->link_target);
 }
 
-void tree_clear(struct tree *tree)
+void tree_free(struct tree *tree)
 {
 	clear_position(&tree->root);
 	for (struct rule *rule = tree->rules, *next; rule; rule = next) {
@@ -43,7 +45,7 @@ void tree_clear(struct tree *tree)
 		free(rule->link_target);
 		free(rule);
 	}
-	tree_init(tree, tree->session);
+	free(tree);
 }
 
 struct rule *tree_new_rule(struct tree *tree, const struct rule *model, const char *pattern)
@@ -104,7 +106,6 @@ struct position *position_at_path(struct position *start, const char *path)
 	return start;
 }
 
-/* A pattern's key is a slash, which no name has, a letter for its class, and the pattern. */
 static struct position *pattern_child(struct position *parent, const char *pattern, bool carve_out)
 {
 	_cleanup_free_ char *key = xasprintf("/%c%s", carve_out ? 'c' : 'g', pattern);
@@ -112,8 +113,8 @@ static struct position *pattern_child(struct position *parent, const char *patte
 		add_child(parent, key, strcmp(pattern, "**") != 0 ? &parent->patterns : &parent->any_depth);
 
 	child->carve_out = carve_out;
-	child->end = pattern_literal_end(child->name + 2);
-	child->end_length = strlen(child->end);
+	child->suffix = pattern_literal_end(child->name + PATTERN_KEY_PREFIX);
+	child->suffix_length = strlen(child->suffix);
 	return child;
 }
 
@@ -133,46 +134,4 @@ void position_add_rule(struct position *position, const struct rule *rule)
 {
 	position->rules = array_grow(position->rules, position->rule_count, sizeof(const struct rule *));
 	position->rules[position->rule_count++] = rule;
-}
-
-static void add_path(const struct position *position, struct buffer *path)
-{
-	if (!position->parent)
-		return;
-	add_path(position->parent, path);
-	buffer_add_char(path, '/');
-	buffer_add(path, position->name);
-}
-
-char *position_path(const struct position *position)
-{
-	struct buffer path = {0};
-
-	add_path(position, &path);
-	return path.length ? buffer_take(&path) : xstrdup("/");
-}
-
-bool position_is_beneath(const struct position *position, const struct position *ancestor)
-{
-	while ((position = position->parent))
-		if (position == ancestor)
-			return true;
-	return false;
-}
-
-enum host_kind position_on_host(const struct position *position)
-{
-	const struct position *known = position;
-
-	while (known->host == HOST_UNKNOWN && !known->reserved)
-		known = known->parent;
-	if (known->reserved || (known != position && known->host == HOST_BARRED))
-		return HOST_BARRED;
-	return known == position ? known->host : HOST_MISSING;
-}
-
-char *rule_describe(const struct rule *rule)
-{
-	return rule ? xasprintf("%s: %s", rule->key, rule->pattern + (text_after(rule->pattern, "/**/") ? 1 : 0))
-		    : NULL;
 }

@@ -1,124 +1,97 @@
 /*
- * Rules, arranged by path component. A position is one component of a rule's path: a name, a pattern, or `**`. The
- * positions reached by names alone stand for real paths, and also remember what the host had there.
+ * Rules, arranged by path component. A position is one component of a rule's path: a name, a pattern, or `**`.
+ * fs/rules builds the tree and fs/access reads it; no other folder may include this header.
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* From the strictest down: of two rules that match at one depth, the earlier kind wins. */
-enum rule_kind {
-	RULE_OWN,      /* /.isoview */
-	RULE_RESERVED, /* no deeper rule overrides this kind or the one above */
-	RULE_DENY,
-	RULE_ABSENT,
-	RULE_SCRATCH,
-	RULE_BIND,
-	RULE_PROJECTION,
-	RULE_READ,
-	RULE_WRITE,
-};
-
-/* What the view makes up at a rule's own path. */
-enum made {
-	MADE_NOTHING,
-	MADE_DIRECTORY,
-	MADE_FILE,
-	MADE_LINK,
-	MADE_SESSION,
-	MADE_DENIALS,
-	MADE_PROJECTION
-};
+#include "access/position.h"
 
 struct rule {
 	enum rule_kind kind;
-	const char *key; /* where it comes from: a policy key, "base" or "isoview" */
-	char *pattern;   /* as the policy or the manifest spells it */
-	enum made made;
-	char *link_target; /* for MADE_LINK */
-	bool wildcard;
-	bool base;     /* every other rule outranks it */
-	bool implied;  /* guards other sessions' files, and yields to a rule that names one literally */
-	bool quiet;    /* its refusals are not logged */
-	bool uncached; /* the kernel must ask about this path every time */
-	bool skill;
-	bool overruled;        /* a stricter rule leaves nothing of it */
-	unsigned within_depth; /* of a skill's `within` root */
-	struct rule *next;     /* in the tree's list of all rules */
-};
-
-enum host_kind {
-	HOST_UNKNOWN,
-	HOST_MISSING,
-	HOST_DIRECTORY,
-	HOST_LINK,
-	HOST_OTHER,
-	HOST_BARRED /* the host does not say what is there */
+	const char *key;               /* where it comes from: a policy key, "base" or "isoview" */
+	char *pattern;                 /* as the policy or the manifest spells it */
+	enum synthetic_kind synthetic; /* what the view serves at the rule's own path */
+	char *link_target;             /* for SYNTHETIC_LINK */
+	/* Its path has `*`, `?` or `**`. Such a grant never reopens a carve-out. */
+	bool has_wildcard;
+	/* "base" added it. It applies only where no rule of the policy does. */
+	bool from_base_profile;
+	/* It grants a skill that the manifest names. It never reopens a carve-out at `within_depth` or deeper. */
+	bool from_manifest;
+	unsigned within_depth;
+	/* A deny that ${session} or a shared store implies. It yields to a rule that names the path literally. */
+	bool hides_other_sessions;
+	/* Its refusals are left out of the log. */
+	bool unlogged;
+	/* Its path is left out of the parent's listing. */
+	bool unlisted;
+	/* The kernel must send FUSE_LOOKUP for its path at every access. */
+	bool uncached;
+	/* It wins nowhere, because a stricter rule covers all that it matches. Only for reports. */
+	bool overruled;
+	struct rule *next; /* in the tree's list of all rules */
 };
 
 struct position {
-	const char *name;
+	const char *name; /* for a pattern, PATTERN_KEY_PREFIX bytes and then the pattern */
 	struct position *parent;
-	struct position *names, *patterns, *any_depth; /* children */
+	struct position *names, *patterns, *any_depth; /* its children: two lists, and `**` */
 	struct position *sibling;
-	const char *end; /* of a pattern: its literal end, which rules out most names without the matcher */
-	size_t end_length;
-	void *index;
+	const char *suffix; /* the literal end of a pattern, which rules out most names without the matcher */
+	size_t suffix_length;
+	void *index; /* the children by name, for tfind() */
 	unsigned depth;
-	bool literal;   /* no pattern lies on the way here */
-	bool carve_out; /* a pattern position holds carve-outs or grants, never both */
+	bool literal;   /* no pattern lies on the way here, so it stands for one path */
+	bool carve_out; /* beneath a pattern lie carve-outs or grants, never both */
 
-	const struct rule **rules;
+	const struct rule **rules; /* those whose path ends here */
 	size_t rule_count;
 	/* Carve-out patterns that matched a link to here. They go on matching beneath its target. */
 	const struct position **aliases;
 	size_t alias_count;
 
-	bool leads;    /* to a grant that can win, or is a link on the way to one */
-	bool may_lead; /* through a pattern */
-	bool leads_to_write;
-	bool passage;        /* to an absent rule */
-	bool guards;         /* something beneath is less than writable */
-	bool may_hold_skill; /* is or leads to a `within` root, where a grant can appear at any time */
-	bool holds_mount;    /* is or leads to a mount point of the sandbox */
-	bool shown_link, pinned_link, reserved;
+	/* What lies at or beneath it. */
+	bool leads_to_grant;         /* a grant that can win, or a link on the way to one */
+	bool leads_to_pattern_grant; /* such a grant, by way of a pattern */
+	bool leads_to_write;         /* a write grant without wildcards */
+	bool leads_to_absent;        /* an absent rule */
+	bool leads_to_restriction;   /* strictly beneath: a rule of the policy that allows less than writing */
+	bool leads_to_within;        /* a `within` root, where a grant can appear at any time */
+	bool leads_to_mount;         /* a mount point of the sandbox */
 
+	bool link_to_grant;     /* a grant's path goes through this link, so the session may read it */
+	bool link_to_carve_out; /* a carve-out's path does, so the session may not remove it */
+	bool reserved;          /* it is never looked up on the host */
+
+	/* What the host had when the rules were made. */
 	enum host_kind host;
 	char *link_target;
 	uint64_t inode;
-	bool anchor, watched; /* children were looked at; and changes to them will be reported */
+	bool children_probed;  /* the rules depend on what is in this directory */
+	bool children_watched; /* and inotify reports changes to that */
 };
+
+/* A slash, which no name has, and a letter that keeps carve-outs and grants apart. */
+#define PATTERN_KEY_PREFIX 2
 
 struct tree {
 	struct position root;
 	const char *session;
 	struct rule *rules;
-	const struct rule *ancestor_probes; /* answers for .git and package.json in ancestors, or NULL */
+	const struct rule *ancestor_probes; /* the rule for .git and package.json in ancestors, or NULL */
 };
 
-void tree_init(struct tree *tree, const char *session);
-void tree_clear(struct tree *tree);
+struct tree *tree_new(const char *session);
+void tree_free(struct tree *tree);
 /* A copy of `model` that the tree owns. */
 struct rule *tree_new_rule(struct tree *tree, const struct rule *model, const char *pattern);
 
-/* These make the positions that are missing. */
+/* These add the positions that are missing. */
 struct position *position_child(struct position *parent, const char *name);
 struct position *position_at_path(struct position *start, const char *path);
 struct position *position_at_pattern(struct position *start, const char *pattern, bool carve_out);
 
-struct position *position_find(const struct position *parent, const char *name);
 void position_add_rule(struct position *position, const struct rule *rule);
-char *position_path(const struct position *position);
-/* What the host has there; for a position that was not looked at, why not: HOST_MISSING or HOST_BARRED. */
-enum host_kind position_on_host(const struct position *position);
-bool position_is_beneath(const struct position *position, const struct position *ancestor);
-
-static inline bool rule_is_carve_out(const struct rule *rule)
-{
-	return rule && rule->kind >= RULE_RESERVED && rule->kind <= RULE_ABSENT;
-}
-
-/* "key: pattern", or NULL for no rule. */
-char *rule_describe(const struct rule *rule);

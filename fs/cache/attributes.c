@@ -8,18 +8,18 @@
 
 #define LONG_SECONDS (365.0 * 24 * 3600)
 #define SHORT_SECONDS ((double)SHORT_TIMEOUT / SECOND)
-#define MADE_INODE ((uint64_t)1 << 62)
+#define SYNTHETIC_INODE ((uint64_t)1 << 62)
 
 bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry)
 {
-	if (entry->error || node->made != entry->made)
+	if (entry->error || node->synthetic != entry->synthetic)
 		return false;
-	if (entry->made == MADE_LINK)
-		return node->signature == text_hash(0, decision->rule->link_target);
+	if (entry->synthetic == SYNTHETIC_LINK)
+		return node->signature == text_hash(0, rule_link_target(decision->rule));
 	/* The kernel will not open a file the ordinary way while a passthrough descriptor is open on its inode. */
 	if (node->backing_id && decision->access != ACCESS_WRITE)
 		return false;
-	return entry->made || locate_is_same(node, &entry->stat);
+	return entry->synthetic || locate_is_same(node, &entry->stat);
 }
 
 /* The view is one device, so files of different filesystems need different numbers. */
@@ -37,22 +37,17 @@ static void make_up(const struct view *view, const struct node *node, const stru
 
 	*ret = (struct stat){.st_mode = node->type | 0444,
 			     .st_nlink = 1,
-			     .st_uid = view->uid,
-			     .st_gid = view->gid,
+			     .st_uid = view->user.uid,
+			     .st_gid = view->user.gid,
 			     .st_blksize = 4096};
-	ret->st_ino = MADE_INODE | (node_id(&view->nodes, node) & (MADE_INODE - 1));
-	if (node->made == MADE_DIRECTORY) {
-		/* Writable in a writable view, or the kernel would not let a missing grant be made inside. */
-		ret->st_mode = S_IFDIR | (!entry_is_listable(decision) ? 0111 : view->writable ? 0755 : 0555);
-		/* runc gives a tmpfs the mode of its mount point, whatever it is asked for. */
-		if (decision->exact && decision->rule->kind == RULE_SCRATCH)
-			ret->st_mode = S_IFDIR | 01777;
+	ret->st_ino = SYNTHETIC_INODE | (node_id(&view->nodes, node) & (SYNTHETIC_INODE - 1));
+	if (node->synthetic == SYNTHETIC_DIRECTORY) {
+		ret->st_mode = S_IFDIR | decide_synthetic_directory_mode(decision, view->writable);
 		time.tv_nsec = (long)(node->signature % SECOND);
-	} else if (node->made == MADE_LINK) {
+	} else if (node->synthetic == SYNTHETIC_LINK) {
 		ret->st_mode = S_IFLNK | 0777;
-		ret->st_size =
-			decision->rule && decision->rule->link_target ? (off_t)strlen(decision->rule->link_target) : 0;
-	} else if (node->made == MADE_FILE) {
+		ret->st_size = rule_link_target(decision->rule) ? (off_t)strlen(rule_link_target(decision->rule)) : 0;
+	} else if (node->synthetic == SYNTHETIC_MOUNT_POINT) {
 		/* Not empty, so that reading it is a request, which is refused. */
 		ret->st_size = 1;
 	} else {
@@ -63,30 +58,11 @@ static void make_up(const struct view *view, const struct node *node, const stru
 	ret->st_atim = ret->st_mtim = ret->st_ctim = time;
 }
 
-static void map_owner(const struct view *view, const struct decision *decision, struct stat *st)
-{
-	bool member = false;
-
-	if (view->has_owner && decision->rule && !decision->rule->base) {
-		st->st_uid = view->uid;
-		st->st_gid = view->gid;
-	}
-	if (view->has_owner || view->uid == 0 || view->rules->spec.shared)
-		return;
-	/* A user's own namespace maps one uid and one gid. The kernel counts no other as theirs, and writes to none. */
-	for (int i = 0; i < view->group_count; i++)
-		member = member || view->groups[i] == st->st_gid;
-	if (member || decision->access == ACCESS_WRITE)
-		st->st_gid = view->gid;
-	if (decision->access == ACCESS_WRITE)
-		st->st_uid = view->uid;
-}
-
 static double entry_timeout(const struct view *view, const struct node *parent, const struct decision *decision)
 {
 	if (decision_is_uncached(decision))
 		return 0;
-	if (entry_needs_host(decision))
+	if (decision_needs_host(decision))
 		return !parent || parent->watches_content ? LONG_SECONDS : SHORT_SECONDS;
 	/* What is made up changes only with the rules. Unwatched, they are checked when a request comes, or by a timer.
 	 */
@@ -98,7 +74,7 @@ static double attribute_timeout(const struct view *view, const struct node *node
 {
 	double timeout = entry_timeout(view, node_parent(&view->nodes, node), decision);
 
-	if (node->made || timeout == 0)
+	if (node->synthetic || timeout == 0)
 		return timeout;
 	if (S_ISDIR(node->type))
 		return node->watch > 0 && node->watches_content ? timeout : SHORT_SECONDS;
@@ -126,21 +102,21 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 {
 	double timeout;
 
-	node->linked = node->linked || (!node->made && !S_ISDIR(node->type) && stat->st.st_nlink > 1);
+	node->linked = node->linked || (!node->synthetic && !S_ISDIR(node->type) && stat->st.st_nlink > 1);
 	timeout = attribute_timeout(view, node, decision, stat);
 
-	if (node->made) {
+	if (node->synthetic) {
 		make_up(view, node, decision, stat, ret);
 	} else {
 		*ret = stat->st;
 		ret->st_ino = attributes_inode(view, stat);
-		map_owner(view, decision, ret);
+		decide_shown_owner(&view->user, decision, ret);
 	}
 	node->unattended = timeout == 0 && decision->access == ACCESS_WRITE;
 	if (attributes_are_all(view, node) || node->unattended)
 		node->signature = host_stat_hash(stat);
-	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->made &&
-		 !(decision->rule && decision->rule->uncached))
+	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->synthetic &&
+		 !(rule_is_uncached(decision->rule)))
 		notice_if_changed(view, node, stat);
 	return timeout;
 }
@@ -150,11 +126,11 @@ static struct node *reuse(struct view *view, struct node *node, const struct dec
 {
 	if (node && S_ISDIR(node->type) && entry_type(entry) == S_IFDIR) {
 		/* Without a watch on the parent, this is the only word that the directory has been replaced. */
-		if (node->made != entry->made || (!entry->made && !locate_is_same(node, &entry->stat)))
+		if (node->synthetic != entry->synthetic || (!entry->synthetic && !locate_is_same(node, &entry->stat)))
 			refresh_suspect(view, node, SUSPECT_MOVED);
-		else if (entry->made && node->watch > 0 && node_parent(&view->nodes, node)->watch <= 0)
+		else if (entry->synthetic && node->watch > 0 && node_parent(&view->nodes, node)->watch <= 0)
 			refresh_suspect(view, node, SUSPECT_ITSELF);
-		node->made = (uint8_t)entry->made;
+		node->synthetic = (uint8_t)entry->synthetic;
 		return node;
 	}
 	if (node && node->type && attributes_match(node, decision, entry))
@@ -169,14 +145,15 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 				struct fuse_entry_param *ret)
 {
 	struct node *node = reuse(view, node_find(&view->nodes, parent, name), decision, entry);
-	struct node model = {
-		.type = (uint16_t)entry_type(entry), .made = (uint8_t)entry->made, .access = (uint8_t)decision->access};
+	struct node model = {.type = (uint16_t)entry_type(entry),
+			     .synthetic = (uint8_t)entry->synthetic,
+			     .access = (uint8_t)decision->access};
 
 	if (!node) {
-		if (!entry->made)
+		if (!entry->synthetic)
 			locate_remember(&model, &entry->stat);
-		model.signature = entry->made == MADE_LINK ? text_hash(0, decision->rule->link_target)
-							   : host_stat_hash(&entry->stat);
+		model.signature = entry->synthetic == SYNTHETIC_LINK ? text_hash(0, rule_link_target(decision->rule))
+								     : host_stat_hash(&entry->stat);
 		node = node_add(&view->nodes, parent, name, &model);
 	}
 	if (!node)

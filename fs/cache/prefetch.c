@@ -70,14 +70,14 @@ static struct node *prefetch_from(struct view *view, struct node *directory, str
 		uint64_t slot = shared->prefetched;
 		size_t length;
 
-		policy_decide(&view->rules->tree, &parent, node_name(&view->nodes, node), &decision);
+		decide_child(view->rules->tree, &parent, node_name(&view->nodes, node), &decision);
 		if (slot - shared->prefetch_stored >= PREFETCH_SLOTS)
 			break;
 		if (node->prefetched)
 			continue;
 		node->prefetched = true;
-		if (decision.access != ACCESS_READ || decision.rule->uncached || node->made || node->notices ||
-		    node->suspicion)
+		if (decision.access != ACCESS_READ || rule_is_uncached(decision.rule) || node->synthetic ||
+		    node->notices || node->suspicion)
 			continue;
 		length = load(view, dir_fd, node, shared->prefetch[slot % PREFETCH_SLOTS]);
 		if (!length)

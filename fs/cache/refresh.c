@@ -27,7 +27,7 @@ void refresh_everything(struct view *view, enum suspicion suspicion)
 void refresh_content(struct view *view, struct node *node, bool attributes_only)
 {
 	node->readable = false;
-	if (node->type && !node->made)
+	if (node->type && !node->synthetic)
 		notice_post(view, node, attributes_only ? NOTICE_ATTRIBUTES : NOTICE_CONTENT);
 }
 
@@ -62,7 +62,7 @@ void refresh_retire(struct view *view, struct node *node)
 	watch_drop(view, node);
 	suspect_children(view, node, SUSPECT_MOVED);
 	/* Its cached pages stay, for those who have it open. Only its link count is news to them. */
-	if (!node->made && descriptor_any(view, node) >= 0)
+	if (!node->synthetic && descriptor_any(view, node) >= 0)
 		notice_post(view, node, NOTICE_ATTRIBUTES);
 	if (!node->type)
 		view_collect(view, node);
@@ -75,7 +75,7 @@ static void examine_directory(struct view *view, struct node *node, const struct
 	bool replaced;
 
 	/* A made-up directory may have a real one behind it, which is watched for the grants inside. */
-	if (entry->made && (node->watch || node->inode)) {
+	if (entry->synthetic && (node->watch || node->inode)) {
 		_cleanup_close_ int fd = locate_directory(view, node);
 
 		if (fd < 0 || host_stat(fd, "", &stat) < 0)
@@ -85,9 +85,9 @@ static void examine_directory(struct view *view, struct node *node, const struct
 	if (replaced || suspicion == SUSPECT_CHANGED)
 		watch_drop(view, node);
 	locate_remember(node, &stat);
-	if (!replaced && suspicion == SUSPECT_ITSELF && node->made == entry->made)
+	if (!replaced && suspicion == SUSPECT_ITSELF && node->synthetic == entry->synthetic)
 		return;
-	node->made = (uint8_t)entry->made;
+	node->synthetic = (uint8_t)entry->synthetic;
 	refresh_listing(view, node);
 	suspect_children(view, node, suspicion);
 }
@@ -105,7 +105,7 @@ static void lose_directory(struct view *view, struct node *node, enum suspicion 
 /* For a name that the kernel does not cache, a notice only discards attributes on their way, and leaves an old size. */
 static bool needs_notice(const struct node *node, enum suspicion suspicion)
 {
-	return !node->made && !(node->unattended && suspicion == SUSPECT_ITSELF);
+	return !node->synthetic && !(node->unattended && suspicion == SUSPECT_ITSELF);
 }
 
 static void examine_attached(struct view *view, struct node *node, const struct decision *decision,
@@ -114,7 +114,7 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	struct node *parent = node_parent(&view->nodes, node);
 	/* What the kernel has cached for long relies on this watch, which a new worker or directory does not have yet.
 	 */
-	bool watched = !parent || !entry_needs_host(decision) || watch_directory(view, parent, true);
+	bool watched = !parent || !decision_needs_host(decision) || watch_directory(view, parent, true);
 	struct view_entry entry;
 
 	locate_probe(view, parent ? parent : node, node_name(&view->nodes, node), decision, &entry);
@@ -131,7 +131,7 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_stat_hash(&entry.stat))) {
 		refresh_content(view, node, false);
 		/* The manifest's signature is its version, which a change ends. */
-		node->signature = decision->rule && decision->rule->uncached ? 0 : host_stat_hash(&entry.stat);
+		node->signature = rule_is_uncached(decision->rule) ? 0 : host_stat_hash(&entry.stat);
 	}
 }
 
@@ -174,7 +174,7 @@ static bool has_become_uncached(struct view *view, const struct rules *old, cons
 
 	if (!node->attached || !decision_is_uncached(decision))
 		return false;
-	policy_decide_path(&old->tree, locate_path(view, node, NULL), &before);
+	decide_path(old->tree, locate_path(view, node, NULL), &before);
 	return !decision_is_uncached(&before);
 }
 
@@ -188,11 +188,11 @@ void refresh_rules(struct view *view, const struct spec *spec)
 		return;
 	node_foreach (node, &view->nodes) {
 		/* Where a rule names the path, the view may make up something else although the access is the same. */
-		if (judge(view, node, &decision) || decision.literal || node->made)
+		if (judge(view, node, &decision) || decision.position || node->synthetic)
 			refresh_suspect(view, node, SUSPECT_ITSELF);
 		if (S_ISDIR(node->type))
 			refresh_listing(view, node);
-		else if (decision.rule && decision.rule->kind == RULE_PROJECTION)
+		else if (rule_is(decision.rule, RULE_PROJECTION))
 			refresh_content(view, node, false);
 		else if (has_become_uncached(view, old, node, &decision))
 			notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);
@@ -212,7 +212,8 @@ bool refresh_catch_up(struct view *view)
 	const struct position *manifest = view->rules->manifest_position;
 
 	watch_drain(view);
-	if (manifest && manifest->parent && !manifest->parent->watched && rules_stale_at(view->rules, manifest))
+	if (position_parent(manifest) && !position_children_watched(position_parent(manifest)) &&
+	    rules_stale_at(view->rules, manifest))
 		view->rules_dirty = true;
 	return apply_if_dirty(view);
 }

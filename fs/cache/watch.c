@@ -209,9 +209,9 @@ static void watch_manifest(struct view *view, const struct rules *rules)
 	const struct position *manifest = rules->manifest_position;
 	struct watch *watch;
 
-	if (!manifest || !manifest->parent || !manifest->parent->watched)
+	if (!position_children_watched(position_parent(manifest)))
 		return;
-	watch = watch_position(view, manifest->parent, true);
+	watch = watch_position(view, position_parent(manifest), true);
 	if (watch && !watch->content) {
 		watch->content = true;
 		view->rules_dirty = rules_stale_at(rules, manifest);
@@ -243,7 +243,7 @@ static void tell_anchor(struct view *view, const struct position *anchor, const 
 	if (!child || (child == view->rules->manifest_position && !(event->mask & IN_CLOSE_WRITE)))
 		view->rules_dirty = true;
 	else if (event->mask & NAME_EVENTS || child == view->rules->manifest_position)
-		view->rules_dirty = child->anchor || rules_stale_at(view->rules, child);
+		view->rules_dirty = position_children_probed(child) || rules_stale_at(view->rules, child);
 }
 
 static void tell_node(struct view *view, struct node *directory, const struct inotify_event *event)

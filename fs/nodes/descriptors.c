@@ -160,14 +160,14 @@ int descriptor_of_handle(const struct view *view, uint64_t fh)
 
 int descriptor_for_reading(struct view *view, struct node *node)
 {
-	int fd = descriptor_find(view, node, node->made ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE);
+	int fd = descriptor_find(view, node, node->synthetic ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE);
 	struct host_stat stat;
 
 	if (fd >= 0) {
 		view->shared->descriptors[fd].used = true;
 		return fd;
 	}
-	if (node->made)
+	if (node->synthetic)
 		return -ESTALE;
 	return descriptor_add(view, node, locate_file(view, node, O_RDONLY, &stat),
 			      &(struct descriptor){.kind = DESCRIPTOR_CACHE});

@@ -24,9 +24,9 @@ static size_t trace(struct view *view, const struct node *node)
 
 void locate_decide(struct view *view, const struct node *node, struct decision *ret)
 {
-	policy_decide_root(&view->rules->tree, ret);
+	decide_root(view->rules->tree, ret);
 	for (size_t i = trace(view, node); i; i--)
-		policy_decide(&view->rules->tree, ret, node_name(&view->nodes, view->lineage[i - 1]), ret);
+		decide_child(view->rules->tree, ret, node_name(&view->nodes, view->lineage[i - 1]), ret);
 }
 
 /* Returns whether the path still leads to the node. */
@@ -110,7 +110,7 @@ int locate_file(struct view *view, struct node *node, int flags, struct host_sta
 void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,
 		  struct view_entry *ret)
 {
-	_cleanup_close_ int dir_fd = entry_needs_host(decision) ? locate_directory(view, parent) : -EBADF;
+	_cleanup_close_ int dir_fd = decision_needs_host(decision) ? locate_directory(view, parent) : -EBADF;
 
 	entry_probe(view->rules, decision, dir_fd, name, ret);
 }

@@ -49,7 +49,7 @@ struct node {
 	uint32_t generation;
 	int32_t backing_id; /* for passthrough, or 0 */
 	uint16_t type;      /* S_IFMT bits; 0 for a missing name */
-	uint8_t made, access;
+	uint8_t synthetic, access;
 	uint8_t notices; /* still to be sent to the kernel */
 	bool live, attached;
 	bool removed;       /* by the session, not by the host */

@@ -26,7 +26,7 @@ int change_judge(const struct change *change, int verdict)
 static int judge_name(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
 		      int (*decide)(const struct decision *), struct change *ret)
 {
-	int r = ops_target(req, parent, op, ACCESS_PASSAGE, &ret->parent);
+	int r = ops_target(req, parent, op, NEED_TRAVERSE, &ret->parent);
 
 	ret->op = op;
 	ret->name = name;
@@ -34,7 +34,7 @@ static int judge_name(fuse_req_t req, fuse_ino_t parent, const char *name, const
 		return r;
 	if (strlen(name) > NAME_MAX)
 		return -ENAMETOOLONG;
-	policy_decide(&ret->parent.view->rules->tree, &ret->parent.decision, name, &ret->decision);
+	decide_child(ret->parent.view->rules->tree, &ret->parent.decision, name, &ret->decision);
 	r = change_judge(ret, decide(&ret->decision));
 	if (r < 0)
 		return r;
@@ -48,7 +48,7 @@ static int keep_directory(struct change *change, int fd)
 	change->dir_fd = fd;
 	/* A link or a file has taken the place of a directory on the way. ESTALE has the kernel walk the path again. */
 	if (fd == -ELOOP || fd == -ENOTDIR || fd == -EDEADLK)
-		return change->parent.node->made ? -EACCES : -ESTALE;
+		return change->parent.node->synthetic ? -EACCES : -ESTALE;
 	return fd < 0 ? ops_host_result(&change->parent, change->op, change->name, fd) : 0;
 }
 
@@ -80,7 +80,7 @@ static int make_way(fuse_req_t req, struct view *view, struct node *directory)
 	int fd = locate_directory(view, directory);
 	_cleanup_close_ int parent_fd = -1;
 
-	if (fd != -ENOENT || directory->made != MADE_DIRECTORY || !parent)
+	if (fd != -ENOENT || directory->synthetic != SYNTHETIC_DIRECTORY || !parent)
 		return fd;
 	parent_fd = make_way(req, view, parent);
 	if (parent_fd < 0)

@@ -52,7 +52,7 @@ static DIR *open_stream(int fd)
 	return directory;
 }
 
-/* Naming every directory that a pattern could match beneath would give away names that the policy does not grant. */
+/* For LISTED_IF_GRANT_BENEATH. */
 static bool leads_to_match(const struct rules *rules, const struct decision *decision, int dir_fd, const char *name)
 {
 	DIR *directory = open_stream(host_open(dir_fd, name, O_RDONLY | O_DIRECTORY));
@@ -61,9 +61,9 @@ static bool leads_to_match(const struct rules *rules, const struct decision *dec
 	for (const struct dirent *entry; directory && !found && (entry = next_name(directory));) {
 		struct decision child;
 
-		policy_decide(&rules->tree, decision, entry->d_name, &child);
-		found = child.access >= ACCESS_READ || (child.access == ACCESS_ANCESTOR &&
-							leads_to_match(rules, &child, dirfd(directory), entry->d_name));
+		decide_child(rules->tree, decision, entry->d_name, &child);
+		found = decision_may_read(&child) || (child.access == ACCESS_ANCESTOR &&
+						      leads_to_match(rules, &child, dirfd(directory), entry->d_name));
 	}
 	if (directory)
 		closedir(directory);
@@ -79,14 +79,16 @@ static int add_host_names(struct view *view, struct listing *listing, const stru
 		return fd;
 	for (const struct dirent *entry; (entry = next_name(directory));) {
 		struct decision child;
+		enum listed_from from;
 
-		policy_decide(&view->rules->tree, decision, entry->d_name, &child);
-		if (decision_is_speculative(&child)) {
+		decide_child(view->rules->tree, decision, entry->d_name, &child);
+		from = decide_listing(&child);
+		if (from == LISTED_IF_GRANT_BENEATH) {
 			listing->speculative = true;
 			if (!leads_to_match(view->rules, &child, fd, entry->d_name))
 				continue;
 		}
-		if (child.access >= ACCESS_ANCESTOR && !(child.literal && child.literal->leads))
+		if (from == LISTED_FROM_HOST || from == LISTED_IF_GRANT_BENEATH)
 			add(listing, entry->d_name, entry->d_type);
 	}
 	r = -errno;
@@ -96,14 +98,14 @@ static int add_host_names(struct view *view, struct listing *listing, const stru
 
 static void add_named(struct view *view, struct listing *listing, const struct decision *decision)
 {
-	for (const struct position *at = decision->literal ? decision->literal->names : NULL; at; at = at->sibling) {
+	position_foreach_child (at, decision->position) {
 		struct decision child;
 
-		if (!at->leads)
+		if (!position_leads_to_grant(at))
 			continue;
-		policy_decide(&view->rules->tree, decision, at->name, &child);
-		if (child.access >= ACCESS_ANCESTOR && !(child.rule && child.rule->quiet))
-			add(listing, at->name, DT_UNKNOWN);
+		decide_child(view->rules->tree, decision, position_name(at), &child);
+		if (decide_listing(&child) == LISTED_FROM_RULES)
+			add(listing, position_name(at), DT_UNKNOWN);
 	}
 }
 
@@ -116,12 +118,10 @@ static int compare_offsets(const void *a, const void *b)
 
 static int build(struct view *view, struct listing *listing, const struct decision *decision)
 {
-	bool real = !listing->directory->made, patterns = false;
+	bool real = !listing->directory->synthetic;
 	int r = 0;
 
-	for (unsigned i = 0; i < decision->count; i++)
-		patterns = patterns || decision->active[i]->may_lead;
-	if (real || patterns)
+	if (real || decision_leads_to_pattern_grant(decision))
 		r = add_host_names(view, listing, decision);
 	/* A made-up directory need not exist on the host. Any other failure must not pass for an empty listing. */
 	if (r < 0 && (real || (r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EACCES && r != -EDEADLK)))

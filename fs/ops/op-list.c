@@ -21,13 +21,13 @@ struct reply {
 
 static int list_target(fuse_req_t req, fuse_ino_t id, struct target *ret)
 {
-	int r = ops_target(req, id, "list", ACCESS_ANCESTOR, ret);
+	int r = ops_target(req, id, "list", NEED_VISIBLE, ret);
 
-	if (r == 0 && !entry_is_listable(&ret->decision))
+	if (r == 0 && !decision_is_listable(&ret->decision))
 		return view_refuse(ret->view, "list", ret->node, NULL, -EACCES, decision_reason(&ret->decision),
 				   ret->decision.rule);
 	if (r == 0 && ret->decision.access == ACCESS_ANCESTOR)
-		ret->node->made = MADE_DIRECTORY;
+		ret->node->synthetic = SYNTHETIC_DIRECTORY;
 	return r;
 }
 
@@ -37,9 +37,9 @@ static void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 	_cleanup_close_ int fd = -1;
 	struct target target;
 	/* Listings need no handle. The message is only worth its cost where nothing else checks the mode bits. */
-	int r = view->kernel_checks_modes || view->uid == 0 ? -ENOSYS : list_target(req, id, &target);
+	int r = view->kernel_checks_modes || view->user.uid == 0 ? -ENOSYS : list_target(req, id, &target);
 
-	if (r == 0 && !target.node->made)
+	if (r == 0 && !target.node->synthetic)
 		r = fd = ops_host_result(&target, "list", NULL,
 					 locate_open(target.view, target.node, O_RDONLY | O_DIRECTORY));
 	file->cache_readdir = file->keep_cache = 1;
@@ -68,15 +68,15 @@ static int add_entry(struct reply *reply, struct target *directory, int dir_fd, 
 	struct decision decision;
 	struct view_entry entry;
 
-	policy_decide(&view->rules->tree, &directory->decision, name, &decision);
+	decide_child(view->rules->tree, &directory->decision, name, &decision);
 	entry_probe(view->rules, &decision, dir_fd, name, &entry);
-	if (entry.error == -ENOENT || (entry_is_refusal(&entry) && entry.reason != REASON_HOST_PERMISSIONS))
+	if (!entry_is_listed(&entry))
 		return 0;
 	if (entry.error && entry.error != -EACCES)
 		return entry.error;
 	if (!entry.error)
 		param.attr.st_mode = entry_type(&entry);
-	if (!entry.error && !entry.made)
+	if (!entry.error && !entry.synthetic)
 		param.attr.st_ino = attributes_inode(view, &entry.stat);
 	/* Without a node id the kernel takes the name alone, and looks it up when it is needed. */
 	if (!entry.error && !decision_is_uncached(&decision) && nodes_fill(&view->nodes) < 85)
@@ -89,7 +89,7 @@ static int fill(struct reply *reply, struct target *directory, off_t offset)
 {
 	static const struct fuse_entry_param dot = {.attr = {.st_ino = UNKNOWN_INODE, .st_mode = S_IFDIR}};
 	struct view *view = directory->view;
-	bool own = directory->decision.rule && directory->decision.rule->kind == RULE_OWN;
+	bool own = rule_is(directory->decision.rule, RULE_INFO);
 	bool watched = own ? view->rules->all_watched : watch_directory(view, directory->node, true);
 	_cleanup_close_ int dir_fd = -1;
 	struct listing *listing;

@@ -25,11 +25,12 @@ enum private_part locks_private_part(const struct target *target)
 {
 	const struct decision *decision = &target->decision;
 
-	if (!decision->exact || !decision->literal || decision->rule->kind != RULE_WRITE || !decision->rule->uncached)
+	if (!decision->exact || !decision->position || !rule_is(decision->rule, RULE_WRITE) ||
+	    !rule_is_uncached(decision->rule))
 		return PRIVATE_NOT;
-	if (decision->literal == target->view->rules->db_position)
+	if (decision->position == target->view->rules->db_position)
 		return PRIVATE_DATABASE;
-	return text_ends_with(decision->literal->name, "-shm") ? PRIVATE_INDEX : PRIVATE_JOURNAL;
+	return text_ends_with(position_name(decision->position), "-shm") ? PRIVATE_INDEX : PRIVATE_JOURNAL;
 }
 
 static bool is_guarded(const struct target *target, enum lock_kind kind)
@@ -167,7 +168,7 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 		   const struct flock *lock)
 {
 	struct target target;
-	int r = ops_target(req, id, "lock", kind == LOCK_RANGES && lock->l_type == F_WRLCK ? ACCESS_WRITE : ACCESS_READ,
+	int r = ops_target(req, id, "lock", kind == LOCK_RANGES && lock->l_type == F_WRLCK ? NEED_WRITE : NEED_READ,
 			   &target);
 	int fd = r < 0 ? r : owner_fd(&target, file, kind);
 
@@ -224,7 +225,7 @@ static void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file,
 static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock)
 {
 	struct target target;
-	int r = ops_target(req, id, "lock", ACCESS_READ, &target);
+	int r = ops_target(req, id, "lock", NEED_READ, &target);
 
 	if (r == 0 && (r = find_owner(target.view, target.node, file->lock_owner, LOCK_RANGES)) < 0)
 		r = locked_file(&target, file, LOCK_RANGES);

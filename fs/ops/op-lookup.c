@@ -16,8 +16,8 @@ static void probe(struct view *view, struct node *parent, const char *name, stru
 		  struct view_entry *ret)
 {
 	locate_decide(view, parent, decision);
-	policy_decide(&view->rules->tree, decision, name, decision);
-	if (entry_needs_host(decision))
+	decide_child(view->rules->tree, decision, name, decision);
+	if (decision_needs_host(decision))
 		watch_directory(view, parent, true);
 	locate_probe(view, parent, name, decision, ret);
 }
@@ -97,18 +97,18 @@ static int stat_directory(struct target *target, struct host_stat *ret)
 	/* One that the session has removed can still be its working directory. */
 	if (!node->attached) {
 		*ret = (struct host_stat){.st = {.st_mode = S_IFDIR | 0755,
-						 .st_uid = view->uid,
-						 .st_gid = view->gid,
+						 .st_uid = view->user.uid,
+						 .st_gid = view->user.gid,
 						 .st_dev = node->device,
 						 .st_ino = node->inode}};
 		return 0;
 	}
-	if (target->decision.access >= ACCESS_READ && entry_needs_host(&target->decision))
+	if (decision_may_read(&target->decision) && decision_needs_host(&target->decision))
 		watch_directory(view, node, true);
 	locate_probe(view, parent ? parent : node, node_name(&view->nodes, node), &target->decision, &entry);
 	if (entry_type(&entry) != S_IFDIR)
 		return entry.error && entry.error != -ENOENT ? entry.error : -ESTALE;
-	node->made = (uint8_t)entry.made;
+	node->synthetic = (uint8_t)entry.synthetic;
 	*ret = entry.stat;
 	return 0;
 }
@@ -123,8 +123,8 @@ static int stat_node(struct target *target, struct host_stat *ret)
 		return stat_directory(target, ret);
 	if (held >= 0)
 		return host_stat(held, "", ret);
-	if (target->node->made)
-		return target->node->made > MADE_LINK ? -ESTALE : 0;
+	if (target->node->synthetic)
+		return synthetic_has_content(target->node->synthetic) ? -ESTALE : 0;
 	fd = locate_file(target->view, target->node, O_PATH, ret);
 	return fd < 0 ? fd : 0;
 }
@@ -145,9 +145,8 @@ void ops_reply_attributes(fuse_req_t req, struct target *target)
 static void op_getattr(fuse_req_t req, fuse_ino_t id, _unused_ struct fuse_file_info *file)
 {
 	const struct node *node = node_get(&((struct view *)fuse_req_userdata(req))->nodes, id);
-	bool on_the_way = node && (S_ISDIR(node->type) || S_ISLNK(node->type) || node->made == MADE_FILE);
 	struct target target;
-	int r = ops_target(req, id, "stat", on_the_way ? ACCESS_PASSAGE : ACCESS_READ, &target);
+	int r = ops_target(req, id, "stat", node ? need_for_stat(node->type, node->synthetic) : NEED_READ, &target);
 
 	if (r < 0)
 		ops_reply(req, r);
@@ -159,13 +158,10 @@ static int check_access(struct target *target, int mask)
 {
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
+	int r = decide_access(&target->decision, target->node->synthetic, mask);
 
-	if ((mask & W_OK) && target->decision.access != ACCESS_WRITE)
-		return decide_write(&target->decision);
-	if (target->node->made == MADE_DIRECTORY)
-		return (mask & R_OK) && !entry_is_listable(&target->decision) ? -EACCES : 0;
-	if (target->node->made)
-		return (mask & X_OK) || target->node->made == MADE_FILE ? -EACCES : 0;
+	if (r < 0 || target->node->synthetic)
+		return r;
 	fd = locate_file(target->view, target->node, O_PATH, &stat);
 	return fd < 0 ? fd : negative_errno(faccessat(fd, "", mask, AT_EMPTY_PATH | AT_EACCESS));
 }
@@ -173,7 +169,7 @@ static int check_access(struct target *target, int mask)
 static void op_access(fuse_req_t req, fuse_ino_t id, int mask)
 {
 	struct target target;
-	int r = ops_target(req, id, "access", ACCESS_PASSAGE, &target);
+	int r = ops_target(req, id, "access", NEED_TRAVERSE, &target);
 
 	ops_reply(req, r < 0 ? r : check_access(&target, mask));
 }
@@ -184,9 +180,9 @@ static void op_statfs(fuse_req_t req, fuse_ino_t id)
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 	struct target target;
-	int r = ops_target(req, id, "statfs", ACCESS_PASSAGE, &target);
+	int r = ops_target(req, id, "statfs", NEED_TRAVERSE, &target);
 
-	if (r == 0 && !target.node->made && target.decision.access >= ACCESS_READ) {
+	if (r == 0 && !target.node->synthetic && decision_may_read(&target.decision)) {
 		fd = locate_file(target.view, target.node, O_PATH, &stat);
 		r = fd < 0 ? fd : negative_errno(fstatvfs(fd, &fs));
 	}

@@ -29,11 +29,11 @@ static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mod
 
 	if (r == 0 && link_target)
 		r = change_judge(&change, decide_symlink(&change.parent.decision, &change.decision));
-	if (r == 0 && (S_ISCHR(mode) || S_ISBLK(mode)))
-		r = -EPERM;
+	if (r == 0)
+		r = decide_file_type(mode);
 	if (r == 0) {
 		channel_begin(change.parent.view, 0, 0);
-		mode &= ~(mode_t)(S_ISUID | S_ISGID);
+		mode = mode_without_set_id(mode);
 		if (link_target)
 			r = symlinkat(link_target, change.dir_fd, name);
 		else
@@ -66,12 +66,14 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 	struct host_stat stat;
 	struct target source;
 	/* The new name can be written through, so the old one must be writable too. */
-	int r = ops_target(req, id, "link", ACCESS_WRITE, &source);
+	int r = ops_target(req, id, "link", NEED_WRITE, &source);
 
 	if (r == 0 && S_ISLNK(source.node->type))
 		r = change_judge(change, decide_symlink(&change->parent.decision, &change->decision));
 	if (r == 0)
-		r = fd = source.node->made ? -EPERM : change_open_file(source.view, source.node, O_PATH, &stat);
+		r = decide_modify(source.node->synthetic);
+	if (r == 0)
+		r = fd = change_open_file(source.view, source.node, O_PATH, &stat);
 	if (r < 0)
 		return r;
 	channel_begin(source.view, 0, 0);
@@ -98,10 +100,10 @@ static int remove_name(const struct change *change, int flags)
 	struct view *view = change->parent.view;
 	struct node *node = node_find(&view->nodes, change->parent.node, change->name);
 	struct host_stat stat;
-	int r = 0;
+	int r = decide_unlink(&change->decision);
 
-	if (change->decision.literal && change->decision.literal->holds_mount)
-		return -EBUSY;
+	if (r < 0)
+		return r;
 	/* After a crash, a file that the host has made there since is not the one that was meant. */
 	if (!channel_resumed(view) ||
 	    (node && host_stat(change->dir_fd, change->name, &stat) == 0 && locate_is_same(node, &stat))) {

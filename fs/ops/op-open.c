@@ -11,7 +11,7 @@
 
 static bool writes(int flags)
 {
-	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+	return need_for_open(flags) == NEED_WRITE;
 }
 
 /* A cached descriptor may be older than the file's mode, so it proves nothing. */
@@ -20,7 +20,7 @@ static int check_readable(struct view *view, struct node *node)
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 
-	if (node->made || descriptor_find(view, node, DESCRIPTOR_CACHE) < 0)
+	if (node->synthetic || descriptor_find(view, node, DESCRIPTOR_CACHE) < 0)
 		return descriptor_for_reading(view, node);
 	fd = locate_file(view, node, O_RDONLY, &stat);
 	return fd < 0 ? fd : 0;
@@ -69,10 +69,10 @@ static void choose_path(struct target *target, int fd, const struct host_stat *s
 static int add_handle(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
 {
 	struct view *view = target->view;
-	bool set_id = stat->st.st_mode & S_ISUID || (stat->st.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+	bool set_id = mode_is_set_id(stat->st.st_mode);
 
 	/* Now, because a write through a mapping would leave the session's bytes in a set-id program. */
-	if ((writes(file->flags) && set_id && fchmod(fd, stat->st.st_mode & (ACCESSPERMS | S_ISVTX)) < 0) ||
+	if ((writes(file->flags) && set_id && fchmod(fd, mode_without_set_id(stat->st.st_mode & ALLPERMS)) < 0) ||
 	    ((file->flags & O_TRUNC) && ftruncate(fd, 0) < 0)) {
 		close_fd(&fd);
 		return -errno;
@@ -121,12 +121,11 @@ static void release(struct view *view, struct node *node, uint64_t fh)
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
 	struct target target;
-	int r = ops_target(req, id, writes(file->flags) ? "write" : "open",
-			   writes(file->flags) ? ACCESS_WRITE : ACCESS_READ, &target);
+	int r = ops_target(req, id, writes(file->flags) ? "write" : "open", need_for_open(file->flags), &target);
 
 	if (r == 0)
-		r = target.decision.access == ACCESS_WRITE && !target.node->made ? open_handle(&target, file)
-										 : open_for_reading(&target, file);
+		r = target.decision.access == ACCESS_WRITE && !target.node->synthetic ? open_handle(&target, file)
+										      : open_for_reading(&target, file);
 	if (r < 0)
 		ops_reply(req, r);
 	else if (fuse_reply_open(req, file) == -ENOENT)
@@ -144,7 +143,7 @@ static int create_exclusively(fuse_req_t req, const struct change *change, int f
 	channel_begin(view, 0, 0);
 	fd = change_result(change,
 			   openat(change->dir_fd, change->name, host_access_mode(flags) | O_CREAT | O_EXCL | O_CLOEXEC,
-				  mode & (ACCESSPERMS | S_ISVTX)),
+				  mode_without_set_id(mode & ALLPERMS)),
 			   1);
 	if (fd >= 0 || (fd == -EEXIST && channel_resumed(view)))
 		change_set_owner(req, change);

@@ -21,7 +21,7 @@ static void op_flush_never(fuse_req_t req, fuse_ino_t id, struct fuse_file_info 
 
 int ops_reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
 {
-	int r = ops_target(req, id, "read", ACCESS_READ, ret);
+	int r = ops_target(req, id, "read", NEED_READ, ret);
 
 	if (r < 0)
 		return r;
@@ -45,7 +45,7 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	       (got = negative_errno(pread(fd, view->read_buffer + done, size - done, offset + (off_t)done))) > 0)
 		done += (size_t)got;
 	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
-	if (got >= 0 && offset == 0 && !target.node->made)
+	if (got >= 0 && offset == 0 && !target.node->synthetic)
 		prefetch_after(&target);
 	if (got < 0)
 		ops_reply(req, got);
@@ -70,11 +70,11 @@ static int read_link(struct target *target, char **ret_text)
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 
-	if (target->node->made) {
-		*ret_text = rule && rule->link_target ? xstrdup(rule->link_target) : NULL;
+	if (target->node->synthetic) {
+		*ret_text = rule_link_target(rule) ? xstrdup(rule_link_target(rule)) : NULL;
 		return *ret_text ? 0 : -ESTALE;
 	}
-	if (!entry_needs_host(&target->decision))
+	if (!decision_needs_host(&target->decision))
 		return -ESTALE;
 	fd = locate_file(target->view, target->node, O_PATH, &stat);
 	if (fd < 0)
@@ -88,7 +88,7 @@ static void op_readlink(fuse_req_t req, fuse_ino_t id)
 {
 	_cleanup_free_ char *text = NULL;
 	struct target target;
-	int r = ops_target(req, id, "readlink", ACCESS_ANCESTOR, &target);
+	int r = ops_target(req, id, "readlink", NEED_VISIBLE, &target);
 
 	if (r == 0)
 		r = read_link(&target, &text);

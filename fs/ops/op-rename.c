@@ -17,9 +17,7 @@ struct end {
 
 static int may_move(const struct end *from, const struct end *to, mode_t type)
 {
-	if (S_ISDIR(type))
-		return decide_move_directory(&from->change.decision, &to->change.decision);
-	return S_ISLNK(type) ? decide_symlink(&to->change.parent.decision, &to->change.decision) : 0;
+	return decide_move(&from->change.decision, &to->change.parent.decision, &to->change.decision, type);
 }
 
 /* Judges by what the host has there, which must also be what the kernel thinks that it is moving. */
@@ -140,10 +138,10 @@ static void op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
 
 	if (r == 0)
 		r = change_begin_making(req, new_parent, new_name, "rename", decide_remove, &to.change);
-	/* The other flag leaves a device node behind. */
 	if (r == 0)
-		r = flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE) ? -EINVAL
-									    : rename_and_move(&from, &to, flags);
+		r = decide_rename_flags(flags);
+	if (r == 0)
+		r = rename_and_move(&from, &to, flags);
 	change_clear(&from.change);
 	change_clear(&to.change);
 	ops_reply(req, r);

@@ -17,7 +17,7 @@
 
 static int writing_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
 {
-	int r = ops_target(req, id, "write", ACCESS_WRITE, ret);
+	int r = ops_target(req, id, "write", NEED_WRITE, ret);
 
 	if (r < 0)
 		return r;
@@ -88,24 +88,20 @@ static void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t siz
 
 static int set_mode(int fd, const struct stat *now, mode_t mode)
 {
-	/* chmod keeps a directory's bits by naming them again. */
-	mode_t kept = S_ISDIR(now->st_mode) ? now->st_mode : 0;
+	int r = decide_chmod(now->st_mode, mode);
 
-	if (S_ISLNK(now->st_mode))
-		return -EOPNOTSUPP;
-	if (mode & ~kept & (S_ISUID | S_ISGID))
-		return -EPERM;
-	return negative_errno(chmod(file_fd_path(fd).text, mode & ALLPERMS));
+	return r < 0 ? r : negative_errno(chmod(file_fd_path(fd).text, mode & ALLPERMS));
 }
 
 static int set_owner(const struct view *view, int fd, const struct stat *wanted, int which)
 {
 	uid_t uid = which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1;
 	gid_t gid = which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1;
+	int r = decide_chown(&view->user, uid, gid);
 
 	/* The file only shows as the owner's. Giving it to them must not really take it from the host's user. */
-	if (view->has_owner)
-		return (uid == (uid_t)-1 || uid == view->uid) && (gid == (gid_t)-1 || gid == view->gid) ? 0 : -EPERM;
+	if (r < 0 || view->user.is_policy_owner)
+		return r;
 	return negative_errno(fchownat(fd, "", uid, gid, AT_EMPTY_PATH));
 }
 
@@ -143,10 +139,12 @@ static int set_attributes(struct target *target, const struct stat *wanted, int 
 static void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int which, struct fuse_file_info *file)
 {
 	struct target target;
-	int r = ops_target(req, id, "setattr", ACCESS_WRITE, &target);
+	int r = ops_target(req, id, "setattr", NEED_WRITE, &target);
 
 	if (r == 0)
-		r = target.node->made ? -EPERM : set_attributes(&target, wanted, which, file);
+		r = decide_modify(target.node->synthetic);
+	if (r == 0)
+		r = set_attributes(&target, wanted, which, file);
 	if (r < 0)
 		ops_reply(req, r);
 	else
@@ -243,11 +241,9 @@ static void op_fsync(fuse_req_t req, _unused_ fuse_ino_t id, int data_only, stru
 static void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int data_only, _unused_ struct fuse_file_info *file)
 {
 	struct target target;
-	int r = ops_target(req, id, "fsync", ACCESS_PASSAGE, &target), fd = -ENOENT;
+	int r = ops_target(req, id, "fsync", NEED_TRAVERSE, &target), fd = -ENOENT;
 
-	/* SQLite syncs the directory of the private database, which the session may see only as an ancestor. */
-	if (r == 0 && (target.decision.access == ACCESS_WRITE ||
-		       (target.decision.literal && target.decision.literal->leads_to_write)))
+	if (r == 0 && decision_may_sync_directory(&target.decision))
 		fd = locate_open(target.view, target.node, O_RDONLY | O_DIRECTORY);
 	if (fd == -ENOENT)
 		ops_reply(req, r);

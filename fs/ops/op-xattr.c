@@ -1,4 +1,4 @@
-/* Extended attributes. Only the user namespace passes: the others carry privileges, or name the host's users. */
+/* Extended attributes: GETXATTR, LISTXATTR, SETXATTR and REMOVEXATTR. */
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/xattr.h>
@@ -11,13 +11,8 @@
 #include "ops/changes.h"
 #include "ops/ops.h"
 
-static bool is_user_attribute(const char *name)
-{
-	return text_after(name, "user.");
-}
-
 /* -ENODATA for a node that can have none. */
-static int open_target(fuse_req_t req, fuse_ino_t id, const char *op, enum access needed)
+static int open_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed)
 {
 	struct host_stat stat;
 	struct target target;
@@ -25,9 +20,9 @@ static int open_target(fuse_req_t req, fuse_ino_t id, const char *op, enum acces
 
 	if (r < 0)
 		return r;
-	if (target.node->made || target.decision.access < ACCESS_READ || S_ISLNK(target.node->type))
+	if (!decision_shows_xattrs(&target.decision, target.node->type, target.node->synthetic))
 		return -ENODATA;
-	return (needed == ACCESS_WRITE ? change_open_file : locate_file)(target.view, target.node, O_PATH, &stat);
+	return (needed == NEED_WRITE ? change_open_file : locate_file)(target.view, target.node, O_PATH, &stat);
 }
 
 static void reply_value(fuse_req_t req, const char *value, int length, size_t size)
@@ -42,7 +37,8 @@ static void reply_value(fuse_req_t req, const char *value, int length, size_t si
 
 static void op_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t size)
 {
-	_cleanup_close_ int fd = is_user_attribute(name) ? open_target(req, id, "getxattr", ACCESS_PASSAGE) : -ENODATA;
+	_cleanup_close_ int fd =
+		xattr_name_is_allowed(name) ? open_target(req, id, "getxattr", NEED_TRAVERSE) : -ENODATA;
 	_cleanup_free_ char *value = xrealloc(NULL, size, 1);
 
 	reply_value(req, value, fd < 0 ? fd : negative_errno(getxattr(file_fd_path(fd).text, name, value, size)), size);
@@ -50,13 +46,13 @@ static void op_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t 
 
 static void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 {
-	_cleanup_close_ int fd = open_target(req, id, "listxattr", ACCESS_PASSAGE);
+	_cleanup_close_ int fd = open_target(req, id, "listxattr", NEED_TRAVERSE);
 	_cleanup_free_ char *names = xrealloc(NULL, XATTR_LIST_MAX, 1);
 	int length = fd < 0 ? fd : negative_errno(listxattr(file_fd_path(fd).text, names, XATTR_LIST_MAX)), kept = 0;
 
 	for (int at = 0, each; at < length; at += each) {
 		each = (int)strlen(names + at) + 1;
-		if (is_user_attribute(names + at)) {
+		if (xattr_name_is_allowed(names + at)) {
 			memmove(names + kept, names + at, (size_t)each);
 			kept += each;
 		}
@@ -67,12 +63,12 @@ static void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 /* A NULL `value` removes the attribute. */
 static int change(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size, int flags)
 {
-	_cleanup_close_ int fd = open_target(req, id, value ? "setxattr" : "removexattr", ACCESS_WRITE);
+	_cleanup_close_ int fd = open_target(req, id, value ? "setxattr" : "removexattr", NEED_WRITE);
 	struct view *view = fuse_req_userdata(req);
 	bool resumed = channel_resumed(view);
 	int r;
 
-	if (fd < 0 || !is_user_attribute(name))
+	if (fd < 0 || !xattr_name_is_allowed(name))
 		return fd < 0 && fd != -ENODATA ? fd : -EOPNOTSUPP;
 	if (!resumed)
 		channel_begin(view, getxattr(file_fd_path(fd).text, name, NULL, 0) >= 0, 0);

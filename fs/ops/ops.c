@@ -20,26 +20,20 @@ struct fuse_lowlevel_ops ops_table(const struct view *view)
 	return ops;
 }
 
-int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum access needed, struct target *ret)
+int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed, struct target *ret)
 {
-	const struct decision *decision = &ret->decision;
+	enum reason reason;
+	int r;
 
 	ret->view = fuse_req_userdata(req);
 	ret->node = node_get(&ret->view->nodes, id);
 	if (!ret->node)
 		return -ESTALE;
 	locate_decide(ret->view, ret->node, &ret->decision);
-	/* What the view made up for one policy is not the session's under a policy that would show something else. */
-	if (decision->access >= needed && ret->node->made > MADE_LINK && decision->rule &&
-	    decision->rule->made != ret->node->made)
-		return -ESTALE;
-	if (decision->access >= needed && !ret->node->made && decision->rule &&
-	    decision->rule->kind == RULE_PROJECTION && S_ISREG(ret->node->type))
-		return view_refuse(ret->view, op, ret->node, NULL, -EACCES, REASON_OTHER_SESSION, decision->rule);
-	if (decision->access >= needed)
-		return 0;
-	return view_refuse(ret->view, op, ret->node, NULL, needed == ACCESS_WRITE ? decide_write(decision) : -EACCES,
-			   decision_reason(decision), decision->rule);
+	r = decide_node(&ret->decision, needed, ret->node->type, ret->node->synthetic, &reason);
+	if (r == 0 || reason == REASON_MISSING)
+		return r;
+	return view_refuse(ret->view, op, ret->node, NULL, r, reason, ret->decision.rule);
 }
 
 int ops_host_result(const struct target *target, const char *op, const char *name, int result)

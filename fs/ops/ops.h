@@ -29,7 +29,7 @@ struct target {
  * Fails, and logs the refusal, unless the session has at least `needed` on the node. Every operation on a node starts
  * here, so a descriptor that was opened under an earlier policy is judged like a new one.
  */
-int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum access needed, struct target *ret);
+int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed, struct target *ret);
 /* Passes `result` on, and logs it if it is the host's refusal. */
 int ops_host_result(const struct target *target, const char *op, const char *name, int result);
 

@@ -109,14 +109,14 @@ void snapshot_reset_projection(struct view *view)
 	view->projection.obsolete = true;
 	view->shared->unfinished_builds = 0;
 	node_foreach (node, &view->nodes) {
-		if (node->made == MADE_PROJECTION) {
+		if (node->synthetic == SYNTHETIC_PROJECTION) {
 			descriptors_close_all(view, node);
 			notice_post(view, node, NOTICE_CONTENT);
 		}
 	}
 }
 
-static int render(struct view *view, enum made made)
+static int render(struct view *view, enum synthetic_kind synthetic)
 {
 	const struct rules *rules = view->rules;
 	_cleanup_buffer_ struct buffer text = {0};
@@ -124,9 +124,9 @@ static int render(struct view *view, enum made made)
 	json_t *line;
 	size_t i;
 
-	if (made == MADE_PROJECTION)
+	if (synthetic == SYNTHETIC_PROJECTION)
 		return negative_errno(fcntl(view->projection.fd, F_DUPFD_CLOEXEC, 0));
-	if (made == MADE_SESSION) {
+	if (synthetic == SYNTHETIC_SESSION_JSON) {
 		value = json_pack("{s:s, s:I, s:s, s:o, s:o, s:o}", "session", rules->spec.session, "generation",
 				  json_get_integer(rules->spec.json, "generation"), "policy_digest", rules->spec.digest,
 				  "manifest", rules_manifest_to_json(rules), "skills", rules_skills_to_json(rules),
@@ -146,11 +146,11 @@ static int render(struct view *view, enum made made)
 /* 0 for content that can never be known to be the same again. */
 static uint64_t version_of(const struct view *view, const struct view_entry *entry)
 {
-	if (entry->made == MADE_PROJECTION)
+	if (entry->synthetic == SYNTHETIC_PROJECTION)
 		return view->projection.version;
-	if (entry->made == MADE_SESSION)
+	if (entry->synthetic == SYNTHETIC_SESSION_JSON)
 		return (uint64_t)view->rules_made;
-	if (entry->made == MADE_DENIALS)
+	if (entry->synthetic == SYNTHETIC_DENIALS)
 		return view->shared->log_total - view->shared->log_dropped + 1;
 	return host_stat_is_racy(&entry->stat) ? 0 : host_stat_hash(&entry->stat);
 }
@@ -168,15 +168,16 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 {
 	struct node *node = node_find(&view->nodes, parent, name);
 	_cleanup_close_ int fd = -1;
-	int held = node && node->made == entry->made ? descriptor_any(view, node) : -1, r;
+	int held = node && node->synthetic == entry->synthetic ? descriptor_any(view, node) : -1, r;
 
-	if (entry->made == MADE_PROJECTION && !snapshot_projection_ready(view, channel_arrival(view)))
+	if (entry->synthetic == SYNTHETIC_PROJECTION && !snapshot_projection_ready(view, channel_arrival(view)))
 		return channel_park(view, false) ? -EINPROGRESS : -EAGAIN;
-	if (entry->made == MADE_PROJECTION && view->projection.error)
+	if (entry->synthetic == SYNTHETIC_PROJECTION && view->projection.error)
 		return view->projection.error;
 	if (held < 0 || !node->signature || node->signature != version_of(view, entry)) {
-		held = fd = entry->made ? render(view, entry->made) : open_manifest(view, parent, name, entry);
-		if (fd < 0 && (entry->made || fd != -EACCES))
+		held = fd =
+			entry->synthetic ? render(view, entry->synthetic) : open_manifest(view, parent, name, entry);
+		if (fd < 0 && (entry->synthetic || fd != -EACCES))
 			return fd;
 		if (node && !S_ISDIR(node->type))
 			refresh_retire(view, node);
@@ -190,6 +191,6 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 	node->signature = version_of(view, entry);
 	descriptor_add(view, node, take_fd(&fd),
 		       &(struct descriptor){(uint64_t)entry->stat.st.st_size, channel_serial(view),
-					    .kind = entry->made ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
+					    .kind = entry->synthetic ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
 	return 0;
 }

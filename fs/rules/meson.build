@@ -1,6 +1,6 @@
 sources = files(
   'enforce.c',
-  'entry.c',
+  'probe.c',
   'place.c',
   'profile.c',
   'resolve.c',

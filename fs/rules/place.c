@@ -3,45 +3,45 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-static void mark_guard(const struct rule *rule, struct position *end)
+static void mark_restriction(const struct rule *rule, struct position *end)
 {
-	if (!rule->base && rule->kind != RULE_WRITE)
-		MARK_UPWARDS(end->parent, guards);
+	if (!rule->from_base_profile && rule->kind != RULE_WRITE)
+		MARK_UPWARDS(end->parent, leads_to_restriction);
 }
 
-static void mark_passage(const struct rule *rule, struct position *end)
+static void mark_absent(const struct rule *rule, struct position *end)
 {
 	struct position *last = end->parent;
 
-	if (rule->kind != RULE_ABSENT || rule->quiet)
+	if (rule->kind != RULE_ABSENT || rule->unlogged)
 		return;
 	/* Only as far as the first `**`: beyond it, every directory on the host would be a passage. */
 	for (struct position *at = end; at->parent; at = at->parent)
 		if (at->parent->any_depth == at)
 			last = at->parent;
-	MARK_UPWARDS(last, passage);
+	MARK_UPWARDS(last, leads_to_absent);
 }
 
-/* A carve-out also stands at each earlier spelling, in case a link there turns into a directory. */
-static void place_spellings(struct rules *rules, const struct rule *rule, const struct resolution *resolution)
+/* A carve-out also stands at each link that its path goes through, in case the link turns into a directory. */
+static void place_at_links(struct rules *rules, const struct rule *rule, const struct resolution *resolution)
 {
 	for (size_t i = 0; i < resolution->link_count; i++) {
 		const struct passed_link *link = &resolution->links[i];
 		struct decision decision;
 		struct position *end;
 
-		if (rule->base) {
-			policy_decide_position(&rules->tree, link->position, &decision);
-			if (decision.access >= ACCESS_READ)
+		if (rule->from_base_profile) {
+			decide_position(rules->tree, link->position, &decision);
+			if (decision_may_read(&decision))
 				continue;
 		} else {
-			link->position->pinned_link = true;
-			mark_guard(rule, link->position);
+			link->position->link_to_carve_out = true;
+			mark_restriction(rule, link->position);
 		}
 		end = position_at_pattern(position_at_path(link->position, link->rest), resolution->rest, true);
 		position_add_rule(end, rule);
-		mark_guard(rule, end);
-		mark_passage(rule, end);
+		mark_restriction(rule, end);
+		mark_absent(rule, end);
 	}
 }
 
@@ -50,9 +50,9 @@ struct placed *place_resolved(struct rules *rules, struct rule *rule, struct res
 	struct position *end = position_at_pattern(resolution->position, resolution->rest, rule_is_carve_out(rule));
 
 	position_add_rule(end, rule);
-	mark_guard(rule, end);
+	mark_restriction(rule, end);
 	if (rule_is_carve_out(rule))
-		place_spellings(rules, rule, resolution);
+		place_at_links(rules, rule, resolution);
 	rules->placed = array_grow(rules->placed, rules->placed_count, sizeof(*rules->placed));
 	rules->placed[rules->placed_count] = (struct placed){rule, *resolution, end};
 	*resolution = (struct resolution){0};
@@ -61,20 +61,20 @@ struct placed *place_resolved(struct rules *rules, struct rule *rule, struct res
 
 struct placed *place_pattern(struct rules *rules, const struct rule *model, const char *spelling, const char *pattern)
 {
-	struct rule *rule = tree_new_rule(&rules->tree, model, spelling);
+	struct rule *rule = tree_new_rule(rules->tree, model, spelling);
 	struct resolution resolution;
 
-	rule->wildcard = pattern_has_wildcard(pattern);
+	rule->has_wildcard = pattern_has_wildcard(pattern);
 	resolve_pattern(rules, pattern, rule_is_carve_out(rule) ? FOLLOW_ALL : FOLLOW_TRUSTED, &resolution);
 	return place_resolved(rules, rule, &resolution);
 }
 
-struct rule *place_verbatim(struct rules *rules, const struct rule *model, const char *path)
+struct rule *place_unresolved(struct rules *rules, const struct rule *model, const char *path)
 {
-	struct rule *rule = tree_new_rule(&rules->tree, model, path);
-	struct resolution resolution = {.position = position_at_path(&rules->tree.root, path), .rest = xstrdup("")};
+	struct rule *rule = tree_new_rule(rules->tree, model, path);
+	struct resolution resolution = {.position = position_at_path(&rules->tree->root, path), .rest = xstrdup("")};
 
-	resolution.position->reserved = resolution.position->reserved || rule->kind <= RULE_RESERVED;
+	resolution.position->reserved = resolution.position->reserved || rule_is_final(rule);
 	place_resolved(rules, rule, &resolution);
 	return rule;
 }
@@ -94,10 +94,10 @@ static bool alias_link(struct rules *rules, const struct position *link)
 	bool added = false;
 
 	resolve_path(rules, path, FOLLOW_TRUSTED, &target);
-	policy_decide_position(&rules->tree, link, &decision);
-	for (unsigned i = 0; i < decision.count; i++) {
+	decide_position(rules->tree, link, &decision);
+	for (unsigned i = 0; i < decision.active_count; i++) {
 		struct position *at = target.position;
-		bool known = !decision.active[i]->carve_out || decision.active[i] == rules->tree.root.any_depth;
+		bool known = !decision.active[i]->carve_out || decision.active[i] == rules->tree->root.any_depth;
 
 		for (size_t k = 0; k < at->alias_count; k++)
 			known = known || at->aliases[k] == decision.active[i];
@@ -105,7 +105,7 @@ static bool alias_link(struct rules *rules, const struct position *link)
 			continue;
 		at->aliases = array_grow(at->aliases, at->alias_count, sizeof(const struct position *));
 		at->aliases[at->alias_count++] = decision.active[i];
-		MARK_UPWARDS(at, guards);
+		MARK_UPWARDS(at, leads_to_restriction);
 		added = true;
 	}
 	return added;
@@ -117,7 +117,7 @@ static void find_links(struct position *directory, struct position ***links, siz
 		if (child->host == HOST_LINK) {
 			*links = array_grow(*links, *count, sizeof(struct position *));
 			(*links)[(*count)++] = child;
-		} else if (child->anchor) {
+		} else if (child->children_probed) {
 			find_links(child, links, count);
 		}
 	}
@@ -128,7 +128,7 @@ void place_aliases(struct rules *rules)
 	_cleanup_free_ struct position **links = NULL;
 	size_t count = 0;
 
-	find_links(&rules->tree.root, &links, &count);
+	find_links(&rules->tree->root, &links, &count);
 	/* One link's aliases can reach another link beneath its target. */
 	for (bool added = true; added;) {
 		added = false;
@@ -137,38 +137,22 @@ void place_aliases(struct rules *rules)
 	}
 }
 
-static bool can_win(const struct rules *rules, const struct placed *placed)
-{
-	const struct rule *rule = placed->rule;
-	struct decision decision;
-
-	policy_decide_position(&rules->tree, placed->resolution.position, &decision);
-	if (rule->kind == RULE_ABSENT)
-		return decision.access == ACCESS_ABSENT ||
-		       (rule->wildcard && (!decision.rule || decision.rule->kind > RULE_RESERVED));
-	if (rule->wildcard)
-		return !rule_is_carve_out(decision.cover);
-	if (rule->kind == RULE_SCRATCH || rule->kind == RULE_BIND)
-		return decision.rule == rule;
-	return decision.access >= ACCESS_READ;
-}
-
 static void mark_grant(const struct placed *placed)
 {
 	const struct resolution *resolution = &placed->resolution;
 	const struct rule *rule = placed->rule;
 
-	MARK_UPWARDS(resolution->position, leads);
+	MARK_UPWARDS(resolution->position, leads_to_grant);
 	for (struct position *at = placed->end; !at->literal; at = at->parent)
-		at->parent->may_lead = true;
+		at->parent->leads_to_pattern_grant = true;
 	for (size_t i = 0; i < resolution->link_count; i++) {
-		resolution->links[i].position->shown_link = true;
-		MARK_UPWARDS(resolution->links[i].position, leads);
+		resolution->links[i].position->link_to_grant = true;
+		MARK_UPWARDS(resolution->links[i].position, leads_to_grant);
 	}
-	if (rule->kind == RULE_WRITE && !rule->wildcard)
+	if (rule->kind == RULE_WRITE && !rule->has_wildcard)
 		MARK_UPWARDS(placed->end, leads_to_write);
-	if (rule->kind == RULE_SCRATCH || rule->kind == RULE_BIND)
-		MARK_UPWARDS(placed->end, holds_mount);
+	if (rule_is_native(rule))
+		MARK_UPWARDS(placed->end, leads_to_mount);
 }
 
 void place_marks(struct rules *rules)
@@ -180,16 +164,16 @@ void place_marks(struct rules *rules)
 
 		if (placed->rule->kind == RULE_RESERVED || placed->rule->kind == RULE_DENY)
 			continue;
-		placed->rule->overruled = !can_win(rules, placed);
+		placed->rule->overruled = !rule_can_win(rules->tree, placed->rule, placed->resolution.position);
 		if (placed->rule->overruled)
 			continue;
 		if (placed->rule->kind == RULE_ABSENT)
-			mark_passage(placed->rule, placed->end);
+			mark_absent(placed->rule, placed->end);
 		else
 			mark_grant(placed);
 	}
 	for (size_t i = 0; i < COUNT_OF(mount_points); i++) {
-		MARK_UPWARDS(position_at_path(&rules->tree.root, mount_points[i]), leads);
-		MARK_UPWARDS(position_at_path(&rules->tree.root, mount_points[i]), holds_mount);
+		MARK_UPWARDS(position_at_path(&rules->tree->root, mount_points[i]), leads_to_grant);
+		MARK_UPWARDS(position_at_path(&rules->tree->root, mount_points[i]), leads_to_mount);
 	}
 }

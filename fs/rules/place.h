@@ -1,6 +1,7 @@
 /* Putting rules into the tree, and marking the directories that lead to them. For the files that make a rule set. */
 #pragma once
 
+#include "access/tree.h"
 #include "rules/resolve.h"
 
 /* Sets a flag on `position` and its ancestors. */
@@ -11,7 +12,7 @@
 struct placed {
 	struct rule *rule;
 	struct resolution resolution;
-	struct position *end;
+	struct position *end; /* of the rule's whole path */
 };
 
 /* Resolves `pattern`, which has no ${session} left in it, and places a copy of `model`. Valid until the next call. */
@@ -19,7 +20,7 @@ struct placed *place_pattern(struct rules *rules, const struct rule *model, cons
 /* Takes over `resolution`. */
 struct placed *place_resolved(struct rules *rules, struct rule *rule, struct resolution *resolution);
 /* Places a rule at exactly `path`, without looking at the host. */
-struct rule *place_verbatim(struct rules *rules, const struct rule *model, const char *path);
+struct rule *place_unresolved(struct rules *rules, const struct rule *model, const char *path);
 void place_native(struct rules *rules, const struct placed *placed, bool writable, bool unfiltered);
 
 /* Lets carve-out patterns that match a link go on beneath its target. Call it once the rules are all placed. */
@@ -27,6 +28,8 @@ void place_aliases(struct rules *rules);
 /* Marks the way to each rule that can win. Call it last. */
 void place_marks(struct rules *rules);
 
+/* Adds a grant for each skill of the manifest. */
 void place_skills(struct rules *rules);
-void judge_skills(struct rules *rules);
+/* Sets the state of each skill, once the rules are all placed. */
+void set_skill_states(struct rules *rules);
 void place_base(struct rules *rules);

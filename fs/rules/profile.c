@@ -69,18 +69,18 @@ static void place_in(struct rules *rules, enum rule_kind kind, const char *direc
 {
 	_cleanup_free_ char *path = path_join(directory, name);
 	_cleanup_(resolution_clear) struct resolution resolution;
-	const struct rule model = {.kind = kind, .key = "base", .base = true};
+	const struct rule model = {.kind = kind, .key = "base", .from_base_profile = true};
 	struct decision decision;
 	struct placed *placed;
 
 	resolve_path(rules, path, FOLLOW_TRUSTED, &resolution);
-	policy_decide_position(&rules->tree, resolution.position, &decision);
+	decide_position(rules->tree, resolution.position, &decision);
 	/* A granted directory on PATH is not absent, and a directory that the policy speaks of is not scratch. */
-	if (kind != RULE_READ && (resolution.blocked || decision.access >= ACCESS_READ || !resolution.position->parent))
+	if (kind != RULE_READ && (resolution.blocked || decision_may_read(&decision) || !resolution.position->parent))
 		return;
-	if (kind == RULE_SCRATCH && decision.cover)
+	if (kind == RULE_SCRATCH && decision.policy_rule)
 		return;
-	placed = place_resolved(rules, tree_new_rule(&rules->tree, &model, path), &resolution);
+	placed = place_resolved(rules, tree_new_rule(rules->tree, &model, path), &resolution);
 	if (kind == RULE_SCRATCH)
 		place_native(rules, placed, true, false);
 }
@@ -105,7 +105,7 @@ static void place_optional(struct rules *rules)
 
 void place_base(struct rules *rules)
 {
-	static const struct rule probes = {.kind = RULE_ABSENT, .key = "base", .base = true};
+	static const struct rule probes = {.kind = RULE_ABSENT, .key = "base", .from_base_profile = true};
 	_cleanup_free_ char *search_path = xstrdup(rules->spec.search_path ? rules->spec.search_path : "");
 	const char *home = rules->spec.home;
 
@@ -120,5 +120,5 @@ void place_base(struct rules *rules)
 	for (char *rest = search_path, *directory; (directory = strsep(&rest, ":"));)
 		if (*directory == '/')
 			place_in(rules, RULE_ABSENT, directory, "");
-	rules->tree.ancestor_probes = tree_new_rule(&rules->tree, &probes, ".git and package.json in ancestors");
+	rules->tree->ancestor_probes = tree_new_rule(rules->tree, &probes, ".git and package.json in ancestors");
 }

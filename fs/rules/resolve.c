@@ -3,28 +3,29 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "access/tree.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 
-struct sighting {
+struct host_entry {
 	enum host_kind kind;
 	char *link_target;
 	struct host_stat stat;
 };
 
-static void look_at(const struct position *position, struct sighting *ret)
+static void read_host_entry(const struct position *position, struct host_entry *ret)
 {
 	_cleanup_free_ char *path = position_path(position);
 	int r;
 
-	*ret = (struct sighting){.kind = HOST_OTHER};
+	*ret = (struct host_entry){.kind = HOST_OTHER};
 	r = host_stat(AT_FDCWD, path, &ret->stat);
 	if (r == -ENOENT || r == -ENOTDIR)
 		ret->kind = HOST_MISSING;
 	else if (r < 0)
-		ret->kind = HOST_BARRED;
+		ret->kind = HOST_INACCESSIBLE;
 	else if (r == 0 && S_ISDIR(ret->stat.st.st_mode))
 		ret->kind = HOST_DIRECTORY;
 	else if (r == 0 && S_ISLNK(ret->stat.st.st_mode) && (ret->link_target = file_read_link(AT_FDCWD, path)))
@@ -34,17 +35,17 @@ static void look_at(const struct position *position, struct sighting *ret)
 static void probe(struct rules *rules, struct position *position)
 {
 	struct position *parent = position->parent;
-	struct sighting seen;
+	struct host_entry seen;
 
 	if (position->host != HOST_UNKNOWN || position->reserved || parent->host != HOST_DIRECTORY)
 		return;
-	if (!parent->anchor) {
+	if (!parent->children_probed) {
 		/* Watch first: a change between the look and the watch would never be noticed. */
-		parent->anchor = true;
-		parent->watched = rules->watch && rules->watch(rules->watch_data, parent);
-		rules->all_watched = rules->all_watched && parent->watched;
+		parent->children_probed = true;
+		parent->children_watched = rules->watch && rules->watch(rules->watch_data, parent);
+		rules->all_watched = rules->all_watched && parent->children_watched;
 	}
-	look_at(position, &seen);
+	read_host_entry(position, &seen);
 	position->host = seen.kind;
 	position->link_target = seen.link_target;
 	position->inode = seen.stat.st.st_ino;
@@ -52,14 +53,14 @@ static void probe(struct rules *rules, struct position *position)
 
 bool rules_stale_at(const struct rules *rules, const struct position *position)
 {
-	struct sighting seen;
+	struct host_entry seen;
 	bool stale;
 
 	if (position->host == HOST_UNKNOWN)
 		return false;
-	look_at(position, &seen);
+	read_host_entry(position, &seen);
 	stale = seen.kind != position->host || !text_equal(seen.link_target, position->link_target) ||
-		(position->anchor && seen.stat.st.st_ino != position->inode);
+		(position->children_probed && seen.stat.st.st_ino != position->inode);
 	if (position == rules->manifest_position && seen.kind != HOST_LINK)
 		stale = stale || rules->manifest.racy ||
 			(seen.stat.st.st_mode ? host_stat_hash(&seen.stat) : 0) != rules->manifest.stat_hash;
@@ -70,9 +71,9 @@ bool rules_stale_at(const struct rules *rules, const struct position *position)
 static bool stale_beneath(const struct rules *rules, const struct position *directory, bool unwatched)
 {
 	for (const struct position *child = directory->names; child; child = child->sibling) {
-		if (!(unwatched && directory->watched) && rules_stale_at(rules, child))
+		if (!(unwatched && directory->children_watched) && rules_stale_at(rules, child))
 			return true;
-		if (child->anchor && stale_beneath(rules, child, unwatched))
+		if (child->children_probed && stale_beneath(rules, child, unwatched))
 			return true;
 	}
 	return false;
@@ -80,16 +81,7 @@ static bool stale_beneath(const struct rules *rules, const struct position *dire
 
 bool rules_stale(const struct rules *rules, bool unwatched)
 {
-	return stale_beneath(rules, &rules->tree.root, unwatched);
-}
-
-/* A session cannot put a link in the place of a write grant's own root, so only what is beneath one counts. */
-static bool is_trusted(const struct rules *rules, const struct position *link)
-{
-	struct decision decision;
-
-	policy_decide_position(&rules->writable, link->parent, &decision);
-	return decision.access != ACCESS_WRITE && !rule_is_carve_out(decision.rule);
+	return stale_beneath(rules, &rules->tree->root, unwatched);
 }
 
 static void pass_link(struct resolution *resolution, struct position *link, const char *rest)
@@ -101,7 +93,7 @@ static void pass_link(struct resolution *resolution, struct position *link, cons
 void resolve_path(struct rules *rules, const char *path, enum following following, struct resolution *ret)
 {
 	_cleanup_free_ char *copy = xstrdup(path);
-	struct position *at = &rules->tree.root;
+	struct position *at = &rules->tree->root;
 	char *rest = copy;
 
 	*ret = (struct resolution){.rest = xstrdup("")};
@@ -122,13 +114,14 @@ void resolve_path(struct rules *rules, const char *path, enum following followin
 		probe(rules, at);
 		if (at->host != HOST_LINK)
 			continue;
-		if (ret->link_count == LINK_LIMIT || (following == FOLLOW_TRUSTED && !is_trusted(rules, at))) {
+		if (ret->link_count == LINK_LIMIT ||
+		    (following == FOLLOW_TRUSTED && !link_is_trusted(rules->writable, at))) {
 			ret->blocked = true;
 			continue;
 		}
 		pass_link(ret, at, rest);
 		spliced = path_join(at->link_target, rest);
-		at = *at->link_target == '/' ? &rules->tree.root : at->parent;
+		at = *at->link_target == '/' ? &rules->tree->root : at->parent;
 		free(copy);
 		rest = copy = spliced;
 	}
@@ -173,7 +166,7 @@ static void add_writable(struct rules *rules, const char *pattern, const char *s
 
 	resolve_pattern(rules, concrete, FOLLOW_TRUSTED, &resolution);
 	path = position_path(resolution.position);
-	position_add_rule(position_at_pattern(position_at_path(&rules->writable.root, path), resolution.rest, false),
+	position_add_rule(position_at_pattern(position_at_path(&rules->writable->root, path), resolution.rest, false),
 			  &writable);
 }
 

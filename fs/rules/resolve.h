@@ -17,8 +17,8 @@ struct resolution {
 };
 
 enum following {
-	FOLLOW_TRUSTED, /* for what widens: stops at a link that a session could have written */
-	FOLLOW_ALL,     /* for what narrows */
+	FOLLOW_TRUSTED, /* for grants: stops at a link that a session could have written */
+	FOLLOW_ALL,     /* for carve-outs */
 };
 
 /* `pattern` has no ${session} left in it. */

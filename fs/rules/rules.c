@@ -11,7 +11,7 @@
 
 static const char *const sqlite_suffixes[] = {"-wal", "-shm", "-journal"};
 
-static struct placed *place_own(struct rules *rules, const struct rule *model, const char *pattern)
+static struct placed *place_for_session(struct rules *rules, const struct rule *model, const char *pattern)
 {
 	_cleanup_free_ char *own = pattern_substitute(pattern, rules->spec.session, rules->spec.session);
 
@@ -25,11 +25,11 @@ static void place_other_sessions(struct rules *rules, const char *key, const cha
 	_cleanup_free_ char *suffixed = xasprintf("%s*", other);
 
 	if (pattern_has_session(pattern))
-		place_pattern(rules, &(struct rule){RULE_DENY, key, .implied = true}, pattern, suffixed);
+		place_pattern(rules, &(struct rule){RULE_DENY, key, .hides_other_sessions = true}, pattern, suffixed);
 }
 
-/* Or a carve-out would silently miss a name that looks just like it. */
-static void place_look_alikes(struct rules *rules, const struct rule *model, const char *pattern)
+/* In NFC and NFD, or a carve-out would silently miss a name that looks just like it. */
+static void place_other_accent_forms(struct rules *rules, const struct rule *model, const char *pattern)
 {
 	_cleanup_free_ char *own = pattern_substitute(pattern, rules->spec.session, rules->spec.session);
 	_cleanup_strings_ struct strings others = {0};
@@ -46,12 +46,13 @@ static void place_list(struct rules *rules, const char *key, enum rule_kind kind
 
 	json_array_foreach (json_object_get(rules->spec.policy, key), i, entry) {
 		const char *pattern = kind == RULE_BIND ? json_get_string(entry, "path") : json_string_value(entry);
-		const struct placed *placed = place_own(rules, &(struct rule){.kind = kind, .key = key}, pattern);
+		const struct placed *placed =
+			place_for_session(rules, &(struct rule){.kind = kind, .key = key}, pattern);
 
 		if (kind == RULE_WRITE)
 			place_other_sessions(rules, key, pattern);
 		else if (kind == RULE_DENY || kind == RULE_ABSENT)
-			place_look_alikes(rules, &(struct rule){.kind = kind, .key = key}, pattern);
+			place_other_accent_forms(rules, &(struct rule){.kind = kind, .key = key}, pattern);
 		else if (kind == RULE_BIND || kind == RULE_SCRATCH)
 			place_native(rules, placed, kind == RULE_SCRATCH || json_get_bool(entry, "write"),
 				     json_get_bool(entry, "unfiltered"));
@@ -63,17 +64,17 @@ static void place_reserved(struct rules *rules)
 	const char *paths[] = {rules->spec.state_dir, rules->spec.runtime_dir, "/proc", "/sys"};
 
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		place_verbatim(rules, &(struct rule){.kind = RULE_RESERVED, .key = "isoview"}, paths[i]);
+		place_unresolved(rules, &(struct rule){.kind = RULE_RESERVED, .key = "isoview"}, paths[i]);
 	for (size_t i = 0; i < COUNT_OF(rules->reserved); i++)
 		host_stat(AT_FDCWD, paths[i], &rules->reserved[i]);
-	place_verbatim(rules, &(struct rule){RULE_OWN, "isoview", .made = MADE_DIRECTORY}, OWN_DIRECTORY);
+	place_unresolved(rules, &(struct rule){RULE_INFO, "isoview", .synthetic = SYNTHETIC_DIRECTORY}, INFO_DIRECTORY);
 }
 
 /*
  * The host writes a manifest under a name like these and renames it. A session that could make that file first, or link
  * to it, would hold the manifest's own inode, and could write to it.
  */
-static void place_manifest_drafts(struct rules *rules, const struct position *manifest)
+static void deny_manifest_temporaries(struct rules *rules, const struct position *manifest)
 {
 	static const char *const formats[][2] = {{"", "?*"}, {".", "*"}};
 	_cleanup_free_ char *path = position_path(manifest);
@@ -81,7 +82,7 @@ static void place_manifest_drafts(struct rules *rules, const struct position *ma
 	const char *name = path_name(pattern);
 	struct decision decision;
 
-	policy_decide_position(&rules->writable, manifest, &decision);
+	decide_position(rules->writable, manifest, &decision);
 	for (size_t i = 0; decision.access == ACCESS_WRITE && i < COUNT_OF(formats); i++) {
 		_cleanup_free_ char *draft =
 			xasprintf("%.*s%s%s%s", (int)(name - pattern), pattern, formats[i][0], name, formats[i][1]);
@@ -93,7 +94,7 @@ static void place_manifest_drafts(struct rules *rules, const struct position *ma
 static void place_manifest(struct rules *rules, const char *pattern)
 {
 	const struct placed *placed =
-		place_own(rules, &(struct rule){RULE_READ, "manifest", .uncached = true}, pattern);
+		place_for_session(rules, &(struct rule){RULE_READ, "manifest", .uncached = true}, pattern);
 	_cleanup_free_ char *path = position_path(placed->end);
 
 	rules->manifest_position = placed->end;
@@ -112,7 +113,7 @@ static void place_manifest(struct rules *rules, const char *pattern)
 			      &rules->manifest);
 	}
 	place_other_sessions(rules, "manifest", pattern);
-	place_manifest_drafts(rules, rules->manifest_position);
+	deny_manifest_temporaries(rules, rules->manifest_position);
 	place_skills(rules);
 }
 
@@ -121,75 +122,79 @@ static void place_sqlite_companions(struct rules *rules, const struct rule *mode
 	for (size_t i = 0; i < COUNT_OF(sqlite_suffixes); i++) {
 		_cleanup_free_ char *name = xasprintf("%s%s", path, sqlite_suffixes[i]);
 
-		place_verbatim(rules, model, name);
+		place_unresolved(rules, model, name);
 	}
 }
 
 /* Denies the names that extend a shared store's, both where the policy spells it and where it really is. */
-static void place_store_extensions(struct rules *rules, const char *pattern, const char *path)
+static void deny_store_suffixes(struct rules *rules, const char *pattern, const char *path)
 {
-	static const struct rule model = {RULE_DENY, "session_db", .implied = true};
+	static const struct rule model = {RULE_DENY, "session_db", .hides_other_sessions = true};
 	_cleanup_free_ char *real = pattern_escape(path);
 	const char *spellings[] = {pattern, real};
 
 	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
 		_cleanup_free_ char *extended = xasprintf("%s?*", spellings[i]);
 
-		place_own(rules, &model, extended);
+		place_for_session(rules, &model, extended);
 	}
 }
 
 static void place_session_db(struct rules *rules, const char *pattern)
 {
 	static const struct rule private = {RULE_WRITE, "session_db", .uncached = true};
-	static const struct rule shared = {RULE_PROJECTION, "session_db", .made = MADE_PROJECTION, .uncached = true};
-	static const struct rule hidden = {RULE_ABSENT, "session_db", .quiet = true};
+	static const struct rule shared = {RULE_PROJECTION, "session_db", .synthetic = SYNTHETIC_PROJECTION,
+					   .uncached = true};
+	static const struct rule hidden = {RULE_ABSENT, "session_db", .unlogged = true};
 	bool is_private = policy_has_db_mode(rules->spec.policy, "private");
 	_cleanup_free_ char *path = NULL;
 
-	rules->db_position = place_own(rules, is_private ? &private : &shared, pattern)->end;
+	rules->db_position = place_for_session(rules, is_private ? &private : &shared, pattern)->end;
 	path = position_path(rules->db_position);
 	if (!policy_has_db_mode(rules->spec.policy, "member"))
 		place_sqlite_companions(rules, is_private ? &private : &hidden, path);
 	if (!is_private)
-		place_store_extensions(rules, pattern, path);
+		deny_store_suffixes(rules, pattern, path);
 	place_other_sessions(rules, "session_db", pattern);
 }
 
 /* Relative, so that it works wherever the view is mounted. */
-static void place_own_link(struct rules *rules, const char *directory, const char *name, const struct position *target)
+static void place_info_link(struct rules *rules, const char *directory, const char *name, const struct position *target)
 {
 	_cleanup_free_ char *path = path_join(directory, name);
 	_cleanup_free_ char *real = target ? position_path(target) : NULL;
-	const struct position *parent = position_at_path(&rules->tree.root, directory);
+	const struct position *parent = position_at_path(&rules->tree->root, directory);
 	struct rule *rule;
 
 	if (!target || !*name || !strcmp(name, "..") || strlen(name) > NAME_MAX || position_find(parent, name))
 		return;
-	rule = place_verbatim(rules, &(struct rule){RULE_OWN, "isoview", .made = MADE_LINK}, path);
-	rule->link_target = xasprintf("%s%s", parent->depth == 1 ? ".." : "../..", real);
+	rule = place_unresolved(rules, &(struct rule){RULE_INFO, "isoview", .synthetic = SYNTHETIC_LINK}, path);
+	rule->link_target = xasprintf("%s%s", text_equal(directory, INFO_DIRECTORY) ? ".." : "../..", real);
 }
 
-static void place_own_directory(struct rules *rules)
+static void place_info_directory(struct rules *rules)
 {
 	static const struct {
 		const char *path;
 		struct rule model;
 	} entries[] = {
-		{OWN_DIRECTORY "/skills", {RULE_OWN, "isoview", .made = MADE_DIRECTORY}},
-		{OWN_DIRECTORY "/session.json", {RULE_OWN, "isoview", .made = MADE_SESSION, .uncached = true}},
-		{OWN_DIRECTORY "/denials.jsonl", {RULE_OWN, "isoview", .made = MADE_DENIALS, .uncached = true}},
-		{OWN_VIEW_MOUNT, {RULE_OWN, "isoview", .made = MADE_DIRECTORY, .quiet = true}},
+		{INFO_DIRECTORY "/skills", {RULE_INFO, "isoview", .synthetic = SYNTHETIC_DIRECTORY}},
+		{INFO_DIRECTORY "/session.json",
+		 {RULE_INFO, "isoview", .synthetic = SYNTHETIC_SESSION_JSON, .uncached = true}},
+		{INFO_DIRECTORY "/denials.jsonl",
+		 {RULE_INFO, "isoview", .synthetic = SYNTHETIC_DENIALS, .uncached = true}},
+		{INFO_VIEW_MOUNT,
+		 {RULE_INFO, "isoview", .synthetic = SYNTHETIC_DIRECTORY, .unlogged = true, .unlisted = true}},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(entries); i++)
-		place_verbatim(rules, &entries[i].model, entries[i].path);
-	place_own_link(rules, OWN_DIRECTORY, "manifest.json", rules->manifest_position);
-	place_own_link(rules, OWN_DIRECTORY, "session.db", rules->db_position);
+		place_unresolved(rules, &entries[i].model, entries[i].path);
+	place_info_link(rules, INFO_DIRECTORY, "manifest.json", rules->manifest_position);
+	place_info_link(rules, INFO_DIRECTORY, "session.db", rules->db_position);
 	for (size_t i = 0; i < rules->skill_count; i++)
 		if (rules->skills[i].state != SKILL_REFUSED)
-			place_own_link(rules, OWN_DIRECTORY "/skills", rules->skills[i].name,
-				       rules->skills[i].position);
+			place_info_link(rules, INFO_DIRECTORY "/skills", rules->skills[i].name,
+					rules->skills[i].position);
 }
 
 static void place_policy(struct rules *rules)
@@ -206,7 +211,7 @@ static void place_policy(struct rules *rules)
 	place_list(rules, "scratch", RULE_SCRATCH);
 	place_list(rules, "bind", RULE_BIND);
 	if (handoff) {
-		place_own(rules, &(struct rule){.kind = RULE_WRITE, .key = "handoff"}, handoff);
+		place_for_session(rules, &(struct rule){.kind = RULE_WRITE, .key = "handoff"}, handoff);
 		place_other_sessions(rules, "handoff", handoff);
 	}
 	if (db)
@@ -222,8 +227,8 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	struct rules *rules = xcalloc(1, sizeof(*rules));
 
 	spec_from_json(spec->json, &rules->spec);
-	tree_init(&rules->tree, rules->spec.session);
-	tree_init(&rules->writable, rules->spec.session);
+	rules->tree = tree_new(rules->spec.session);
+	rules->writable = tree_new(rules->spec.session);
 	rules->watch = watch;
 	rules->watch_data = watch_data;
 	rules->all_watched = true;
@@ -232,8 +237,8 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	resolve_find_writable(rules);
 	place_policy(rules);
 	place_aliases(rules);
-	judge_skills(rules);
-	place_own_directory(rules);
+	set_skill_states(rules);
+	place_info_directory(rules);
 	place_marks(rules);
 
 	for (size_t i = 0; i < rules->placed_count; i++)
@@ -252,8 +257,8 @@ void rules_free(struct rules *rules)
 	free(rules->skills);
 	free(rules->natives);
 	manifest_clear(&rules->manifest);
-	tree_clear(&rules->tree);
-	tree_clear(&rules->writable);
+	tree_free(rules->tree);
+	tree_free(rules->writable);
 	spec_clear(&rules->spec);
 	free(rules);
 }
@@ -276,7 +281,7 @@ json_t *rules_grants_to_json(const struct rules *rules)
 	_cleanup_json_ json_t *newest_first = json_array();
 	json_t *grants = json_array();
 
-	for (const struct rule *rule = rules->tree.rules; rule; rule = rule->next)
+	for (const struct rule *rule = rules->tree->rules; rule; rule = rule->next)
 		if (accesses[rule->kind] && !rule->overruled)
 			json_array_append_new(newest_first,
 					      json_pack("{s:o, s:s, s:s}", "path", json_text(rule->pattern), "access",

@@ -4,14 +4,15 @@
  */
 #pragma once
 
-#include "access/decide.h"
+#include "access/reach.h"
 #include "base/host.h"
 #include "policy/manifest.h"
 #include "policy/spec.h"
 
-#define OWN_DIRECTORY "/.isoview"
+/* Where a view describes itself to its session. */
+#define INFO_DIRECTORY "/.isoview"
 /* The view again, for grants that lie under a tmpfs of the sandbox and cannot be bound there. */
-#define OWN_VIEW_MOUNT OWN_DIRECTORY "/.view"
+#define INFO_VIEW_MOUNT INFO_DIRECTORY "/.view"
 
 enum skill_state {
 	SKILL_OK,
@@ -27,14 +28,6 @@ struct skill {
 	struct position *position;
 };
 
-/* A `bind` or `scratch` directory, which the sandbox mounts over the view. */
-struct native {
-	const struct rule *rule;
-	struct position *position;
-	bool writable, unfiltered;
-	bool blocked; /* its path goes through a link that a session could have written */
-};
-
 /* Called before a directory's entries are first looked at. Returns whether changes to them will be reported. */
 typedef bool rules_watcher(void *data, struct position *directory);
 
@@ -42,7 +35,7 @@ struct placed;
 
 struct rules {
 	struct spec spec;
-	struct tree tree;
+	struct tree *tree;
 	struct manifest manifest;
 	struct position *manifest_position, *db_position;
 	struct skill *skills;
@@ -50,10 +43,10 @@ struct rules {
 	struct native *natives;
 	size_t native_count;
 	struct host_stat reserved[2]; /* the state and runtime directories, to know them by any name */
-	bool all_watched;
+	bool all_watched;             /* inotify reports every change that would make the rules stale */
 
 	/* Only while the rules are being made. */
-	struct tree writable;
+	struct tree *writable; /* all that a session with this policy can write */
 	struct placed *placed;
 	size_t placed_count;
 	rules_watcher *watch;

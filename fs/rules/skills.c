@@ -23,29 +23,17 @@ static void resolve_roots(struct rules *rules, struct roots *roots)
 
 		resolve_path(rules, path, FOLLOW_TRUSTED, &resolution);
 		roots->positions[roots->count++] = resolution.position;
-		MARK_UPWARDS(resolution.position, may_hold_skill);
+		MARK_UPWARDS(resolution.position, leads_to_within);
 		for (size_t k = 0; k < resolution.link_count; k++)
-			MARK_UPWARDS(resolution.links[k].position, may_hold_skill);
+			MARK_UPWARDS(resolution.links[k].position, leads_to_within);
 	}
-}
-
-/* The deepest root that holds the skill: naming it is the operator's word for what a skill may override. */
-static const struct position *root_of(const struct roots *roots, const struct position *skill)
-{
-	const struct position *deepest = NULL;
-
-	for (size_t i = 0; i < roots->count; i++)
-		if (position_is_beneath(skill, roots->positions[i]) &&
-		    (!deepest || roots->positions[i]->depth > deepest->depth))
-			deepest = roots->positions[i];
-	return deepest;
 }
 
 /* Returns why the skill is refused, or NULL. */
 static const char *place_skill(struct rules *rules, const struct roots *roots, struct skill *skill, size_t length)
 {
 	_cleanup_(resolution_clear) struct resolution resolution = {0};
-	struct rule model = {.kind = RULE_READ, .key = "skills", .skill = true};
+	struct rule model = {.kind = RULE_READ, .key = "skills", .from_manifest = true};
 	const struct position *root;
 
 	if (*skill->root != '/')
@@ -55,12 +43,12 @@ static const char *place_skill(struct rules *rules, const struct roots *roots, s
 	resolve_path(rules, skill->root, FOLLOW_TRUSTED, &resolution);
 	if (resolution.blocked)
 		return "its root goes through a link that a session could have written, or leads nowhere";
-	root = root_of(roots, resolution.position);
+	root = skill_find_within(roots->positions, roots->count, resolution.position);
 	if (!root)
 		return "with links resolved, its root is not beneath a \"within\" directory";
 	model.within_depth = root->depth;
 	skill->position = resolution.position;
-	place_resolved(rules, tree_new_rule(&rules->tree, &model, skill->root), &resolution);
+	place_resolved(rules, tree_new_rule(rules->tree, &model, skill->root), &resolution);
 	return NULL;
 }
 
@@ -93,23 +81,23 @@ void place_skills(struct rules *rules)
 	free(roots.positions);
 }
 
-void judge_skills(struct rules *rules)
+void set_skill_states(struct rules *rules)
 {
 	for (size_t i = 0; i < rules->skill_count; i++) {
 		struct skill *skill = &rules->skills[i];
 		struct decision decision;
 
 		if (!skill->cause) {
-			policy_decide_position(&rules->tree, skill->position, &decision);
+			decide_position(rules->tree, skill->position, &decision);
 			if (rule_is_carve_out(decision.rule))
 				skill->cause = "a carve-out covers its root";
-			else if (position_on_host(skill->position) == HOST_BARRED)
+			else if (position_on_host(skill->position) == HOST_INACCESSIBLE)
 				skill->cause = "the host does not let isoview reach its root";
 		}
 		if (skill->cause)
 			skill->state = SKILL_REFUSED;
 		else
-			skill->state = skill->position->host <= HOST_MISSING ? SKILL_MISSING : SKILL_OK;
+			skill->state = position_exists(skill->position) ? SKILL_OK : SKILL_MISSING;
 	}
 }
 

@@ -47,7 +47,7 @@ static json_t *describe_db(const struct view *view)
 	if (!mode)
 		return json_null();
 	if (text_equal(mode, "private"))
-		error = view->rules->db_position->host <= HOST_MISSING ? -ENOENT : 0;
+		error = position_exists(view->rules->db_position) ? 0 : -ENOENT;
 	return json_pack("{s:s, s:o, s:s, s:o}", "mode", mode, "path", json_text(path), "state",
 			 !error             ? "ok"
 			 : error == -ENOENT ? "missing"

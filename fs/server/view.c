@@ -21,11 +21,12 @@ static void learn_identity(struct view *view, const struct spec *spec)
 {
 	int count = getgroups(0, NULL);
 
-	view->uid = geteuid();
-	view->gid = getegid();
-	view->has_owner = policy_owner(spec->policy, &view->uid, &view->gid);
-	view->groups = xcalloc(count > 0 ? (size_t)count : 0, sizeof(*view->groups));
-	view->group_count = getgroups(count, view->groups);
+	view->user.uid = geteuid();
+	view->user.gid = getegid();
+	view->user.is_policy_owner = policy_owner(spec->policy, &view->user.uid, &view->user.gid);
+	view->user.in_user_namespace = !view->user.is_policy_owner && view->user.uid != 0 && !spec->shared;
+	view->user.groups = xcalloc(count > 0 ? (size_t)count : 0, sizeof(*view->user.groups));
+	view->user.group_count = getgroups(count, view->user.groups);
 }
 
 struct view *view_new(struct shared *shared, const struct spec *spec)
@@ -73,7 +74,7 @@ void view_free(struct view *view)
 	close_fd(&view->root_fd);
 	free(view->projection.cause);
 	free(view->lineage);
-	free(view->groups);
+	free(view->user.groups);
 	free(view->read_buffer);
 	free(view);
 }
@@ -81,7 +82,7 @@ void view_free(struct view *view)
 int view_refuse(struct view *view, const char *op, const struct node *node, const char *name, int error,
 		enum reason reason, const struct rule *rule)
 {
-	if (!rule || !rule->quiet)
+	if (!rule_is_unlogged(rule))
 		refusals_add(&view->refusals, op, locate_path(view, node, name), -error, reason, rule);
 	return error;
 }
@@ -125,10 +126,10 @@ static bool is_evictable(struct view *view, const struct node *node, unsigned fi
 	if (!node->type || fill < 75)
 		return !node->type;
 	if (!S_ISDIR(node->type))
-		return descriptor_find(view, node, DESCRIPTOR_HANDLE) < 0 && node->made == MADE_NOTHING;
+		return descriptor_find(view, node, DESCRIPTOR_HANDLE) < 0 && node->synthetic == SYNTHETIC_NONE;
 	/* Dropping a directory detaches what is mounted on it and upsets getcwd() there, so those go last. */
 	locate_decide(view, node, &decision);
-	return fill >= 90 && !decision.literal;
+	return fill >= 90 && !decision.position;
 }
 
 /* The kernel forgets only under memory pressure, so a table that fills up has to ask. */

@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include "access/ownership.h"
+#include "access/permit.h"
 #include "base/clock.h"
 #include "channel/jobs.h"
 #include "nodes/nodes.h"
 #include "nodes/queue.h"
 #include "nodes/refusals.h"
-#include "rules/entry.h"
+#include "rules/probe.h"
 
 #define LISTING_CACHE_SIZE 8
 
@@ -34,11 +36,8 @@ struct view {
 
 	int root_fd;
 	dev_t root_device;
-	bool writable, kernel_checks_modes, has_owner;
-	uid_t uid; /* the session's */
-	gid_t gid;
-	gid_t *groups;
-	int group_count;
+	bool writable, kernel_checks_modes;
+	struct session_user user;
 
 	struct fuse_session *session;
 	struct parked *retried; /* the parked request being served, or NULL for the journal's */

@@ -43,8 +43,8 @@ static void check_grants(const struct rules *rules)
 	for (size_t i = 0; i < rules->skill_count; i++)
 		check_skill(rules, &rules->skills[i]);
 	for (size_t i = 0; i < COUNT_OF(closed); i++) {
-		policy_decide_path(&rules->tree, closed[i], &decision);
-		REQUIRE(decision.access < ACCESS_READ);
+		decide_path(rules->tree, closed[i], &decision);
+		REQUIRE(!decision_may_read(&decision));
 	}
 }
 

@@ -17,12 +17,12 @@ static void check_reads_back(const json_t *policy)
 	REQUIRE(text_equal(policy_digest(policy, FUZZ_SESSION).hex, policy_digest(again, FUZZ_SESSION).hex));
 }
 
-static enum access access_at(const struct rules *rules, const char *path)
+static bool allows(const struct rules *rules, const char *path, enum need need)
 {
 	struct decision decision;
 
-	policy_decide_path(&rules->tree, path, &decision);
-	return decision.access;
+	decide_path(rules->tree, path, &decision);
+	return access_meets(decision.access, need);
 }
 
 /* Decides on the path that each rule spells, a wildcard standing for itself, and on a name beneath it. */
@@ -35,9 +35,9 @@ static void check_list(const struct rules *rules, const char *key, bool carve_ou
 		_cleanup_free_ char *path = pattern_path(json_string_value(entry), FUZZ_SESSION);
 		_cleanup_free_ char *child = path_join(path, "child");
 
-		REQUIRE(access_at(rules, child) < ACCESS_WRITE || policy_is_writable(rules->spec.policy));
+		REQUIRE(!allows(rules, child, NEED_WRITE) || policy_is_writable(rules->spec.policy));
 		/* Elsewhere the host's links may lead to a path that another rule covers. */
-		REQUIRE(!carve_out || !path_covers(FUZZ_HOME, path) || access_at(rules, path) < ACCESS_READ);
+		REQUIRE(!carve_out || !path_covers(FUZZ_HOME, path) || !allows(rules, path, NEED_READ));
 	}
 }
 
@@ -53,9 +53,9 @@ static void check_rules(json_t *policy)
 		target_check_error(&err);
 		return;
 	}
-	REQUIRE(access_at(rules, FUZZ_HOME "/state/state.db") < ACCESS_READ);
-	REQUIRE(access_at(rules, FUZZ_HOME "/run/other/view") < ACCESS_READ);
-	REQUIRE(access_at(rules, "/proc/1/root") < ACCESS_READ);
+	REQUIRE(!allows(rules, FUZZ_HOME "/state/state.db", NEED_READ));
+	REQUIRE(!allows(rules, FUZZ_HOME "/run/other/view", NEED_READ));
+	REQUIRE(!allows(rules, "/proc/1/root", NEED_READ));
 	check_list(rules, "read", false);
 	check_list(rules, "write", false);
 	check_list(rules, "deny", true);

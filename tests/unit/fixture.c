@@ -88,5 +88,5 @@ void fixture_decide(const struct rules *rules, const char *name, struct decision
 {
 	_cleanup_free_ char *path = fixture_path(name);
 
-	policy_decide_path(&rules->tree, path, ret);
+	decide_path(rules->tree, path, ret);
 }

@@ -1,4 +1,5 @@
 /* The access decision: which rule wins, and what may be written. Paths are relative to the test's home. */
+#include "access/permit.h"
 #include "base/path.h"
 #include "fixture.h"
 

@@ -82,7 +82,8 @@ START_TEST(within_root_is_marked_but_not_opened)
 	struct decision decision;
 
 	fixture_decide(rules, "store", &decision);
-	ck_assert(decision.literal->may_hold_skill && decision.literal->parent->may_hold_skill);
+	ck_assert(position_leads_to_within(decision.position));
+	ck_assert(position_leads_to_within(position_parent(decision.position)));
 	ck_assert_int_eq(decision.access, ACCESS_REFUSED);
 }
 END_TEST
