@@ -5,6 +5,8 @@ runner = static_library('runner', 'runner.c', 'fixture.c', dependencies: needs)
 
 foreach name : [
   'decide',
+  'handoff-judge',
+  'handoff-patch',
   'json',
   'pattern',
   'pointer',
