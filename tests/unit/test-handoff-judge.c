@@ -183,7 +183,8 @@ static const struct {
 	{ALLOW_ALL, BYTES("\355\240\200"), "the message is not UTF-8 at byte 0"}, /* a surrogate */
 	{FIX_PATTERN, BYTES("fix: it\n\nBody\n")},
 	{FIX_PATTERN, BYTES("\n \t\nfeat: it")},
-	{FIX_PATTERN, BYTES("\n fix: it\n"), "the subject \" fix: it\" does not match message_pattern ^(fix|feat): .+$"},
+	{FIX_PATTERN, BYTES("\n fix: it\n"),
+	 "the subject \" fix: it\" does not match message_pattern ^(fix|feat): .+$"},
 	{FIX_PATTERN, BYTES("Oops\nfix: it\n"), "the subject \"Oops\" does not match message_pattern ^(fix|feat): .+$"},
 	/* A pattern that does not compile matches nothing. */
 	{"'message_pattern': '('", BYTES("("), "the subject \"(\" does not match message_pattern ("},
