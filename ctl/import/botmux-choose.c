@@ -23,7 +23,7 @@ static char *label_of(const json_t *bot, size_t index)
 	return name || app ? xasprintf("%zu (%.100s)", index + 1, name ? name : app) : xasprintf("%zu", index + 1);
 }
 
-static bool is_called(const json_t *bot, size_t index, const char *wanted)
+static bool bot_matches(const json_t *bot, size_t index, const char *wanted)
 {
 	_cleanup_free_ char *position = xasprintf("%zu", index + 1);
 
@@ -31,7 +31,7 @@ static bool is_called(const json_t *bot, size_t index, const char *wanted)
 	       text_equal(wanted, json_get_string(bot, "larkAppId")) || text_equal(wanted, position);
 }
 
-static void ask_which(struct draft *draft, const json_t *bots, const char *wanted, size_t matches)
+static void fail_listing_bots(struct draft *draft, const json_t *bots, const char *wanted, size_t matches)
 {
 	_cleanup_buffer_ struct buffer labels = {0};
 	const json_t *bot;
@@ -62,8 +62,8 @@ static bool is_list_of_bots(const json_t *bots)
 
 json_t *botmux_choose(struct draft *draft, json_t *settings, const char *wanted)
 {
-	bool alone = json_object_get(settings, "larkAppId") || has_sandbox_settings(settings);
-	_cleanup_json_ json_t *bots = alone ? json_pack("[O]", settings) : json_incref(settings);
+	bool is_single_bot = json_object_get(settings, "larkAppId") || has_sandbox_settings(settings);
+	_cleanup_json_ json_t *bots = is_single_bot ? json_pack("[O]", settings) : json_incref(settings);
 	_cleanup_free_ char *label = NULL;
 	size_t i, chosen = 0, matches = 0;
 	json_t *bot;
@@ -73,13 +73,13 @@ json_t *botmux_choose(struct draft *draft, json_t *settings, const char *wanted)
 		return NULL;
 	}
 	json_array_foreach (bots, i, bot) {
-		if (wanted ? is_called(bot, i, wanted) : json_array_size(bots) == 1 || has_sandbox_settings(bot)) {
+		if (wanted ? bot_matches(bot, i, wanted) : json_array_size(bots) == 1 || has_sandbox_settings(bot)) {
 			chosen = i;
 			matches++;
 		}
 	}
 	if (matches != 1) {
-		ask_which(draft, bots, wanted, matches);
+		fail_listing_bots(draft, bots, wanted, matches);
 		return NULL;
 	}
 	bot = json_array_get(bots, chosen);

@@ -1,4 +1,4 @@
-/* botmux ranks its rules as we do, but its paths are literal, and it has rules of its own. */
+/* Imports one bot. botmux has isoview's precedence, but no wildcards, and it adds built-in rules. */
 #include "import/botmux.h"
 
 #include "base/json.h"
@@ -8,40 +8,44 @@
 
 #define LEGACY_KEYS "sandboxHidePaths readDenyExtraPaths sandboxReadonlyPaths"
 
-struct job {
+struct botmux_import {
 	const json_t *bot;
-	enum tier tier;
-	bool throwaway; /* "sandbox": "scratch" */
+	enum draft_access access;
+	bool scratch_mode; /* "sandbox": "scratch" */
 };
 
-static const char *objection(const struct draft *draft, const struct entry *entry, const struct job *job)
+/* Why a grant cannot be imported, or NULL if it can. */
+static const char *why_not_granted(const struct draft *draft, const struct settings_entry *entry,
+				   const struct botmux_import *import)
 {
 	const struct draft_rule *rule;
 
 	if (entry->relative)
 		return "it starts with neither / nor ~/";
-	if (botmux_withholds(draft, job->bot, entry->spot.path))
+	if (botmux_always_denies(draft, import->bot, entry->location.path))
 		return "botmux keeps its own data and credentials from a bot";
-	rule = draft_rule_at(draft, entry->spot.path);
-	if (rule && rule->tier == TIER_DENY && (rule->firm || text_equal(rule->spot.path, entry->spot.path)))
+	rule = draft_rule_at(draft, entry->location.path);
+	if (rule && rule->access == DRAFT_DENY &&
+	    (rule->final || text_equal(rule->location.path, entry->location.path)))
 		return "it is also denied";
 	return NULL;
 }
 
-static void take(struct draft *draft, const struct entry *entry, void *data)
+static void import_entry(struct draft *draft, const struct settings_entry *entry, void *data)
 {
-	const struct job *job = data;
-	const char *why = job->tier == TIER_DENY ? NULL : objection(draft, entry, job);
-	bool demoted = job->throwaway && job->tier == TIER_WRITE;
+	const struct botmux_import *import = data;
+	const char *why = import->access == DRAFT_DENY ? NULL : why_not_granted(draft, entry, import);
+	bool demoted = import->scratch_mode && import->access == DRAFT_WRITE;
 
 	if (why) {
 		draft_note(draft, "left out", "%s: %s: %s", entry->key, entry->text, why);
 		return;
 	}
-	/* botmux follows every link. A policy follows none inside a write grant, so the target is named too. */
-	if (job->tier == TIER_READ)
-		draft_protect(draft, &entry->spot);
-	draft_add(draft, demoted ? TIER_READ : job->tier, &entry->spot, job->throwaway && job->tier == TIER_DENY);
+	/* botmux follows every symlink. isoview follows none inside a write grant, so name the target too. */
+	if (import->access == DRAFT_READ)
+		draft_make_read_only(draft, &entry->location);
+	draft_add(draft, demoted ? DRAFT_READ : import->access, &entry->location,
+		  import->scratch_mode && import->access == DRAFT_DENY);
 	if (demoted)
 		draft_note(draft, "narrowed", "%s: %s: read-only, as no write of a scratch sandbox reaches the host",
 			   entry->key, entry->text);
@@ -53,31 +57,33 @@ static void take(struct draft *draft, const struct entry *entry, void *data)
 			   entry->text);
 }
 
-static int read_list(struct draft *draft, const json_t *object, const char *key, enum tier tier, struct job *job)
+static int read_list(struct draft *draft, const json_t *object, const char *key, enum draft_access access,
+		     struct botmux_import *import)
 {
-	job->tier = tier;
-	return settings_each(draft, json_object_get(object, key), key,
-			     &(struct list_reading){pattern_escape, tier == TIER_DENY ? "/**" : "/", take, job});
+	import->access = access;
+	return settings_each(
+		draft, json_object_get(object, key), key,
+		&(struct list_reader){pattern_escape, access == DRAFT_DENY ? "/**" : "/", import_entry, import});
 }
 
-static int read_paths(struct draft *draft, json_t *bot, struct job *job)
+static int read_paths(struct draft *draft, json_t *bot, struct botmux_import *import)
 {
 	json_t *paths = json_object_get(bot, "sandboxPaths");
 
-	if (job->throwaway && read_list(draft, bot, "scratchDenyPaths", TIER_DENY, job) < 0)
+	if (import->scratch_mode && read_list(draft, bot, "scratchDenyPaths", DRAFT_DENY, import) < 0)
 		return -1;
 	if (!paths) {
-		if (read_list(draft, bot, "sandboxHidePaths", TIER_DENY, job) < 0 ||
-		    read_list(draft, bot, "readDenyExtraPaths", TIER_DENY, job) < 0)
+		if (read_list(draft, bot, "sandboxHidePaths", DRAFT_DENY, import) < 0 ||
+		    read_list(draft, bot, "readDenyExtraPaths", DRAFT_DENY, import) < 0)
 			return -1;
-		return read_list(draft, bot, "sandboxReadonlyPaths", TIER_READ, job);
+		return read_list(draft, bot, "sandboxReadonlyPaths", DRAFT_READ, import);
 	}
-	settings_note_others(draft, paths, "readOnly readWrite deny",
-			     "sandboxPaths has only readOnly, readWrite and deny");
-	if (read_list(draft, paths, "deny", TIER_DENY, job) < 0 ||
-	    read_list(draft, paths, "readWrite", TIER_WRITE, job) < 0)
+	settings_note_unknown_keys(draft, paths, "readOnly readWrite deny",
+				   "sandboxPaths has only readOnly, readWrite and deny");
+	if (read_list(draft, paths, "deny", DRAFT_DENY, import) < 0 ||
+	    read_list(draft, paths, "readWrite", DRAFT_WRITE, import) < 0)
 		return -1;
-	return read_list(draft, paths, "readOnly", TIER_READ, job);
+	return read_list(draft, paths, "readOnly", DRAFT_READ, import);
 }
 
 static const char *why_unused(const json_t *bot, const char *key)
@@ -95,7 +101,7 @@ static const char *why_unused(const json_t *bot, const char *key)
 	return !strncasecmp(key, "sandbox", 7) || text_after(key, "scratch") ? "isoview has no such setting" : NULL;
 }
 
-static void note_the_rest(struct draft *draft, json_t *bot)
+static void note_unimported_settings(struct draft *draft, json_t *bot)
 {
 	const char *key;
 	json_t *value;
@@ -123,16 +129,17 @@ static int check_mode(struct draft *draft, const json_t *mode)
 int import_botmux(struct draft *draft, json_t *settings, const struct import_request *request)
 {
 	json_t *bot = botmux_choose(draft, settings, request->bot);
-	struct job job = {.bot = bot, .throwaway = text_equal(json_get_string(bot, "sandbox"), "scratch")};
+	struct botmux_import import = {.bot = bot,
+				       .scratch_mode = text_equal(json_get_string(bot, "sandbox"), "scratch")};
 
 	if (!bot || check_mode(draft, json_object_get(bot, "sandbox")) < 0 ||
-	    settings_expect(draft, bot, "sandboxPaths", JSON_OBJECT) < 0 ||
-	    settings_expect(draft, bot, "sandboxNetwork", JSON_TRUE) < 0 ||
-	    settings_expect(draft, bot, "apiOnly", JSON_TRUE) < 0 || read_paths(draft, bot, &job) < 0)
+	    settings_check_type(draft, bot, "sandboxPaths", JSON_OBJECT) < 0 ||
+	    settings_check_type(draft, bot, "sandboxNetwork", JSON_TRUE) < 0 ||
+	    settings_check_type(draft, bot, "apiOnly", JSON_TRUE) < 0 || read_paths(draft, bot, &import) < 0)
 		return -1;
 	draft->network =
 		!json_is_false(json_object_get(bot, "sandboxNetwork")) && !json_object_get(bot, "sandboxNetworkPolicy");
-	botmux_restrict(draft, request->file);
-	note_the_rest(draft, bot);
+	botmux_add_built_in_rules(draft, request->file);
+	note_unimported_settings(draft, bot);
 	return 0;
 }

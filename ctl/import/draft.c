@@ -6,14 +6,14 @@
 #include "diagnose/roots.h"
 #include "policy/policy.h"
 
-static const char *const tier_keys[] = {[TIER_WRITE] = "write", [TIER_READ] = "read", [TIER_DENY] = "deny"};
+static const char *const policy_keys[] = {[DRAFT_WRITE] = "write", [DRAFT_READ] = "read", [DRAFT_DENY] = "deny"};
 
 void draft_clear(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->count; i++)
-		spot_clear(&draft->rules[i].spot);
+		location_clear(&draft->rules[i].location);
 	free(draft->rules);
-	strings_free(&draft->protected);
+	strings_free(&draft->read_only);
 	json_decref(draft->notes);
 }
 
@@ -28,17 +28,24 @@ void draft_note(struct draft *draft, const char *kind, const char *format, ...)
 	json_array_append_new(draft->notes, json_pack("{s:s, s:o}", "kind", kind, "text", json_text(text.data)));
 }
 
-void draft_add(struct draft *draft, enum tier tier, const struct spot *spot, bool firm)
+void draft_add(struct draft *draft, enum draft_access access, const struct location *location, bool final)
 {
 	draft->rules = array_grow(draft->rules, draft->count, sizeof(*draft->rules));
-	draft->rules[draft->count++] = (struct draft_rule){tier, spot_from_pattern(spot->pattern), firm || !spot->path};
+	draft->rules[draft->count++] =
+		(struct draft_rule){access, location_from_pattern(location->pattern), final || !location->path};
 }
 
-static bool outranks(const struct draft_rule *rule, const struct draft_rule *held)
+static bool is_stricter(enum draft_access a, enum draft_access b)
 {
-	size_t depth = strlen(rule->spot.path), held_depth = strlen(held->spot.path);
+	return (a == DRAFT_DENY && b != DRAFT_DENY) || (a == DRAFT_READ && b == DRAFT_WRITE);
+}
 
-	return depth != held_depth ? depth > held_depth : rule->tier > held->tier;
+/* Both rules cover one path. As in a policy, the deeper wins, and at the same depth the stricter. */
+static bool outranks(const struct draft_rule *rule, const struct draft_rule *best)
+{
+	size_t depth = strlen(rule->location.path), best_depth = strlen(best->location.path);
+
+	return depth != best_depth ? depth > best_depth : is_stricter(rule->access, best->access);
 }
 
 const struct draft_rule *draft_rule_at(const struct draft *draft, const char *path)
@@ -48,9 +55,9 @@ const struct draft_rule *draft_rule_at(const struct draft *draft, const char *pa
 	for (size_t i = 0; i < draft->count; i++) {
 		const struct draft_rule *rule = &draft->rules[i];
 
-		if (rule->tier == TIER_NONE || spot_relation(&rule->spot, path) != RELATION_COVERS)
+		if (rule->access == DRAFT_NONE || location_relation(&rule->location, path) != RELATION_COVERS)
 			continue;
-		if (rule->firm)
+		if (rule->final)
 			return rule;
 		if (!best || outranks(rule, best))
 			best = rule;
@@ -58,49 +65,49 @@ const struct draft_rule *draft_rule_at(const struct draft *draft, const char *pa
 	return best;
 }
 
-enum tier draft_tier_at(const struct draft *draft, const char *path)
+enum draft_access draft_access_at(const struct draft *draft, const char *path)
 {
 	const struct draft_rule *rule = draft_rule_at(draft, path);
 
-	return rule ? rule->tier : TIER_NONE;
+	return rule ? rule->access : DRAFT_NONE;
 }
 
-bool draft_may_write(const struct draft *draft, const struct spot *spot)
+bool draft_may_write(const struct draft *draft, const struct location *location)
 {
-	if (spot->path)
-		return draft_tier_at(draft, spot->path) == TIER_WRITE;
+	if (location->path)
+		return draft_access_at(draft, location->path) == DRAFT_WRITE;
 	for (size_t i = 0; i < draft->count; i++)
-		if (draft->rules[i].tier == TIER_WRITE && spot_relation(spot, draft->rules[i].spot.path))
+		if (draft->rules[i].access == DRAFT_WRITE && location_relation(location, draft->rules[i].location.path))
 			return true;
 	return false;
 }
 
-/* A link is protected as a name too, or the session could put a file in its place. */
-static bool protect_name(struct draft *draft, const struct spot *spot)
+/* Makes a symlink itself read-only, not only its target. Otherwise the session could replace it with a file. */
+static bool make_link_read_only(struct draft *draft, const struct location *location)
 {
-	_cleanup_free_ char *spelled = pattern_unescape(spot->pattern);
-	_cleanup_free_ char *parent = path_parent(spelled);
+	_cleanup_free_ char *unescaped = pattern_unescape(location->pattern);
+	_cleanup_free_ char *parent = path_parent(unescaped);
 	_cleanup_free_ char *real_parent = root_resolve(parent);
-	_cleanup_free_ char *name = path_join(real_parent, path_name(spelled));
+	_cleanup_free_ char *name = path_join(real_parent, path_name(unescaped));
 
-	if (draft_tier_at(draft, name) != TIER_WRITE)
+	if (draft_access_at(draft, name) != DRAFT_WRITE)
 		return false;
-	strings_push(&draft->protected, pattern_escape(name));
+	strings_push(&draft->read_only, pattern_escape(name));
 	return true;
 }
 
-bool draft_protect(struct draft *draft, const struct spot *spot)
+bool draft_make_read_only(struct draft *draft, const struct location *location)
 {
-	bool writable = draft_may_write(draft, spot);
+	bool writable = draft_may_write(draft, location);
 
 	if (writable)
-		strings_add(&draft->protected, spot->real);
-	return (spot->path && protect_name(draft, spot)) || writable;
+		strings_add(&draft->read_only, location->resolved);
+	return (location->path && make_link_read_only(draft, location)) || writable;
 }
 
-static char *abbreviate(const struct spot *home, const char *pattern)
+static char *abbreviate_home(const struct location *home, const char *pattern)
 {
-	const char *const spellings[] = {home->pattern, home->real};
+	const char *const spellings[] = {home->pattern, home->resolved};
 
 	for (size_t i = 0; i < COUNT_OF(spellings); i++)
 		if (spellings[i] && spellings[i][1] && path_covers(spellings[i], pattern))
@@ -108,29 +115,29 @@ static char *abbreviate(const struct spot *home, const char *pattern)
 	return xstrdup(pattern);
 }
 
-static void add_list(const struct draft *draft, const struct spot *home, enum tier tier, json_t *policy)
+static void add_list(const struct draft *draft, const struct location *home, enum draft_access access, json_t *policy)
 {
 	_cleanup_strings_ struct strings list = {0};
 
 	for (size_t i = 0; i < draft->count; i++)
-		if (draft->rules[i].tier == tier)
-			strings_push(&list, abbreviate(home, draft->rules[i].spot.pattern));
-	for (size_t i = 0; tier == TIER_READ && i < draft->protected.count; i++)
-		strings_push(&list, abbreviate(home, draft->protected.items[i]));
+		if (draft->rules[i].access == access)
+			strings_push(&list, abbreviate_home(home, draft->rules[i].location.pattern));
+	for (size_t i = 0; access == DRAFT_READ && i < draft->read_only.count; i++)
+		strings_push(&list, abbreviate_home(home, draft->read_only.items[i]));
 	strings_sort_unique(&list);
 	if (list.count)
-		json_object_set_new(policy, tier_keys[tier], json_from_strings(&list));
+		json_object_set_new(policy, policy_keys[access], json_from_strings(&list));
 }
 
 int draft_finish(const struct draft *draft, json_t **ret_policy)
 {
-	_cleanup_spot_ struct spot home = spot_from_path(draft->home, "");
+	_cleanup_location_ struct location home = location_from_path(draft->home, "");
 	_cleanup_json_ json_t *policy = json_pack("{s:i}", "version", 1);
 	_cleanup_json_ json_t *canonical = NULL;
 
-	add_list(draft, &home, TIER_READ, policy);
-	add_list(draft, &home, TIER_WRITE, policy);
-	add_list(draft, &home, TIER_DENY, policy);
+	add_list(draft, &home, DRAFT_READ, policy);
+	add_list(draft, &home, DRAFT_WRITE, policy);
+	add_list(draft, &home, DRAFT_DENY, policy);
 	if (draft->network)
 		json_object_set_new(policy, "network", json_string("host"));
 	if (policy_canonical(policy, &(struct pattern_origin){.home = draft->home}, &canonical, draft->err) < 0) {

@@ -1,28 +1,30 @@
-/* A policy while it is being imported: the rules so far, what they give at a path, and the notes for the user. */
+/*
+ * A policy under construction: the rules so far, the access that they give at a path, and the notes for the user. Only
+ * draft_finish() turns it into a policy, and it validates the result.
+ */
 #pragma once
 
 #include "base/buffer.h"
-#include "import/spot.h"
+#include "import/location.h"
 
-/* The stricter is the greater. */
-enum tier {
-	TIER_NONE,
-	TIER_WRITE,
-	TIER_READ,
-	TIER_DENY,
+enum draft_access {
+	DRAFT_NONE,
+	DRAFT_WRITE,
+	DRAFT_READ,
+	DRAFT_DENY,
 };
 
 struct draft_rule {
-	enum tier tier; /* TIER_NONE once it is withdrawn */
-	struct spot spot;
-	bool firm; /* a deny that no deeper grant may reopen */
+	enum draft_access access; /* DRAFT_NONE once it is withdrawn */
+	struct location location;
+	bool final; /* a deny that no deeper grant may reopen */
 };
 
 struct draft {
 	const char *home;
 	struct draft_rule *rules;
 	size_t count;
-	struct strings protected; /* patterns to be read-only inside write grants */
+	struct strings read_only; /* patterns to be read-only inside write grants */
 	bool network;
 	json_t *notes;
 	struct error *err;
@@ -31,14 +33,17 @@ struct draft {
 void draft_clear(struct draft *draft);
 void draft_note(struct draft *draft, const char *kind, const char *format, ...) _printf_(3, 4);
 
-void draft_add(struct draft *draft, enum tier tier, const struct spot *spot, bool firm);
-/* The rule that decides `path`, which holds no link; NULL if there is none. */
+void draft_add(struct draft *draft, enum draft_access access, const struct location *location, bool final);
+/* The rule that decides `path`, which must contain no symlink; NULL if there is none. */
 const struct draft_rule *draft_rule_at(const struct draft *draft, const char *path);
-enum tier draft_tier_at(const struct draft *draft, const char *path);
-/* Whether anything that the spot matches may be writable. */
-bool draft_may_write(const struct draft *draft, const struct spot *spot);
-/* Takes away writing there, and adds no reading. The spot has no `**`. Returns whether there was any to take. */
-bool draft_protect(struct draft *draft, const struct spot *spot);
+enum draft_access draft_access_at(const struct draft *draft, const char *path);
+/* Whether anything that the location matches may be writable. */
+bool draft_may_write(const struct draft *draft, const struct location *location);
+/*
+ * Makes the location read-only where it is writable, without granting any new reads. It must have no `**`. Returns
+ * whether anything was writable.
+ */
+bool draft_make_read_only(struct draft *draft, const struct location *location);
 
-/* The valid policy, with the home directory spelled `~`. */
+/* Builds and validates the policy, with the home directory written as `~`. */
 int draft_finish(const struct draft *draft, json_t **ret_policy);

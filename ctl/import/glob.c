@@ -9,8 +9,8 @@ static void drop_partial_name(struct buffer *out)
 	buffer_truncate(out, out->length - strlen(path_name(buffer_text(out))));
 }
 
-/* Whether the set between `open` and `close` is anything but one character of a name. */
-static bool set_is_odd(const char *open, const char *close)
+/* Whether the bracket expression is empty, or may match "/" or contain a wildcard, so that `?` cannot replace it. */
+static bool bracket_is_untranslatable(const char *open, const char *close)
 {
 	for (const char *p = open + 1; p < close; p++)
 		if (strchr("/*?[", *p) || (*p == '-' && p > open + 1 && p + 1 < close && (unsigned char)p[-1] < '/'))
@@ -18,14 +18,14 @@ static bool set_is_odd(const char *open, const char *close)
 	return close == open + 1;
 }
 
-/* There, two stars inside a name also match across directories. Returns the end of what was used. */
+/* In sandbox-runtime, `**` inside a name also matches across directories. Returns where to continue. */
 static const char *add_stars(struct buffer *out, const char *stars, bool *exact)
 {
 	size_t count = strspn(stars, "*");
 	const char *end = stars + count;
-	bool whole = count == 2 && !*path_name(buffer_text(out)) && (!*end || *end == '/');
+	bool is_whole_component = count == 2 && !*path_name(buffer_text(out)) && (!*end || *end == '/');
 
-	if (whole) {
+	if (is_whole_component) {
 		buffer_add(out, "**");
 	} else if (count == 1 || !*end) {
 		buffer_add_char(out, '*');
@@ -45,7 +45,7 @@ static bool translate(const char *p, struct buffer *out)
 	while (*p) {
 		const char *close = *p == '[' ? strchr(p, ']') : NULL;
 
-		if (close && set_is_odd(p, close)) {
+		if (close && bracket_is_untranslatable(p, close)) {
 			drop_partial_name(out);
 			return false;
 		}

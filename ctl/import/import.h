@@ -1,6 +1,6 @@
 /*
- * Another tool's settings, turned into a policy that grants no more than they did. What cannot be said exactly is
- * narrowed, and noted. Of the file, only paths, key names and the names of bots are ever repeated.
+ * Converts another tool's settings into a policy that grants no more than they did. What a policy cannot express is
+ * narrowed, with a note. The file may hold secrets, so only its paths, key names and bot names are ever printed.
  */
 #pragma once
 

@@ -5,7 +5,7 @@ sources = files(
   'draft.c',
   'glob.c',
   'import.c',
+  'location.c',
   'sandbox-runtime.c',
   'settings.c',
-  'spot.c',
 )

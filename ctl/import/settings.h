@@ -1,27 +1,30 @@
-/* Reading the members of another tool's settings. An error names the key, and no value but a path. */
+/*
+ * Reads the members of another tool's settings. An error quotes keys and paths, but no other value: it may be a secret.
+ */
 #pragma once
 
 #include "import/draft.h"
 
-struct entry {
+/* One path from a list in the settings. */
+struct settings_entry {
 	const char *key, *text; /* as in the settings */
 	bool relative;
-	struct spot spot;
+	struct location location;
 };
 
 /* Turns the text of an entry, after any `~`, into our pattern syntax. */
 typedef char *entry_translator(const char *text);
 
-struct list_reading {
+struct list_reader {
 	entry_translator *translate;
-	const char *directory; /* a pattern, for relative entries */
-	void (*take)(struct draft *draft, const struct entry *entry, void *data);
+	const char *directory; /* the pattern at which relative entries start */
+	void (*handle)(struct draft *draft, const struct settings_entry *entry, void *data);
 	void *data;
 };
 
-/* Calls `take` for each path in `list`, which may be NULL. */
-int settings_each(struct draft *draft, const json_t *list, const char *key, const struct list_reading *reading);
-/* The member may be missing. JSON_TRUE stands for both truth values. */
-int settings_expect(struct draft *draft, const json_t *object, const char *key, json_type type);
-/* Notes each key of `object` that is not in `known`, a list of words. */
-void settings_note_others(struct draft *draft, json_t *object, const char *known, const char *why);
+/* Calls reader->handle for each path in `list`, which may be NULL. */
+int settings_each(struct draft *draft, const json_t *list, const char *key, const struct list_reader *reader);
+/* Checks the type of a member, if it is present. JSON_TRUE stands for any boolean. */
+int settings_check_type(struct draft *draft, const json_t *object, const char *key, json_type type);
+/* Adds a "left out" note for each key of `object` that is not among the space-separated words of `known`. */
+void settings_note_unknown_keys(struct draft *draft, json_t *object, const char *known, const char *why);
