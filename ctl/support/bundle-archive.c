@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "support/bundle.h"
 
-static la_ssize_t collect(_unused_ struct archive *archive, void *out, const void *data, size_t length)
+static la_ssize_t append_to_buffer(_unused_ struct archive *archive, void *out, const void *data, size_t length)
 {
 	buffer_append(out, data, length);
 	return (la_ssize_t)length;
@@ -47,36 +47,36 @@ static int pack(json_t *files, struct buffer *out, struct error *err)
 	struct archive *archive = archive_write_new();
 	const json_t *value;
 	const char *name;
-	bool good;
+	bool ok;
 
 	if (!archive)
 		alloc_fail();
-	good = archive_write_add_filter_gzip(archive) == ARCHIVE_OK &&
-	       archive_write_set_format_pax_restricted(archive) == ARCHIVE_OK &&
-	       archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
-	       archive_write_open(archive, out, NULL, collect, NULL) == ARCHIVE_OK;
+	ok = archive_write_add_filter_gzip(archive) == ARCHIVE_OK &&
+	     archive_write_set_format_pax_restricted(archive) == ARCHIVE_OK &&
+	     archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
+	     archive_write_open(archive, out, NULL, append_to_buffer, NULL) == ARCHIVE_OK;
 	json_object_foreach (files, name, value)
-		good = good && add_entry(archive, name, value);
-	good = good && archive_write_close(archive) == ARCHIVE_OK;
-	if (!good)
+		ok = ok && add_entry(archive, name, value);
+	ok = ok && archive_write_close(archive) == ARCHIVE_OK;
+	if (!ok)
 		error_set(err, ERR_INTERNAL, "libarchive cannot make the archive: %s",
 			  archive_error_string(archive) ? archive_error_string(archive) : "no reason given");
 	archive_write_free(archive);
-	return good ? 0 : -1;
+	return ok ? 0 : -1;
 }
 
-static int put_in_place(const char *path, const struct buffer *bytes)
+static int write_atomically(const char *path, const struct buffer *bytes)
 {
 	_cleanup_free_ char *parent = path_parent(path);
-	_cleanup_free_ char *draft = path_join(parent, ".isoview-bundle-XXXXXX");
-	_cleanup_close_ int fd = negative_errno(mkostemp(draft, O_CLOEXEC));
+	_cleanup_free_ char *temporary = path_join(parent, ".isoview-bundle-XXXXXX");
+	_cleanup_close_ int fd = negative_errno(mkostemp(temporary, O_CLOEXEC));
 	int r = fd < 0 ? fd : file_write(fd, bytes->data, bytes->length);
 
-	/* Some filesystems only find at fsync() that they are full. */
-	if (r >= 0 && (fchmod(fd, 0600) < 0 || fsync(fd) < 0 || rename(draft, path) < 0))
+	/* Some filesystems report ENOSPC only at fsync(). */
+	if (r >= 0 && (fchmod(fd, 0600) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0))
 		r = negative_errno(-1);
 	if (r < 0 && fd >= 0)
-		unlink(draft);
+		unlink(temporary);
 	return r;
 }
 
@@ -87,17 +87,17 @@ int bundle_write(const struct bundle *bundle, const char *path, struct error *er
 	sigset_t before;
 	int r;
 
-	/* The rename would put a file in the place of /dev/null or /dev/stdout. */
+	/* rename() would replace /dev/null or /dev/stdout with a regular file. */
 	if (lstat(path, &st) == 0 && !S_ISREG(st.st_mode)) {
 		error_set(err, ERR_IO_FAILED, "%s exists and is not a regular file", path);
 		return error_hint(err, "give -o the name of a new file, such as isoview.tar.gz");
 	}
 	if (pack(bundle->files, &bytes, err) < 0)
 		return -1;
-	/* No signal may end this process while the draft exists. */
+	/* A fatal signal would leave the temporary file behind. */
 	signal(SIGXFSZ, SIG_IGN);
 	process_hold_signals(&before);
-	r = put_in_place(path, &bytes);
+	r = write_atomically(path, &bytes);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return r < 0 ? error_set_errno(err, ERR_IO_FAILED, r, "cannot write %s", path) : 0;
 }

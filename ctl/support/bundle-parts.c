@@ -1,4 +1,4 @@
-/* What goes into a bundle, and what each of its fields may show. The stored spec never does: it holds PATH. */
+/* The files of a bundle, and how each field is masked. A session's stored spec is left out: it holds PATH. */
 #include <gnu/libc-version.h>
 #include <openssl/crypto.h>
 #include <sqlite3.h>
@@ -16,7 +16,7 @@
 
 #define RULES(...) ((const struct mask_rule[]){__VA_ARGS__, {0}})
 
-static json_t *name_system(void)
+static json_t *read_os_name(void)
 {
 	static const char key[] = "PRETTY_NAME=\"";
 	_cleanup_buffer_ struct buffer text = {0};
@@ -36,7 +36,7 @@ static int gather_versions(_unused_ struct bundle *bundle, _unused_ const struct
 
 	uname(&machine);
 	*ret_value = json_pack("{s:s, s:i, s:o, s:o, s:o, s:s, s:s, s:s, s:s, s:b}", "isoview", ISOVIEW_VERSION,
-			       "state_format", store_version(), "system", name_system(), "kernel",
+			       "state_format", store_version(), "system", read_os_name(), "kernel",
 			       json_text(machine.release), "architecture", json_text(machine.machine), "glibc",
 			       gnu_get_libc_version(), "sqlite", sqlite3_libversion(), "jansson", jansson_version_str(),
 			       "openssl", OpenSSL_version(OPENSSL_VERSION), "privileged", geteuid() == 0);
@@ -49,7 +49,7 @@ static int gather_doctor(struct bundle *bundle, _unused_ const struct session *s
 	json_t *checks = doctor_examine(), *check;
 	size_t i;
 
-	/* They name sessions, some of which state.db may not know. Each status says whether that session is dead. */
+	/* "items" may name sessions that state.db lacks, which cannot be masked. status.json shows dead ones. */
 	json_array_foreach (checks, i, check)
 		if (bundle->mask.session || !bundle->mask.full_paths)
 			json_object_del(check, "items");
@@ -57,7 +57,7 @@ static int gather_doctor(struct bundle *bundle, _unused_ const struct session *s
 	return 0;
 }
 
-/* Its code, or "ok", and the facts of a mismatch. The sentences are left out, since they hold names. */
+/* The error code, or "ok", and the details of a mismatch. Messages are left out: they contain names. */
 static json_t *check_pin(const json_t *pin)
 {
 	_cleanup_launcher_ struct launcher *launcher = NULL;
@@ -105,7 +105,7 @@ static int gather_generations(struct bundle *bundle, const struct session *sessi
 	return generation_list(bundle->registry.store, session->id, ret_value, err);
 }
 
-/* The path holds another session's id, which state.db need not know; so it is masked here, whatever was asked for. */
+/* The path holds another session's id, which state.db may not know, so mask it even with --full-paths. */
 static void hide_other_session(struct mask *mask, json_t *refusal)
 {
 	_cleanup_free_ char *path = mask_path(mask, json_get_string(refusal, "path"), true);
@@ -137,35 +137,36 @@ static int gather_refusals(struct bundle *bundle, const struct session *session,
 }
 
 const struct bundle_part bundle_parts[] = {
-	{"versions", PART_OF_MACHINE, gather_versions,
-	 RULES({MASK_PUBLIC, "isoview system architecture glibc sqlite jansson openssl"}, {MASK_SENTENCE, "kernel"})},
-	{"doctor", PART_OF_MACHINE, gather_doctor,
+	{"versions", SCOPE_MACHINE, gather_versions,
+	 RULES({MASK_PUBLIC, "isoview system architecture glibc sqlite jansson openssl"},
+	       {MASK_MESSAGE_NO_IDS, "kernel"})},
+	{"doctor", SCOPE_MACHINE, gather_doctor,
 	 RULES({MASK_FIELDS, "checks"}, {MASK_PUBLIC, "checks.name checks.state"},
-	       {MASK_SENTENCE, "checks.message checks.hint"}, {MASK_MESSAGE, "checks.items"})},
-	{"pins", PART_OF_STATE, gather_pins,
+	       {MASK_MESSAGE_NO_IDS, "checks.message checks.hint"}, {MASK_MESSAGE, "checks.items"})},
+	{"pins", SCOPE_STORE, gather_pins,
 	 RULES({MASK_FIELDS, "history check"}, {MASK_NAME, "name check.name"}, {MASK_PATH, "path check.path"},
 	       {MASK_PUBLIC, "check.result check.expected check.actual check.changed_at check.version"},
-	       {MASK_CAUSE, "check.cause"},
+	       {MASK_ERRNO_TEXT, "check.cause"},
 	       {MASK_PUBLIC, "digest staged previous history.action history.digest history.staged history.time"})},
-	{"status", PART_OF_SESSION, gather_status,
+	{"status", SCOPE_SESSION_STATUS, gather_status,
 	 RULES({MASK_FIELDS, "server manifest skills session_db"},
 	       {MASK_PUBLIC, "state policy_digest opened_at closed_at server.version server.cache manifest.state "
 			     "backend skills.state skills.cause session_db.mode session_db.state"},
 	       {MASK_NAME, "session skills.name"},
 	       {MASK_PATH, "view log_file policy_file manifest.path skills.root session_db.path"},
-	       {MASK_CAUSE, "manifest.cause session_db.cause"})},
-	{"policy", PART_OF_RECORD, gather_policy,
+	       {MASK_ERRNO_TEXT, "manifest.cause session_db.cause"})},
+	{"policy", SCOPE_SESSION_RECORD, gather_policy,
 	 RULES({MASK_FIELDS, "skills session_db bind env handoff"}, {MASK_MAP, "session_db.tables env.set"},
 	       {MASK_PUBLIC, "session_db.mode base network owner"}, {MASK_NAME, "env.keep"},
 	       {MASK_PATH,
 		"manifest skills.from skills.within session_db.path session_db.tables.* read write deny "
 		"absent bind.path scratch handoff.dir handoff.repo handoff.ref handoff.allow handoff.refuse"},
 	       {MASK_WITHHELD, "env.set.*"})},
-	{"generations", PART_OF_RECORD, gather_generations,
+	{"generations", SCOPE_SESSION_RECORD, gather_generations,
 	 RULES({MASK_PUBLIC,
 		"state policy_digest superseded launcher_digest backend begun_at committed_at ended_at end_reason"},
 	       {MASK_NAME, "launcher target"}, {MASK_PATH, "log_file"})},
-	{"refusals", PART_OF_RECORD, gather_refusals,
+	{"refusals", SCOPE_SESSION_RECORD, gather_refusals,
 	 RULES({MASK_FIELDS, "refusals"}, {MASK_PUBLIC, "refusals.time refusals.op refusals.errno refusals.reason"},
 	       {MASK_PATH, "refusals.path"}, {MASK_RULE, "refusals.rule"})},
 	{0},

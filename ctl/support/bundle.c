@@ -34,17 +34,17 @@ static int add_session(struct bundle *bundle, const char *id, struct error *err)
 	_cleanup_free_ char *directory = xasprintf("sessions/%s/", name);
 
 	if (session_get(&bundle->registry, id, &session, err) == 0)
-		add_parts(bundle, PART_OF_SESSION, directory, &session);
+		add_parts(bundle, SCOPE_SESSION_STATUS, directory, &session);
 	else if (err->code == ERR_SESSION_NOT_FOUND && bundle->mask.session)
 		return -1;
 	else
 		note_problem(bundle, directory, err);
 	if (session.spec.json)
-		add_parts(bundle, PART_OF_RECORD, directory, &session);
+		add_parts(bundle, SCOPE_SESSION_RECORD, directory, &session);
 	return 0;
 }
 
-/* Every id is known before anything is masked, so that none is left standing in a message. */
+/* Registers every session id before anything is masked, so that none survives in a message. */
 static void find_sessions(struct bundle *bundle, json_t **ret_records)
 {
 	_cleanup_error_ struct error err = {0};
@@ -66,7 +66,7 @@ int bundle_gather(struct bundle *ret, const char *id, bool full_paths, struct er
 	const json_t *record;
 	size_t i;
 
-	/* The summary is made last, and comes first. */
+	/* The summary is made last; a placeholder keeps it first in the archive. */
 	*ret = (struct bundle){.files = json_pack("{s:n}", "summary.txt"), .problems = json_array()};
 	mask_init(&ret->mask, id, full_paths);
 	if (id && session_id_check(id, err) < 0)
@@ -78,8 +78,8 @@ int bundle_gather(struct bundle *ret, const char *id, bool full_paths, struct er
 		if (json_get_string(record, "session"))
 			add_session(ret, json_get_string(record, "session"), err);
 	if (ret->registry.store)
-		add_parts(ret, PART_OF_STATE, "", NULL);
-	add_parts(ret, PART_OF_MACHINE, "", NULL);
+		add_parts(ret, SCOPE_STORE, "", NULL);
+	add_parts(ret, SCOPE_MACHINE, "", NULL);
 	json_object_set(ret->files, "problems.json", ret->problems);
 	summary = bundle_summary(ret);
 	json_object_set_new(ret->files, "summary.txt", json_text(summary));

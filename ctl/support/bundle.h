@@ -1,4 +1,7 @@
-/* A support bundle: gathered and masked in memory, so that it can be listed before anything is written. */
+/*
+ * A support bundle. It is gathered and masked in memory, so that the user can review its contents before anything is
+ * written. A part that cannot be gathered is listed under `problems`, and does not fail the bundle.
+ */
 #pragma once
 
 #include "session/session.h"
@@ -13,21 +16,21 @@ struct bundle {
 
 #define _cleanup_bundle_ _cleanup_(bundle_clear)
 
-/* `id` may be NULL for all sessions. It fails only for an id that is invalid, or that a sound state.db lacks. */
+/* `id` may be NULL for all sessions. Fails only if `id` is invalid, or is missing from a readable state.db. */
 int bundle_gather(struct bundle *ret, const char *id, bool full_paths, struct error *err);
 void bundle_clear(struct bundle *bundle);
 char *bundle_summary(const struct bundle *bundle);
-/* Writes a .tar.gz of mode 0600, whole or not at all. Only isoview-bundle has this, and with it libarchive. */
+/* Atomically writes a .tar.gz of mode 0600. Only isoview-bundle calls this, so isoctl does not load libarchive. */
 int bundle_write(const struct bundle *bundle, const char *path, struct error *err);
 
 /* One JSON file of a bundle. To add one, add a row to bundle-parts.c. */
 struct bundle_part {
 	const char *name;
 	enum {
-		PART_OF_MACHINE,
-		PART_OF_STATE,   /* needs bundle->registry.store */
-		PART_OF_RECORD,  /* one for each session */
-		PART_OF_SESSION, /* the same, but not for one whose server does not answer */
+		SCOPE_MACHINE,
+		SCOPE_STORE,          /* needs bundle->registry.store */
+		SCOPE_SESSION_RECORD, /* one for each session in state.db */
+		SCOPE_SESSION_STATUS, /* the same, unless its server does not answer */
 	} scope;
 	/* `session` is NULL for the first two scopes. */
 	int (*gather)(struct bundle *bundle, const struct session *session, json_t **ret_value, struct error *err);

@@ -9,9 +9,9 @@
 #include "generation/cgroup.h"
 #include "support/checks.h"
 
-#define AMPLE_WATCHES 16384
-#define AMPLE_DESCRIPTORS 4096
-#define AMPLE_TASKS 64
+#define RECOMMENDED_WATCHES 16384
+#define RECOMMENDED_DESCRIPTORS 4096
+#define RECOMMENDED_TASKS 64
 #define UNKNOWN_HINT "fix the check \"mount\" first"
 
 void check_passthrough(const struct trial *trial, struct finding *ret)
@@ -63,9 +63,9 @@ void check_inotify(const struct trial *trial, struct finding *ret)
 	else if (text_equal(json_get_string(trial->server, "cache"), "timeouts"))
 		finding_warn(ret, getenv("ISOVIEW_MAX_WATCHES") ? "unset ISOVIEW_MAX_WATCHES" : raise_watches,
 			     "the trial view got no inotify watch, so it used short timeouts, which is slower");
-	else if (watches >= 0 && watches < AMPLE_WATCHES)
+	else if (watches >= 0 && watches < RECOMMENDED_WATCHES)
 		finding_warn(ret, raise_watches, "a user may have %" PRId64 " watches, and one view can use %d",
-			     watches, AMPLE_WATCHES);
+			     watches, RECOMMENDED_WATCHES);
 	else if (watches < 0 || instances < 0)
 		finding_ok(ret, "inotify works; its limits cannot be read");
 	else
@@ -79,7 +79,7 @@ void check_descriptors(_unused_ const struct trial *trial, struct finding *ret)
 
 	/* A server raises its own soft limit. */
 	getrlimit(RLIMIT_NOFILE, &limit);
-	if (limit.rlim_max < AMPLE_DESCRIPTORS)
+	if (limit.rlim_max < RECOMMENDED_DESCRIPTORS)
 		finding_warn(ret, "raise the hard limit: LimitNOFILE= in a systemd unit, or nofile in limits.conf",
 			     "a server may have only %ju descriptors, and a session's open files count against them",
 			     (uintmax_t)limit.rlim_max);
@@ -87,7 +87,7 @@ void check_descriptors(_unused_ const struct trial *trial, struct finding *ret)
 		finding_ok(ret, "the hard limit is %ju descriptors", (uintmax_t)limit.rlim_max);
 }
 
-/* The directory of the cgroup that counts this process's tasks, or NULL. Version 1 counts where both are in use. */
+/* The directory of this process's pids cgroup, or NULL. In a hybrid hierarchy, cgroup v1 has the controller. */
 static char *find_task_cgroup(void)
 {
 	static const char *const versions[][2] = {{":pids:/", "/sys/fs/cgroup/pids"}, {"0::/", "/sys/fs/cgroup"}};
@@ -105,17 +105,17 @@ static char *find_task_cgroup(void)
 	return NULL;
 }
 
-/* The tightest limit on the way up is the one that is hit. */
+/* How many more tasks may start: the smallest pids.max - pids.current of this cgroup and its ancestors. */
 static int64_t room_for_tasks(void)
 {
 	_cleanup_free_ char *cgroup = find_task_cgroup();
 	int64_t room = INT64_MAX;
 
 	for (; cgroup && text_after(cgroup, "/sys/fs/cgroup"); *strrchr(cgroup, '/') = '\0') {
-		int64_t most = check_read_number(cgroup, "pids.max"), used = check_read_number(cgroup, "pids.current");
+		int64_t max = check_read_number(cgroup, "pids.max"), used = check_read_number(cgroup, "pids.current");
 
-		if (most >= 0 && used >= 0 && most - used < room)
-			room = most - used;
+		if (max >= 0 && used >= 0 && max - used < room)
+			room = max - used;
 	}
 	return room;
 }
@@ -123,14 +123,14 @@ static int64_t room_for_tasks(void)
 void check_cgroups(_unused_ const struct trial *trial, struct finding *ret)
 {
 	int64_t room = room_for_tasks();
-	_cleanup_free_ char *made = cgroup_make();
+	_cleanup_free_ char *cgroup = cgroup_make();
 
-	if (made)
-		cgroup_remove(made);
-	if (room < AMPLE_TASKS)
+	if (cgroup)
+		cgroup_remove(cgroup);
+	if (room < RECOMMENDED_TASKS)
 		finding_warn(ret, "raise pids.max: TasksMax= in a systemd unit, or --pids-limit for a container",
 			     "this cgroup has room for only %" PRId64 " more processes and threads", room);
-	else if (!made)
+	else if (!cgroup)
 		finding_warn(ret,
 			     "use cgroup version 2 with Delegate=yes in a systemd unit, or systemd-run --user --scope",
 			     "cannot make a cgroup, so only its supervisor keeps track of an unisolated session");

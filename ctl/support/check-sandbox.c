@@ -1,4 +1,4 @@
-/* What a view and a sandbox cannot do without. */
+/* Checks of what a view and a sandbox require. */
 #include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -41,8 +41,8 @@ void check_fuse(const struct trial *trial, struct finding *ret)
 			     err.message);
 }
 
-/* Fails the finding unless the program runs. */
-static void ask_version(const char *name, const char *program, const char *hint, struct finding *ret)
+/* Runs `program --version`. The finding fails unless that succeeds. */
+static void check_program_runs(const char *name, const char *program, const char *hint, struct finding *ret)
 {
 	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_buffer_ struct buffer output = {0};
@@ -77,7 +77,7 @@ void check_fusermount(const struct trial *trial, struct finding *ret)
 		finding_fail(ret, "install the fuse3 package again, on a filesystem that is not mounted nosuid",
 			     "fusermount3 is not set-uid root");
 	else
-		ask_version("fusermount3", program, "install the fuse3 package", ret);
+		check_program_runs("fusermount3", program, "install the fuse3 package", ret);
 }
 
 void check_mount(const struct trial *trial, struct finding *ret)
@@ -103,7 +103,7 @@ void check_apparmor(const struct trial *trial, struct finding *ret)
 		finding_ok(ret, "AppArmor restricts user namespaces, but lets isoctl have them");
 }
 
-/* An errno. */
+/* Returns 0, or the errno of unshare() in a child. */
 static int try_user_namespace(void)
 {
 	pid_t pid = fork();
@@ -135,7 +135,7 @@ void check_bubblewrap(_unused_ const struct trial *trial, struct finding *ret)
 {
 	_cleanup_free_ char *program = process_find("bwrap");
 
-	ask_version("bwrap", program, "install the bubblewrap package", ret);
+	check_program_runs("bwrap", program, "install the bubblewrap package", ret);
 }
 
 void check_sandbox(const struct trial *trial, struct finding *ret)

@@ -1,4 +1,4 @@
-/* The user's own directories, state file and views. What is not there yet is not made. */
+/* Checks of the user's directories, state.db and views. They create none that is missing. */
 #include <mntent.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
@@ -10,7 +10,7 @@
 #include "session/session.h"
 #include "support/checks.h"
 
-#define AMPLE_BYTES (1 << 20)
+#define MIN_FREE_BYTES (1 << 20)
 
 static int check_directory(const char *path, enum error_code code, struct error *err)
 {
@@ -27,7 +27,7 @@ static int check_directory(const char *path, enum error_code code, struct error 
 	if (access(nearest, W_OK | X_OK) < 0)
 		return error_set_errno(err, code, errno, "cannot write in %s", nearest);
 	if (statvfs(nearest, &space) == 0 && space.f_blocks &&
-	    (geteuid() == 0 ? space.f_bfree : space.f_bavail) * space.f_frsize < AMPLE_BYTES)
+	    (geteuid() == 0 ? space.f_bfree : space.f_bavail) * space.f_frsize < MIN_FREE_BYTES)
 		return error_set_errno(err, code, ENOSPC, "less than 1 MiB is free in %s", nearest);
 	return 0;
 }
@@ -74,15 +74,15 @@ void check_state(_unused_ const struct trial *trial, struct finding *ret)
 		finding_ok(ret, "there is no state.db yet; the first session makes it");
 }
 
-/* For a session that is recorded as open. NULL if nothing is wrong. */
-static const char *find_trouble(struct registry *registry, const json_t *record)
+/* What is wrong with a session that is recorded as open, or NULL. */
+static const char *session_problem(struct registry *registry, const json_t *record)
 {
 	const char *id = json_get_string(record, "session");
 	const char *runtime_dir = json_get_string(json_object_get(record, "spec"), "runtime_dir");
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_error_ struct error err = {0};
 
-	/* A reboot has taken it, and session_get() would need it for the session's lock. */
+	/* A reboot removed the runtime directory, in which session_get() would take the session's lock. */
 	if (runtime_dir && access(runtime_dir, F_OK) < 0)
 		return "dead";
 	if (session_get(registry, id, &session, &err) == 0)
@@ -105,11 +105,12 @@ void check_views(_unused_ const struct trial *trial, struct finding *ret)
 		return;
 	}
 	json_array_foreach (records, i, record) {
-		const char *trouble =
-			text_equal(json_get_string(record, "state"), "open") ? find_trouble(&registry, record) : NULL;
+		const char *problem = text_equal(json_get_string(record, "state"), "open")
+					      ? session_problem(&registry, record)
+					      : NULL;
 
-		if (trouble)
-			strings_push(&ret->items, xasprintf("%s: %s", json_get_string(record, "session"), trouble));
+		if (problem)
+			strings_push(&ret->items, xasprintf("%s: %s", json_get_string(record, "session"), problem));
 	}
 	if (ret->items.count)
 		finding_warn(ret, "for each: isoctl close ID --force, and open it again if it is still needed",
@@ -118,7 +119,7 @@ void check_views(_unused_ const struct trial *trial, struct finding *ret)
 		finding_ok(ret, "no view is dead");
 }
 
-/* By the mount table and the control socket: a call into a view whose server is stuck would not return. */
+/* Uses only the mount table and the control socket: stat() on a view whose server is stuck would hang. */
 static bool is_stale(const struct mntent *mount, const char *runtime_dir)
 {
 	_cleanup_free_ char *session_dir = path_parent(mount->mnt_dir);

@@ -1,4 +1,4 @@
-/* The single checks, for doctor.c. Each leaves its verdict in a finding. */
+/* The checks that doctor.c runs. Each fills in one finding, and repairs nothing. */
 #pragma once
 
 #include <stdint.h>
@@ -7,16 +7,16 @@
 #include "base/json.h"
 
 struct finding {
-	const char *state;
+	const char *state; /* "ok", "warn" or "fail" */
 	char *message, *hint;
 	struct strings items;
 };
 
-/* What trying the real thing has shown. */
+/* The results of mounting a real view and starting a real sandbox in a temporary directory. */
 struct trial {
-	struct error mount, sandbox; /* without a code if it worked */
+	struct error mount, sandbox; /* ERR_NONE if it worked */
 	json_t *server;              /* as `status` showed it for the trial view, or NULL */
-	uint32_t fuse_minor;         /* 0 if the kernel could not be asked */
+	uint32_t fuse_minor;         /* from FUSE_INIT; 0 if nothing could be mounted */
 	bool kernel_passthrough, kernel_resend;
 };
 

@@ -43,9 +43,9 @@ static char *mask_string(struct mask *mask, enum mask_kind kind, const char *tex
 	case MASK_RULE:
 		return mask_rule_text(mask, text);
 	case MASK_MESSAGE:
-	case MASK_SENTENCE:
+	case MASK_MESSAGE_NO_IDS:
 		return mask_message(mask, text, kind == MASK_MESSAGE);
-	case MASK_CAUSE:
+	case MASK_ERRNO_TEXT:
 		return xstrdup(is_errno_text(text) ? text : WITHHELD);
 	default:
 		return xstrdup(mask_token(mask, text));

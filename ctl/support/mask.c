@@ -1,4 +1,4 @@
-/* Masking names, paths and sentences. */
+/* Masks names, paths and messages. */
 #include "support/mask.h"
 
 #include <ctype.h>
@@ -23,9 +23,9 @@ static const char public_names[] =
 	".cache .config .local .npm .npmrc .netrc .ssh .gnupg .aws .kube .docker .env .git .gitconfig "
 	"node_modules package.json pyvenv.cfg HEAD manifests skills sessions SKILL.md "
 	"PATH HOME USER LOGNAME TERM TZ LANG";
-static const char public_endings[] = ".json .jsonl .db .db-wal .db-shm .db-journal .tmp .md .sh .py .js .so .conf";
+static const char public_extensions[] = ".json .jsonl .db .db-wal .db-shm .db-journal .tmp .md .sh .py .js .so .conf";
 
-/* As it is spelled, and with its links resolved. */
+/* Adds the path both as given and with symlinks resolved. */
 static void add_directory(struct strings *list, const char *path)
 {
 	_cleanup_free_ char *real = path ? realpath(path, NULL) : NULL;
@@ -55,15 +55,15 @@ static void add_directories(struct mask *mask)
 
 void mask_init(struct mask *ret, const char *session, bool full_paths)
 {
-	/* "root" tells nobody anything, and isoview's own sentences use the word. */
+	/* "root" is not private, and isoview's own messages use the word. */
 	const struct passwd *user = geteuid() ? getpwuid(geteuid()) : NULL;
 	struct utsname machine;
 
 	*ret = (struct mask){full_paths, session, json_object()};
 	if (user && *user->pw_name)
-		strings_add(&ret->identities, user->pw_name);
+		strings_add(&ret->user_and_host, user->pw_name);
 	if (uname(&machine) == 0 && *machine.nodename)
-		strings_add(&ret->identities, machine.nodename);
+		strings_add(&ret->user_and_host, machine.nodename);
 	add_directory(&ret->homes, places_home());
 	add_directories(ret);
 }
@@ -72,9 +72,9 @@ void mask_clear(struct mask *mask)
 {
 	json_decref(mask->tokens);
 	strings_free(&mask->homes);
-	strings_free(&mask->identities);
+	strings_free(&mask->user_and_host);
 	strings_free(&mask->directories);
-	strings_free(&mask->hidden);
+	strings_free(&mask->hidden_sessions);
 }
 
 void mask_add_session(struct mask *mask, const char *id, const char *runtime_dir)
@@ -82,7 +82,7 @@ void mask_add_session(struct mask *mask, const char *id, const char *runtime_dir
 	if (runtime_dir && !strings_contain(&mask->directories, runtime_dir))
 		add_directory(&mask->directories, runtime_dir);
 	if (id && *id && !text_equal(id, mask->session) && (mask->session || !mask->full_paths))
-		strings_add(&mask->hidden, id);
+		strings_add(&mask->hidden_sessions, id);
 }
 
 const char *mask_token(struct mask *mask, const char *text)
@@ -94,7 +94,7 @@ const char *mask_token(struct mask *mask, const char *text)
 }
 
 /* The length of the longest of `words` that stands at `at` and is not part of a longer word, or 0. */
-static size_t word_at(const struct strings *words, const char *text, const char *at)
+static size_t word_length_at(const struct strings *words, const char *text, const char *at)
 {
 	size_t longest = 0;
 
@@ -112,7 +112,7 @@ static size_t word_at(const struct strings *words, const char *text, const char 
 static bool mentions(const struct strings *words, const char *text)
 {
 	for (const char *at = text; *at; at++)
-		if (word_at(words, text, at))
+		if (word_length_at(words, text, at))
 			return true;
 	return false;
 }
@@ -122,26 +122,26 @@ static bool may_show(const struct mask *mask, const char *name, bool always)
 	bool own = text_equal(name, mask->session);
 
 	if (mask->full_paths && !always)
-		return own || !mentions(&mask->hidden, name);
-	if (!own && !text_is_listed(public_names, name) && !text_is_listed(public_endings, name))
+		return own || !mentions(&mask->hidden_sessions, name);
+	if (!own && !text_is_listed(public_names, name) && !text_is_listed(public_extensions, name))
 		return false;
-	return !mentions(&mask->identities, name) && (own || !strings_contain(&mask->hidden, name));
+	return !mentions(&mask->user_and_host, name) && (own || !strings_contain(&mask->hidden_sessions, name));
 }
 
 static void add_name(struct mask *mask, struct buffer *out, const char *start, size_t length, bool always)
 {
 	_cleanup_free_ char *name = xstrndup(start, length);
 	_cleanup_free_ char *stem = NULL;
-	const char *ending = strrchr(name, '.');
+	const char *extension = strrchr(name, '.');
 
 	if (!length || may_show(mask, name, always)) {
 		buffer_add(out, name);
 		return;
 	}
-	if (!ending || ending == name || !text_is_listed(public_endings, ending))
-		ending = name + length;
-	stem = xstrndup(name, (size_t)(ending - name));
-	buffer_printf(out, "%s%s", *ending && may_show(mask, stem, true) ? stem : mask_token(mask, stem), ending);
+	if (!extension || extension == name || !text_is_listed(public_extensions, extension))
+		extension = name + length;
+	stem = xstrndup(name, (size_t)(extension - name));
+	buffer_printf(out, "%s%s", *extension && may_show(mask, stem, true) ? stem : mask_token(mask, stem), extension);
 }
 
 char *mask_name(struct mask *mask, const char *name)
@@ -152,8 +152,8 @@ char *mask_name(struct mask *mask, const char *name)
 	return buffer_take(&out);
 }
 
-/* The length of what gives a pattern its shape at `at`, or 0. */
-static size_t syntax_at(const char *at)
+/* The length of the "/", wildcard or ${session} at `at`, or 0. These are never masked. */
+static size_t pattern_syntax_length(const char *at)
 {
 	return text_after(at, PATTERN_SESSION) ? strlen(PATTERN_SESSION) : *at && strchr("/*?", *at);
 }
@@ -171,7 +171,7 @@ char *mask_path(struct mask *mask, const char *path, bool always)
 	while (*path) {
 		size_t length = 0, syntax;
 
-		while (!(syntax = syntax_at(path + length)) && path[length])
+		while (!(syntax = pattern_syntax_length(path + length)) && path[length])
 			length++;
 		add_name(mask, &out, path, length, always);
 		buffer_append(&out, path + length, syntax);
@@ -180,8 +180,8 @@ char *mask_path(struct mask *mask, const char *path, bool always)
 	return buffer_take(&out);
 }
 
-/* A path ends at a blank, unless that is within a directory that is known, or within a beginning of one. */
-static size_t path_at(const struct mask *mask, const char *at)
+/* The length of the path at `at`. It ends at a space, unless the text up to there is a prefix of a known directory. */
+static size_t path_length_at(const struct mask *mask, const char *at)
 {
 	size_t length = 0;
 
@@ -200,14 +200,14 @@ char *mask_message(struct mask *mask, const char *message, bool names_sessions)
 	struct buffer out = {0};
 
 	for (const char *at = message; *at;) {
-		size_t length = *at == '/'       ? path_at(mask, at)
-				: names_sessions ? word_at(&mask->hidden, message, at)
+		size_t length = *at == '/'       ? path_length_at(mask, at)
+				: names_sessions ? word_length_at(&mask->hidden_sessions, message, at)
 						 : 0;
 		_cleanup_free_ char *part = NULL;
 		_cleanup_free_ char *path = NULL;
 
 		if (!length && !mask->full_paths)
-			length = word_at(&mask->identities, message, at);
+			length = word_length_at(&mask->user_and_host, message, at);
 		if (!length) {
 			buffer_add_char(&out, *at++);
 			continue;

@@ -7,8 +7,7 @@
 struct family {
 	const char *name, *type, *help;
 	const char *object, *member; /* where it is in a status; a NULL object is the status itself */
-	/* For a member that is a word: a sample for each of these, under this label, so that no series comes and goes.
-	 */
+	/* For a string member: one sample for each state, under this label, so that no series disappears. */
 	const char *label;
 	const char *const *states;
 };
@@ -34,7 +33,7 @@ static const struct family families[] = {
 	 STATES("ok", "missing", "refused")},
 };
 
-/* `value` is a word, or an array of objects that have a state. */
+/* `value` is a string, or an array of objects that have a "state". */
 static json_int_t count_state(const json_t *value, const char *state)
 {
 	json_int_t count = text_equal(json_string_value(value), state);

@@ -17,17 +17,19 @@
 
 #define SESSION "doctor"
 #define CONTENT "granted\n"
-/* Linux 6.9, which is newer than Debian 12's headers. */
+/*
+ * FUSE_PASSTHROUGH and FUSE_HAS_RESEND in FUSE_INIT's flags2. They are from Linux 6.9; Debian 12's headers lack them.
+ */
 #define OFFERS_PASSTHROUGH (1U << 5)
 #define OFFERS_RESEND (1U << 7)
 
-struct site {
-	char *top, *isoctl, *policy;
+struct workspace {
+	char *directory, *isoctl, *policy;
 };
 
-static int make_file(const char *top, const char *name, const char *content)
+static int make_file(const char *directory, const char *name, const char *content)
 {
-	_cleanup_free_ char *path = path_join(top, name);
+	_cleanup_free_ char *path = path_join(directory, name);
 	_cleanup_free_ char *parent = path_parent(path);
 	int r = file_make_directories(parent, 0700);
 	_cleanup_close_ int fd = r < 0 ? r : negative_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
@@ -35,7 +37,7 @@ static int make_file(const char *top, const char *name, const char *content)
 	return fd < 0 ? fd : file_write(fd, content, strlen(content));
 }
 
-static int site_make(struct site *site, struct error *err)
+static int workspace_create(struct workspace *workspace, struct error *err)
 {
 	/* A write grant, because only such a view asks the kernel for passthrough. */
 	static const char *const files[][2] = {{"policy.json", "{\"version\": 1, \"write\": \"granted\"}"},
@@ -45,18 +47,18 @@ static int site_make(struct site *site, struct error *err)
 	_cleanup_free_ char *name = path_join(parent, "isoview-doctor-XXXXXX");
 	int r;
 
-	site->isoctl = process_find_own("isoctl", err);
-	if (!site->isoctl)
+	workspace->isoctl = process_find_own("isoctl", err);
+	if (!workspace->isoctl)
 		return -1;
-	site->top = mkdtemp(name) ? realpath(name, NULL) : NULL;
-	r = site->top ? 0 : negative_errno(-1);
+	workspace->directory = mkdtemp(name) ? realpath(name, NULL) : NULL;
+	r = workspace->directory ? 0 : negative_errno(-1);
 	for (size_t i = 0; r >= 0 && i < COUNT_OF(files); i++)
-		r = make_file(site->top, files[i][0], files[i][1]);
+		r = make_file(workspace->directory, files[i][0], files[i][1]);
 	if (r < 0) {
 		error_set_errno(err, ERR_IO_FAILED, r, "cannot make the files for a trial in %s", parent);
 		return error_hint(err, "set TMPDIR to a writable directory with free space");
 	}
-	site->policy = path_join(site->top, "policy.json");
+	workspace->policy = path_join(workspace->directory, "policy.json");
 	return 0;
 }
 
@@ -66,16 +68,16 @@ static int remove_entry(const char *path, _unused_ const struct stat *st, _unuse
 	return 0;
 }
 
-static void site_remove(struct site *site)
+static void workspace_remove(struct workspace *workspace)
 {
-	if (site->top)
-		nftw(site->top, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-	free(site->top);
-	free(site->isoctl);
-	free(site->policy);
+	if (workspace->directory)
+		nftw(workspace->directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	free(workspace->directory);
+	free(workspace->isoctl);
+	free(workspace->policy);
 }
 
-/* `run` has no --json, so the error is read back from its two lines. */
+/* `run` has no --json, so parse the error from its "isoctl:" and "hint:" lines. */
 static int read_failure(int status, char *output, struct error *err)
 {
 	char *hint = strstr(output, "\nhint: ");
@@ -90,23 +92,25 @@ static int read_failure(int status, char *output, struct error *err)
 	*hint = '\0';
 	hint += strlen("\nhint: ");
 	error_set(err, ERR_SANDBOX_FAILED, "%s", message);
-	/* The reader has already taken the advice to run the doctor. */
+	/* Drop the hint to run isoctl doctor: that is what is running. */
 	if (text_after(hint, "isoctl doctor"))
 		return error_hint(err, "fix the failures above; a container must allow mounts and new namespaces");
 	advice = strstr(hint, "; isoctl doctor");
 	return error_hint(err, "%.*s", advice ? (int)(advice - hint) : (int)strcspn(hint, "\n"), hint);
 }
 
-#define site_call(site, out, err, ...) site_call_all(site, (const char *const[]){__VA_ARGS__, NULL}, out, err)
+#define run_isoctl(workspace, out, err, ...)                                                                           \
+	run_isoctl_argv(workspace, (const char *const[]){__VA_ARGS__, NULL}, out, err)
 
-static int site_call_all(const struct site *site, const char *const *arguments, struct buffer *out, struct error *err)
+static int run_isoctl_argv(const struct workspace *workspace, const char *const *arguments, struct buffer *out,
+			   struct error *err)
 {
 	_cleanup_strings_ struct strings argv = {0};
 	int status;
 
 	/* env(1) would take a program whose path holds "=" for a variable. */
 	strings_add(&argv, "/bin/sh", "-c", "ISOVIEW_STATE_DIR=$0/state ISOVIEW_RUNTIME_DIR=$0/run exec \"$@\"",
-		    site->top, site->isoctl);
+		    workspace->directory, workspace->isoctl);
 	strings_add_all(&argv, arguments);
 	buffer_truncate(out, 0);
 	status = process_capture(argv.items, -1, 90 * SECOND, out);
@@ -114,10 +118,12 @@ static int site_call_all(const struct site *site, const char *const *arguments, 
 	return status == 0 ? 0 : read_failure(status, out->data, err);
 }
 
-static int probe_view(const struct site *site, struct error *err)
+static int probe_view(const struct workspace *workspace, struct error *err)
 {
-	_cleanup_free_ char *granted = xasprintf("%s/run/" SESSION "/view%s/granted/file", site->top, site->top);
-	_cleanup_free_ char *secret = xasprintf("%s/run/" SESSION "/view%s/secret", site->top, site->top);
+	_cleanup_free_ char *granted =
+		xasprintf("%s/run/" SESSION "/view%s/granted/file", workspace->directory, workspace->directory);
+	_cleanup_free_ char *secret =
+		xasprintf("%s/run/" SESSION "/view%s/secret", workspace->directory, workspace->directory);
 	_cleanup_buffer_ struct buffer text = {0};
 	int r = file_read_path(granted, 4096, &text);
 
@@ -130,45 +136,45 @@ static int probe_view(const struct site *site, struct error *err)
 	return error_hint(err, "look for a denial by SELinux or AppArmor in the kernel's log; else please report this");
 }
 
-static void try_mount(const struct site *site, struct trial *trial)
+static void try_mount(const struct workspace *workspace, struct trial *trial)
 {
 	_cleanup_buffer_ struct buffer out = {0};
 	_cleanup_error_ struct error ignored = {0};
 	struct error *err = &trial->mount;
 
-	if (site_call(site, &out, err, "open", SESSION, "-p", site->policy) == 0 && probe_view(site, err) == 0 &&
-	    site_call(site, &out, err, "status", SESSION, "--json") == 0) {
+	if (run_isoctl(workspace, &out, err, "open", SESSION, "-p", workspace->policy) == 0 &&
+	    probe_view(workspace, err) == 0 && run_isoctl(workspace, &out, err, "status", SESSION, "--json") == 0) {
 		_cleanup_json_ json_t *status = json_loads(buffer_text(&out), 0, NULL);
 
 		trial->server = json_incref(json_object_get(status, "server"));
 	}
 	/* Also after a failure: an `open` that was interrupted may have mounted. */
-	site_call(site, &out, err->code ? &ignored : err, "close", SESSION, "--force");
+	run_isoctl(workspace, &out, err->code ? &ignored : err, "close", SESSION, "--force");
 }
 
-static void try_sandbox(const struct site *site, struct trial *trial)
+static void try_sandbox(const struct workspace *workspace, struct trial *trial)
 {
 	_cleanup_buffer_ struct buffer out = {0};
 
-	site_call(site, &out, &trial->sandbox, "run", "-p", site->policy, "--", "/bin/sh", "-c",
-		  "read -r line <\"$0/granted/file\" && echo >\"$0/granted/new\" && ! test -e \"$0/secret\"",
-		  site->top);
+	run_isoctl(workspace, &out, &trial->sandbox, "run", "-p", workspace->policy, "--", "/bin/sh", "-c",
+		   "read -r line <\"$0/granted/file\" && echo >\"$0/granted/new\" && ! test -e \"$0/secret\"",
+		   workspace->directory);
 }
 
-/* The first request on a new connection says what the kernel offers. Its version number would miss a backport. */
-static void ask_kernel(const struct site *site, struct trial *trial)
+/* Reads the flags of FUSE_INIT from a new mount. The kernel's version number would miss a backport. */
+static void read_fuse_init(const struct workspace *workspace, struct trial *trial)
 {
 	_cleanup_json_ json_t *policy = json_object();
-	_cleanup_free_ char *point = path_join(site->top, "kernel");
+	_cleanup_free_ char *mount_point = path_join(workspace->directory, "kernel");
 	_cleanup_error_ struct error ignored = {0};
 	struct {
 		struct fuse_in_header header;
 		struct fuse_init_in init;
 		char room[FUSE_MIN_READ_BUFFER];
 	} request = {0};
-	int fd = mkdir(point, 0700) < 0
+	int fd = mkdir(mount_point, 0700) < 0
 			 ? -1
-			 : mount_on_host(&(struct spec){.policy = policy, .session = SESSION}, point, &ignored);
+			 : mount_on_host(&(struct spec){.policy = policy, .session = SESSION}, mount_point, &ignored);
 
 	if (fd < 0)
 		return;
@@ -179,25 +185,25 @@ static void ask_kernel(const struct site *site, struct trial *trial)
 		trial->kernel_resend = request.init.flags2 & OFFERS_RESEND;
 	}
 	close(fd);
-	mount_remove(point, &ignored);
+	mount_remove(mount_point, &ignored);
 }
 
 void trial_run(struct trial *ret)
 {
-	struct site site = {0};
+	struct workspace workspace = {0};
 	sigset_t before;
 
-	/* Ctrl-C ends the step that is running, and ends this process once everything has been removed. */
+	/* Ctrl-C kills the running child at once, but this process only after it has cleaned up. */
 	process_hold_signals(&before);
-	if (site_make(&site, &ret->mount) == 0) {
-		ask_kernel(&site, ret);
-		try_mount(&site, ret);
-		try_sandbox(&site, ret);
+	if (workspace_create(&workspace, &ret->mount) == 0) {
+		read_fuse_init(&workspace, ret);
+		try_mount(&workspace, ret);
+		try_sandbox(&workspace, ret);
 	} else {
 		error_set(&ret->sandbox, ret->mount.code, "%s", ret->mount.message);
 		error_hint(&ret->sandbox, "%s", error_next_step(&ret->mount));
 	}
-	site_remove(&site);
+	workspace_remove(&workspace);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
