@@ -10,13 +10,15 @@
 #include "cli/help.h"
 #include "cli/output.h"
 
-#define OWN_FAILURE 125
+/* As in env(1) and timeout(1): isoctl failed, not the program that it was asked to run. */
+#define EXIT_ISOCTL_FAILED 125
 
 enum {
 	FIRST_FLAG = 256,
 	FLAG_JSON = FIRST_FLAG + OPTION_LIMIT
 };
 
+/* For out_of_memory(), which takes no arguments. */
 static struct {
 	const struct command *command;
 	bool json;
@@ -64,41 +66,41 @@ int call_usage(struct call *call, const char *format, ...)
 static int unknown_option(struct call *call, const struct option *options, const char *word)
 {
 	_cleanup_free_ char *name = xstrndup(word, strcspn(word, "="));
-	const char *known[OPTION_LIMIT + 3] = {0}, *near;
+	const char *known[OPTION_LIMIT + 3] = {0}, *suggestion;
 
-	if (call->command->passes_status && text_equal(name, "--json"))
+	if (call->command->forwards_exit_status && text_equal(name, "--json"))
 		return call_usage(call, "%s has no --json, because its output is the command's own",
 				  call->command->name);
 	for (size_t i = 0; options[i].name; i++)
 		known[i] = options[i].name;
-	near = text_after(name, "--") ? text_near(name + 2, known) : NULL;
-	if (!near)
+	suggestion = text_after(name, "--") ? text_near(name + 2, known) : NULL;
+	if (!suggestion)
 		return call_usage(call, "unknown option %s", word);
-	if (text_equal(near, name + 2))
+	if (text_equal(suggestion, name + 2))
 		return call_usage(call, "%s takes no value", name);
-	return call_usage(call, "unknown option %s; did you mean --%s?", word, near);
+	return call_usage(call, "unknown option %s; did you mean --%s?", word, suggestion);
 }
 
-static void describe_options(const struct command *command, struct option *options, struct buffer *letters)
+static void build_getopt_tables(const struct command *command, struct option *options, struct buffer *optstring)
 {
 	size_t count = flag_count(command);
 
-	/* In order, so that a program's own options are left alone. */
-	buffer_add(letters, "-:h");
+	/* "-" stops getopt_long() from permuting argv, so the options of a program to run are left alone. */
+	buffer_add(optstring, "-:h");
 	for (size_t i = 0; i < count; i++) {
 		const struct flag *flag = &command->flags[i];
 
 		options[i] = (struct option){flag->name, flag->value ? required_argument : no_argument, NULL,
 					     flag->letter ? flag->letter : FIRST_FLAG + (int)i};
 		if (flag->letter)
-			buffer_printf(letters, "%c%s", flag->letter, flag->value ? ":" : "");
+			buffer_printf(optstring, "%c%s", flag->letter, flag->value ? ":" : "");
 	}
 	options[count++] = (struct option){"help", no_argument, NULL, 'h'};
-	if (!command->passes_status)
+	if (!command->forwards_exit_status)
 		options[count] = (struct option){"json", no_argument, NULL, FLAG_JSON};
 }
 
-static int take_option(struct call *call, const struct option *options, int code)
+static int record_option(struct call *call, const struct option *options, int code)
 {
 	size_t i = 0;
 
@@ -110,7 +112,7 @@ static int take_option(struct call *call, const struct option *options, int code
 	return 0;
 }
 
-/* A usage starts with the names of the arguments that are required. */
+/* Names the first missing argument. A usage string starts with the names of the required ones. */
 static int missing_argument(struct call *call)
 {
 	const char *name = call->command->usage;
@@ -122,14 +124,14 @@ static int missing_argument(struct call *call)
 	return call_usage(call, "%s needs %.*s", call->command->name, (int)strcspn(name, " "), name);
 }
 
-static int check_complete(struct call *call)
+static int check_required(struct call *call)
 {
 	const struct command *command = call->command;
 
-	if (call->argument_count < command->least)
+	if (call->argument_count < command->min_arguments)
 		return missing_argument(call);
-	if (command->most != ANY_NUMBER && call->argument_count > command->most)
-		return call_usage(call, "unexpected argument %s", call->arguments[command->most]);
+	if (command->max_arguments != ANY_NUMBER && call->argument_count > command->max_arguments)
+		return call_usage(call, "unexpected argument %s", call->arguments[command->max_arguments]);
 	for (size_t i = 0; i < flag_count(command); i++)
 		if (command->flags[i].required && !call->values[i].count)
 			return call_usage(call, "%s needs --%s", command->name, command->flags[i].name);
@@ -141,16 +143,16 @@ static int parse(struct call *call, int argc, char **argv)
 {
 	const struct command *command = call->command;
 	struct option options[OPTION_LIMIT + 3] = {0};
-	_cleanup_buffer_ struct buffer letters = {0};
+	_cleanup_buffer_ struct buffer optstring = {0};
 
-	describe_options(command, options, &letters);
-	for (int code, word = 1; (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1; word = optind) {
+	build_getopt_tables(command, options, &optstring);
+	for (int code, word = 1; (code = getopt_long(argc, argv, optstring.data, options, NULL)) != -1; word = optind) {
 		if (code == 'h')
 			return 1;
 		if (code == '?' || code == ':')
 			return code == ':' ? call_usage(call, "%s needs a value", argv[word])
 					   : unknown_option(call, options, argv[word]);
-		if (code == 1 && command->takes_program && call->argument_count == command->most) {
+		if (code == 1 && command->takes_program && call->argument_count == command->max_arguments) {
 			optind--;
 			break;
 		}
@@ -158,13 +160,13 @@ static int parse(struct call *call, int argc, char **argv)
 			call->arguments[call->argument_count++] = optarg;
 		else if (code == FLAG_JSON)
 			call->json = true;
-		else if (take_option(call, options, code) < 0)
+		else if (record_option(call, options, code) < 0)
 			return -1;
 	}
 	while (!command->takes_program && optind < argc)
 		call->arguments[call->argument_count++] = argv[optind++];
 	call->program = argv + optind;
-	return check_complete(call);
+	return check_required(call);
 }
 
 int command_match(const struct command *command, char **argv)
@@ -186,16 +188,17 @@ bool command_wants_json(int argc, char **argv)
 
 int command_fail(const struct command *command, bool json, const struct error *err)
 {
-	bool passes_status = command && command->passes_status;
+	bool forwards_exit_status = command && command->forwards_exit_status;
 
-	if (json && command && command->prints_lines) {
+	if (json && command && command->prints_json_lines) {
 		_cleanup_json_ json_t *line = json_pack("{s:o}", "error", error_to_json(err));
 
 		output_json_line(line);
 		json = false;
 	}
-	output_error(err, json && !passes_status);
-	return passes_status && error_status(err->code) < OWN_FAILURE ? OWN_FAILURE : error_status(err->code);
+	output_error(err, json && !forwards_exit_status);
+	return forwards_exit_status && error_status(err->code) < EXIT_ISOCTL_FAILED ? EXIT_ISOCTL_FAILED
+										    : error_status(err->code);
 }
 
 static void out_of_memory(void)
@@ -205,10 +208,13 @@ static void out_of_memory(void)
 		     "memory, and try again\"}}");
 	fputs("isoctl: OUT_OF_RESOURCES: out of memory\nhint: free some memory, and try again\n", stderr);
 	fflush(stdout);
-	_exit(running.command->passes_status ? OWN_FAILURE : error_status(ERR_OUT_OF_RESOURCES));
+	_exit(running.command->forwards_exit_status ? EXIT_ISOCTL_FAILED : error_status(ERR_OUT_OF_RESOURCES));
 }
 
-/* Else a file of ours would get one of these numbers, and be written to, or handed to a session. */
+/*
+ * Opens /dev/null on a closed stdin, stdout or stderr. Otherwise the next file opened would get that number, and be
+ * printed to, or inherited by a session.
+ */
 static void fill_standard_descriptors(void)
 {
 	for (int fd = 0; fd < 3; fd++)
@@ -222,10 +228,10 @@ int command_main(const struct command *command, int (*run)(struct call *call), i
 	int r;
 
 	running.command = command;
-	running.json = !command->passes_status && command_wants_json(argc, argv);
+	running.json = !command->forwards_exit_status && command_wants_json(argc, argv);
 	alloc_init(out_of_memory);
 	fill_standard_descriptors();
-	/* A caller that ignores it would leave us no children to wait for. */
+	/* With an inherited SIG_IGN, the kernel would reap our children and waitpid() would fail. */
 	signal(SIGCHLD, SIG_DFL);
 	call.arguments = xcalloc((size_t)argc + 1, sizeof(char *));
 	r = parse(&call, argc, argv);

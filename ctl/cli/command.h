@@ -1,4 +1,8 @@
-/* What a command of isoctl is, and how it is called. Each is one file, and one line in commands/table.c. */
+/*
+ * Describes the commands of isoctl, and runs one. A command is one file and one line in commands/table.c. Option
+ * parsing, --help and completion all come from its `struct command`, so they cannot disagree. A command only sets
+ * call->err; the error is printed here, once.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,15 +14,16 @@
 
 struct flag {
 	const char *name;
-	char letter;       /* or 0 */
-	const char *value; /* its name in the help; NULL if it takes none */
+	char letter;       /* the short option, or 0 */
+	const char *value; /* the value's name in the help, such as "FILE"; NULL if it takes none */
 	const char *help;
 	bool repeats, required;
 };
 
+/* One invocation of a command: its parsed command line, and its error. */
 struct call {
 	const struct command *command;
-	char **arguments; /* what is not an option */
+	char **arguments; /* the positional arguments */
 	int argument_count;
 	char **program; /* for a command that `takes_program`; ends with NULL */
 	bool json;
@@ -29,15 +34,15 @@ struct call {
 struct command {
 	const char *name; /* two words for a subcommand */
 	const char *usage, *summary;
-	const char *details;      /* may be NULL */
-	const struct flag *flags; /* ends with an empty entry; may be NULL */
-	int least, most;          /* arguments */
-	bool takes_program;       /* the arguments end in "-- CMD..." */
-	bool passes_status; /* it exits with a program's status; so it has no --json, and its own failures are 125 */
-	bool prints_lines;  /* with --json, one value on each line; an error is one too */
+	const char *details;              /* may be NULL */
+	const struct flag *flags;         /* ends with an empty entry; may be NULL */
+	int min_arguments, max_arguments; /* the maximum may be ANY_NUMBER */
+	bool takes_program;               /* the arguments end in "-- CMD..." */
+	bool forwards_exit_status;        /* of that program; so it has no --json, and its own failures are 125 */
+	bool prints_json_lines;           /* with --json, each value, and an error, takes one line */
 	/* Returns the exit status, or a negative value with call->err set. */
 	int (*run)(struct call *call);
-	/* In the place of `run`: the program in libexec that has it, to keep its libraries out of isoctl's start. */
+	/* Instead of `run`: a program in libexec to execute, so that isoctl need not load its libraries. */
 	const char *helper;
 };
 
@@ -51,6 +56,7 @@ int call_usage(struct call *call, const char *format, ...) _printf_(2, 3);
 int command_main(const struct command *command, int (*run)(struct call *call), int argc, char **argv);
 /* Prints the error, and returns the exit status for it. `command` may be NULL. */
 int command_fail(const struct command *command, bool json, const struct error *err);
+/* Looks for --json without parsing, so that a usage error can be printed as JSON too. */
 bool command_wants_json(int argc, char **argv);
-/* How many words of `argv` name the command, or 0. */
+/* How many words at the start of `argv` spell the command's name: 1, 2, or 0 if they do not match. */
 int command_match(const struct command *command, char **argv);

@@ -10,13 +10,14 @@
 #include "store/pins.h"
 #include "store/sessions.h"
 
-/* How far the words before the cursor have got. */
-struct progress {
-	const struct flag *awaited; /* the option whose value comes next */
+/* The state of parsing the words before the cursor. */
+struct parse_state {
+	const struct flag *pending_flag; /* the option whose value comes next */
 	int arguments, program_words;
 	bool past_options;
 };
 
+/* Prints `word` as a candidate if it starts with what has been typed. */
 static void offer(const char *typed, const char *word, const char *description)
 {
 	_cleanup_free_ char *printable = text_printable(word);
@@ -25,7 +26,7 @@ static void offer(const char *typed, const char *word, const char *description)
 		printf("%s\t%s\n", printable, description);
 }
 
-static void offer_stored(const char *typed, int (*list)(struct store *, json_t **, struct error *), const char *key)
+static void offer_from_store(const char *typed, int (*list)(struct store *, json_t **, struct error *), const char *key)
 {
 	_cleanup_places_ struct places places = {0};
 	_cleanup_store_ struct store *store = NULL;
@@ -43,7 +44,7 @@ static void offer_stored(const char *typed, int (*list)(struct store *, json_t *
 			offer(typed, json_get_string(row, key), "");
 }
 
-/* `usage` starts with what a usage calls the value: a name such as ID, or choices such as yes|no. */
+/* `usage` starts with the value's placeholder: a name such as ID, or choices such as yes|no. */
 static void complete_value(const char *usage, const char *typed, bool names_pin)
 {
 	const char *start = usage + strspn(usage, "[");
@@ -55,9 +56,9 @@ static void complete_value(const char *usage, const char *typed, bool names_pin)
 	}
 	puts("words");
 	if (text_equal(name, "ID"))
-		offer_stored(typed, store_list_sessions, "session");
+		offer_from_store(typed, store_list_sessions, "session");
 	else if (names_pin && text_equal(name, "NAME"))
-		offer_stored(typed, store_list_pins, "name");
+		offer_from_store(typed, store_list_pins, "name");
 	else if (islower((unsigned char)*name))
 		for (char *rest = name, *choice; (choice = strsep(&rest, "|"));)
 			offer(typed, choice, "");
@@ -65,11 +66,11 @@ static void complete_value(const char *usage, const char *typed, bool names_pin)
 
 static void complete_flag_value(const struct command *command, const struct flag *flag, const char *typed)
 {
-	_cleanup_free_ char *lead = xasprintf("--%s ", flag->name);
-	const char *in_usage = strstr(command->usage, lead);
+	_cleanup_free_ char *prefix = xasprintf("--%s ", flag->name);
+	const char *in_usage = strstr(command->usage, prefix);
 
-	/* The usage spells out choices that the list of options only names. */
-	complete_value(in_usage ? in_usage + strlen(lead) : flag->value, typed, text_equal(flag->name, "launcher"));
+	/* Prefer the usage string: it lists the choices, where flag->value has only a name. */
+	complete_value(in_usage ? in_usage + strlen(prefix) : flag->value, typed, text_equal(flag->name, "launcher"));
 }
 
 static void complete_argument(const struct command *command, int position, const char *typed)
@@ -89,13 +90,13 @@ static void complete_options(const struct command *command, const char *typed)
 
 		offer(typed, word, flag->help);
 	}
-	if (!command->passes_status)
+	if (!command->forwards_exit_status)
 		offer(typed, "--json", "print JSON");
 	offer(typed, "--help", "describe this command");
 }
 
-/* The option with a value that the word is, without any "=VALUE"; or NULL. */
-static const struct flag *find_valued(const struct command *command, const char *word)
+/* The option that `word` names, ignoring any "=VALUE", if it takes a value; otherwise NULL. */
+static const struct flag *find_flag_with_value(const struct command *command, const char *word)
 {
 	_cleanup_free_ char *name = xstrndup(word, strcspn(word, "="));
 
@@ -106,36 +107,36 @@ static const struct flag *find_valued(const struct command *command, const char 
 	return NULL;
 }
 
-static void advance(const struct command *command, const char *word, struct progress *at)
+static void parse_word(const struct command *command, const char *word, struct parse_state *state)
 {
-	if (at->awaited) {
-		at->awaited = NULL;
-	} else if (!at->past_options && *word == '-') {
-		at->past_options = text_equal(word, "--");
-		at->awaited = strchr(word, '=') ? NULL : find_valued(command, word);
-	} else if (command->takes_program && (at->past_options || at->arguments == command->most)) {
-		at->past_options = true;
-		at->program_words++;
+	if (state->pending_flag) {
+		state->pending_flag = NULL;
+	} else if (!state->past_options && *word == '-') {
+		state->past_options = text_equal(word, "--");
+		state->pending_flag = strchr(word, '=') ? NULL : find_flag_with_value(command, word);
+	} else if (command->takes_program && (state->past_options || state->arguments == command->max_arguments)) {
+		state->past_options = true;
+		state->program_words++;
 	} else {
-		at->arguments++;
+		state->arguments++;
 	}
 }
 
 static void complete_call(const struct command *command, int count, char **words)
 {
 	const char *typed = words[count - 1], *equals = strchr(typed, '=');
-	struct progress at = {0};
+	struct parse_state state = {0};
 
 	for (int i = 0; i < count - 1; i++)
-		advance(command, words[i], &at);
-	if (at.awaited)
-		complete_flag_value(command, at.awaited, typed);
-	else if (at.past_options && command->takes_program)
-		puts(at.program_words ? "files" : "programs");
-	else if (equals && find_valued(command, typed))
-		complete_flag_value(command, find_valued(command, typed), equals + 1);
-	else if (*typed != '-' && (command->most == ANY_NUMBER || at.arguments < command->most))
-		complete_argument(command, at.arguments, typed);
+		parse_word(command, words[i], &state);
+	if (state.pending_flag)
+		complete_flag_value(command, state.pending_flag, typed);
+	else if (state.past_options && command->takes_program)
+		puts(state.program_words ? "files" : "programs");
+	else if (equals && find_flag_with_value(command, typed))
+		complete_flag_value(command, find_flag_with_value(command, typed), equals + 1);
+	else if (*typed != '-' && (command->max_arguments == ANY_NUMBER || state.arguments < command->max_arguments))
+		complete_argument(command, state.arguments, typed);
 	else
 		complete_options(command, typed);
 }
@@ -143,12 +144,12 @@ static void complete_call(const struct command *command, int count, char **words
 /* The first words of all commands, or the second words of those in `group`. */
 static void complete_name(const struct command *const *commands, const char *group, const char *typed)
 {
-	_cleanup_free_ char *lead = group ? xasprintf("%s ", group) : xstrdup("");
+	_cleanup_free_ char *prefix = group ? xasprintf("%s ", group) : xstrdup("");
 	_cleanup_strings_ struct strings offered = {0};
 
 	puts("words");
 	for (const struct command *const *command = commands; *command; command++) {
-		const char *rest = text_after((*command)->name, lead);
+		const char *rest = text_after((*command)->name, prefix);
 		_cleanup_free_ char *word = rest ? xstrndup(rest, strcspn(rest, " ")) : NULL;
 
 		if (!word || strings_contain(&offered, word))

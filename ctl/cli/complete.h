@@ -3,7 +3,7 @@
  * under the cursor. The first line says what goes there: "files", "directories", "programs" or "words". After "words",
  * each line is a candidate, a tab and a description. For "--option=VALUE" the candidates are values.
  *
- * All of it comes from the table of commands. It asks no server, makes no state and prints no error.
+ * All of it comes from the table of commands. It contacts no server, creates no file and prints no error.
  */
 #pragma once
 

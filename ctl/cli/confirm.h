@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Whether stdin is a terminal. A "yes" from a pipe is nobody's answer. */
+/* Whether stdin is a terminal. A "yes" from a pipe does not count as consent. */
 bool confirm_is_possible(void);
 /* Anything but "y" or "yes" is no. */
 bool confirm(const char *question);

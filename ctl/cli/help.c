@@ -19,7 +19,7 @@ void help_command(const struct command *command)
 			   flag->letter ? ',' : ' ', flag->name, flag->value ? flag->value : "");
 		table_addf(&table, "%s%s", flag->help, flag->repeats ? " (may be repeated)" : "");
 	}
-	if (!command->passes_status)
+	if (!command->forwards_exit_status)
 		table_add(&table, "    --json", "print JSON");
 	table_add(&table, "-h, --help", "print this help");
 	puts("\nOptions:");

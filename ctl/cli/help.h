@@ -1,4 +1,4 @@
-/* --help, made from the table of commands. */
+/* Prints --help. Commands and options come from `struct command`, so the help matches what is parsed. */
 #pragma once
 
 #include "cli/command.h"

@@ -7,13 +7,13 @@
 #include "base/json.h"
 #include "base/text.h"
 
-static void print_toned(FILE *stream, enum tone tone, const char *text)
+static void print_styled(FILE *stream, enum style style, const char *text)
 {
 	static const char *const codes[] = {"", "1", "32", "33", "1;31"};
 	const char *no_color = getenv("NO_COLOR");
 
-	if (tone && isatty(fileno(stream)) && !no_color && !text_equal(getenv("TERM"), "dumb"))
-		fprintf(stream, "\033[%sm%s\033[0m", codes[tone], text);
+	if (style && isatty(fileno(stream)) && !no_color && !text_equal(getenv("TERM"), "dumb"))
+		fprintf(stream, "\033[%sm%s\033[0m", codes[style], text);
 	else
 		fputs(text, stream);
 }
@@ -42,29 +42,29 @@ void output_line(FILE *stream, const char *format, ...)
 	va_end(arguments);
 }
 
-void output_labelled(FILE *stream, enum tone tone, const char *lead, const char *format, ...)
+void output_labelled(FILE *stream, enum style style, const char *label, const char *format, ...)
 {
-	_cleanup_free_ char *printable = text_printable(lead);
+	_cleanup_free_ char *printable = text_printable(label);
 	va_list arguments;
 
-	print_toned(stream, tone, printable);
+	print_styled(stream, style, printable);
 	va_start(arguments, format);
 	finish_line(stream, format, arguments);
 	va_end(arguments);
 }
 
-enum tone output_tone(const char *state)
+enum style output_state_style(const char *state)
 {
 	_cleanup_free_ char *word = xasprintf(" %s ", state ? state : "");
 
 	if (strstr(" ok open granted committed ", word))
-		return TONE_GOOD;
+		return STYLE_GOOD;
 	if (strstr(" warn missing pending ENOENT ", word))
-		return TONE_WARNING;
-	return strstr(" fail dead refused corrupt unreadable EACCES EROFS ", word) ? TONE_BAD : TONE_PLAIN;
+		return STYLE_WARNING;
+	return strstr(" fail dead refused corrupt unreadable EACCES EROFS ", word) ? STYLE_BAD : STYLE_PLAIN;
 }
 
-/* All ASCII: JSON lets the control characters from U+007F up through, and some terminals obey them. */
+/* JSON_ENSURE_ASCII: JSON allows DEL and the C1 controls unescaped, and some terminals act on them. */
 static void print_json(const json_t *value, size_t flags)
 {
 	_cleanup_buffer_ struct buffer text = {0};
@@ -87,15 +87,15 @@ void output_json_line(const json_t *value)
 
 void output_error(const struct error *err, bool json)
 {
-	_cleanup_free_ char *lead = xasprintf("isoctl: %s:", error_name(err->code));
+	_cleanup_free_ char *label = xasprintf("isoctl: %s:", error_name(err->code));
 	const json_t *line;
 	size_t i;
 
 	if (json)
 		output_json(json_pack("{s:o}", "error", error_to_json(err)));
 	fflush(stdout);
-	output_labelled(stderr, TONE_BAD, lead, " %s", err->message);
-	output_labelled(stderr, TONE_STRONG, "hint:", " %s", error_next_step(err));
+	output_labelled(stderr, STYLE_BAD, label, " %s", err->message);
+	output_labelled(stderr, STYLE_BOLD, "hint:", " %s", error_next_step(err));
 	json_array_foreach (json_object_get(err->details, "details"), i, line)
 		output_line(stderr, "  %s", json_string_value(line));
 }
@@ -134,16 +134,16 @@ static size_t width_of(const char *text)
 void table_print(const struct table *table)
 {
 	/* A cell wider than this pushes only its own row out of line. */
-	const size_t widest = 72;
+	const size_t max_width = 72;
 	_cleanup_free_ size_t *widths = xcalloc(table->columns, sizeof(*widths));
 
-	if (table->least)
-		memcpy(widths, table->least, table->columns * sizeof(*widths));
+	if (table->min_widths)
+		memcpy(widths, table->min_widths, table->columns * sizeof(*widths));
 	setlocale(LC_CTYPE, "C.UTF-8");
 	for (size_t i = 0; i < table->cells.count; i++) {
 		size_t width = width_of(table->cells.items[i]);
 
-		if (width > widths[i % table->columns] && width <= widest)
+		if (width > widths[i % table->columns] && width <= max_width)
 			widths[i % table->columns] = width;
 	}
 	for (size_t i = 0; i < table->cells.count; i++) {
@@ -151,11 +151,11 @@ void table_print(const struct table *table)
 		size_t column = i % table->columns, width = width_of(cell);
 
 		printf("%*s", column ? 0 : (int)table->indent, "");
-		print_toned(stdout,
-			    table->heading && i < table->columns ? TONE_STRONG
-			    : table->toned >> column & 1         ? output_tone(cell)
-								 : TONE_PLAIN,
-			    cell);
+		print_styled(stdout,
+			     table->heading && i < table->columns ? STYLE_BOLD
+			     : table->state_columns >> column & 1 ? output_state_style(cell)
+								  : STYLE_PLAIN,
+			     cell);
 		if (column + 1 == table->columns)
 			putchar('\n');
 		else

@@ -1,6 +1,6 @@
 /*
- * Printing. A session chooses the names that end up here, so every function escapes what a terminal would act on:
- * use these, and not printf(), for anything but fixed text.
+ * Prints text, JSON and tables. A session chooses the file names that end up here, so every function escapes terminal
+ * control characters: use these, and not printf(), for anything but fixed text.
  */
 #pragma once
 
@@ -9,22 +9,22 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-enum tone {
-	TONE_PLAIN,
-	TONE_STRONG,
-	TONE_GOOD,
-	TONE_WARNING,
-	TONE_BAD
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_GOOD,
+	STYLE_WARNING,
+	STYLE_BAD
 };
 
-/* One line. */
+/* Prints one line, and adds the newline. */
 void output_line(FILE *stream, const char *format, ...) _printf_(2, 3);
-/* One line that starts with `lead`, which is coloured on a terminal unless NO_COLOR is set. */
-void output_labelled(FILE *stream, enum tone tone, const char *lead, const char *format, ...) _printf_(4, 5);
-/* The tone of a word such as "ok", "dead" or "refused". */
-enum tone output_tone(const char *state);
+/* Prints one line that starts with `label`, which is coloured on a terminal unless NO_COLOR is set. */
+void output_labelled(FILE *stream, enum style style, const char *label, const char *format, ...) _printf_(4, 5);
+/* The style for a state such as "ok", "dead" or "refused". */
+enum style output_state_style(const char *state);
 
-/* The command's one value, which it uses up. Returns 0. */
+/* Prints the command's result, and steals the reference. Returns 0. */
 int output_json(json_t *value);
 void output_json_line(const json_t *value);
 void output_error(const struct error *err, bool json);
@@ -32,9 +32,9 @@ void output_error(const struct error *err, bool json);
 /* Aligned columns, on stdout. Cells are added row by row. */
 struct table {
 	size_t columns, indent;
-	bool heading;        /* the first row is one */
-	unsigned toned;      /* a bit for each column of states, which are coloured */
-	const size_t *least; /* the least width of each column; may be NULL */
+	bool heading;             /* the first row holds the headings */
+	unsigned state_columns;   /* a bit mask of the columns that output_state_style() colours */
+	const size_t *min_widths; /* one for each column; may be NULL */
 	struct strings cells;
 };
 

@@ -48,7 +48,7 @@ static int print_bind_args(struct call *call)
 	if (runtimes_arguments(runtime, rules, view, &arguments, &notes, err) < 0)
 		return -1;
 	for (size_t i = 0; i < notes.count; i++)
-		output_labelled(stderr, TONE_WARNING, "note:", " %s", notes.items[i]);
+		output_labelled(stderr, STYLE_WARNING, "note:", " %s", notes.items[i]);
 	if (call->json || text_equal(runtime, "oci"))
 		return output_json(TAKE(arguments));
 	print_words(arguments, text_equal(runtime, "systemd") ? "\n" : " ");
@@ -63,7 +63,7 @@ const struct command command_bind_args = {
 		   "settings of a service; for oci they are the entries of \"mounts\". A container keeps its\n"
 		   "image's system directories.",
 	.flags = (const struct flag[]){{"for", 0, "RUNTIME", "the runtime", .required = true}, {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = print_bind_args,
 };

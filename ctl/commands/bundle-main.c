@@ -25,7 +25,7 @@ static void print_plan(FILE *stream, const struct bundle *bundle, const json_t *
 	json_array_foreach (names, i, item)
 		output_line(stream, "  %s", json_string_value(item));
 	json_array_foreach (bundle->problems, i, item)
-		output_labelled(stream, TONE_WARNING, "not gathered:", " %s %s", json_get_string(item, "part"),
+		output_labelled(stream, STYLE_WARNING, "not gathered:", " %s %s", json_get_string(item, "part"),
 				json_get_string(item, "message"));
 }
 

@@ -12,6 +12,6 @@ const struct command command_bundle = {
 				       {"yes", 'y', NULL, "do not ask"},
 				       {"full-paths", 0, NULL, "leave paths and names as they are"},
 				       {0}},
-	.most = 1,
+	.max_arguments = 1,
 	.helper = "isoview-bundle",
 };

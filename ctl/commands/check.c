@@ -13,7 +13,7 @@ static void print_warnings(const char *file, const json_t *warnings)
 	size_t i, count = json_array_size(warnings);
 
 	json_array_foreach (warnings, i, warning)
-		output_labelled(stdout, TONE_WARNING, "warning:", " %s: %s", json_get_string(warning, "code"),
+		output_labelled(stdout, STYLE_WARNING, "warning:", " %s: %s", json_get_string(warning, "code"),
 				json_get_string(warning, "message"));
 	if (count)
 		output_line(stdout, "%s is valid, with %zu warning%s.", file, count, count == 1 ? "" : "s");
@@ -65,7 +65,7 @@ const struct command command_check = {
 	.details = "Warnings are about this host as it is now, and leave the exit status 0.",
 	.flags = (const struct flag[]){{"session", 's', "ID", "also check this session's manifest, skills and paths"},
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = check,
 };

@@ -23,7 +23,7 @@ const struct command command_close = {
 	.flags = (const struct flag[]){{"force", 'f', NULL,
 					"close it although run or start uses it; their processes are killed"},
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = close_view,
 };

@@ -1,4 +1,4 @@
-/* isoview-collect: `isoctl collect`, and the look at a repository that opening a session needs. */
+/* isoview-collect: runs `isoctl collect`, and inspects the hand-off repository when a session opens. */
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -16,11 +16,11 @@ static void print_result(const json_t *result, enum collect_mode mode)
 	size_t i;
 
 	if (commit)
-		output_labelled(stdout, TONE_GOOD, "published", " %s on %s", commit, ref);
+		output_labelled(stdout, STYLE_GOOD, "published", " %s on %s", commit, ref);
 	else if (mode == COLLECT_DISCARD)
-		output_labelled(stdout, TONE_WARNING, "discarded", " the hand-off for %s", ref);
+		output_labelled(stdout, STYLE_WARNING, "discarded", " the hand-off for %s", ref);
 	else
-		output_labelled(stdout, TONE_GOOD, "would publish", " on %s", ref);
+		output_labelled(stdout, STYLE_GOOD, "would publish", " on %s", ref);
 	json_array_foreach (json_object_get(result, "files"), i, file)
 		output_line(stdout, "  %s", json_string_value(file));
 }

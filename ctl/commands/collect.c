@@ -10,7 +10,7 @@ const struct command command_collect = {
 	.flags = (const struct flag[]){{"dry-run", 0, NULL, "give the verdict, and write nothing"},
 				       {"discard", 0, NULL, "forget the hand-off without publishing it"},
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.helper = HANDOFF_PROGRAM,
 };

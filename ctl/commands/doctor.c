@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include <string.h>
 
-#define LACKS_SOMETHING 69
+#define EXIT_CHECK_FAILED 69
 
 static void print_check(const json_t *check)
 {
@@ -12,7 +12,7 @@ static void print_check(const json_t *check)
 	const json_t *item;
 	size_t i;
 
-	output_labelled(stdout, output_tone(state), state, "%*s%-17s%s", 6 - (int)strlen(state), "",
+	output_labelled(stdout, output_state_style(state), state, "%*s%-17s%s", 6 - (int)strlen(state), "",
 			json_get_string(check, "name"), json_get_string(check, "message"));
 	json_array_foreach (json_object_get(check, "items"), i, item)
 		output_line(stdout, "%*s  %s", indent, "", json_string_value(item));
@@ -31,7 +31,7 @@ static int examine(struct call *call)
 	else
 		json_array_foreach (checks, i, check)
 			print_check(check);
-	return doctor_count(checks, "fail") ? LACKS_SOMETHING : 0;
+	return doctor_count(checks, "fail") ? EXIT_CHECK_FAILED : 0;
 }
 
 const struct command command_doctor = {

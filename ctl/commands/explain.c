@@ -20,7 +20,7 @@ static void print_answer(const json_t *answer)
 	const json_t *item;
 	size_t i;
 
-	output_labelled(stdout, name ? TONE_BAD : TONE_GOOD, name ? name : "allowed", " (%s): %s %s in the %s of %s",
+	output_labelled(stdout, name ? STYLE_BAD : STYLE_GOOD, name ? name : "allowed", " (%s): %s %s in the %s of %s",
 			json_get_string(answer, "reason"), json_get_string(answer, "access"),
 			json_get_string(answer, "path"), json_get_string(answer, "in"),
 			json_get_string(answer, "session"));
@@ -38,10 +38,13 @@ static void print_answer(const json_t *answer)
 		table_add(&table, "note", json_string_value(item));
 	table_print(&table);
 	if (json_get_string(answer, "hint"))
-		output_labelled(stdout, TONE_STRONG, "hint:", " %s", json_get_string(answer, "hint"));
+		output_labelled(stdout, STYLE_BOLD, "hint:", " %s", json_get_string(answer, "hint"));
 }
 
-/* With a policy, the spec that the session would have: made as it was last made, or else by `run`. */
+/*
+ * Without -p, the session's stored spec. With it, a new spec for that policy: for `open` if the session was last made
+ * by `open`, and otherwise for `run`.
+ */
 static int choose_spec(struct call *call, struct registry *registry, struct spec *ret)
 {
 	const char *file = call_option(call, "policy");
@@ -81,7 +84,7 @@ static int explain(struct call *call)
 	if (choose_spec(call, &registry, &spec) < 0)
 		return -1;
 	question.sandbox = in ? text_equal(in, "sandbox") : !spec.shared;
-	/* Only `open` gives a view a mount of its own. */
+	/* "shared" means that the view is mounted on the host, as by `isoctl open`. */
 	json_object_set_new(spec.json, "shared", json_boolean(spec.shared || !question.sandbox));
 	if (explain_open(&spec, question, &answer, &call->err) < 0)
 		return -1;
@@ -104,7 +107,7 @@ const struct command command_explain = {
 				      {"policy", 'p', "FILE", "ask about this policy; the session need not exist"},
 				      {"in", 0, "WHERE", "view (the default after isoctl open) or sandbox (as in run)"},
 				      {0}},
-	.least = 2,
-	.most = 2,
+	.min_arguments = 2,
+	.max_arguments = 2,
 	.run = explain,
 };

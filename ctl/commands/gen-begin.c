@@ -14,7 +14,7 @@ static int begin(struct call *call)
 	if (text_to_number(call_option(call, "after"), INT64_MAX - 1, &after) < 0)
 		return call_usage(call, "--after takes the generation that gen decide printed, not \"%s\"",
 				  call_option(call, "after"));
-	if (gone_from_flags(call) < 0 || want_from_flags(call, &registry, &want) < 0 ||
+	if (require_live_no(call) < 0 || want_from_flags(call, &registry, &want) < 0 ||
 	    session_check_spec(&want.spec, NULL, &call->err) < 0 ||
 	    desired_process_open_launcher(registry.store, &want, &call->err) < 0 ||
 	    generation_begin(&registry, &want, (json_int_t)after, false, "gone", NULL, &record, &call->err) < 0)
@@ -32,10 +32,10 @@ const struct command command_gen_begin = {
 	.summary = "Record that a process is about to start",
 	.details = "It ends any earlier record, and prints the new generation and its nonce once they are on disk.",
 	.flags = (const struct flag[]){WANT_FLAGS,
-				       GONE_FLAG,
+				       LIVE_NO_FLAG,
 				       {"after", 0, "N", "the generation that gen decide printed", .required = true},
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = begin,
 };

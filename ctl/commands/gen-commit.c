@@ -26,7 +26,7 @@ const struct command command_gen_commit = {
 	.flags = (const struct flag[]){NONCE_FLAG,
 				       {"target", 0, "T", "your token for this one process", .required = true},
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = commit,
 };

@@ -17,7 +17,7 @@ static int print_verdict(const struct call *call, struct verdict verdict, const 
 	return verdict.action == ACTION_REFUSE ? error_status(ERR_GEN_REFUSED) : 0;
 }
 
-/* Else the caller would kill the process for a policy or a launcher that cannot be used. */
+/* Checked before answering "replace", so that the caller does not kill a process and then fail to start the next. */
 static int check_usable(struct store *store, struct desired_process *want, struct error *err)
 {
 	_cleanup_rules_ struct rules *rules = NULL;
@@ -48,7 +48,7 @@ static int decide(struct call *call)
 	if (want_from_flags(call, &registry, &want) < 0 || identity_of_boot(&boot, err) < 0 ||
 	    store_latest_generation(registry.store, want.id, &record, err) < 0)
 		return -1;
-	/* A run's proof lasts as long as its process. */
+	/* A generation of `run` is valid only while its process lives, so that must be known too. */
 	if (live == LIVE_YES && generation_liveness_unknown(record, generation_liveness(record, boot.text)))
 		live = LIVE_UNKNOWN;
 	if (generation_judge(&registry, &want, record, live, generation_is_for(record, target, boot.text), &verdict,
@@ -70,7 +70,7 @@ const struct command command_gen_decide = {
 				       {"target", 0, "T", "your token for the process that runs"},
 				       REPLACE_FLAG,
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = decide,
 };

@@ -37,7 +37,7 @@ const struct command command_gen_list = {
 	.name = "gen list",
 	.usage = "ID",
 	.summary = "List a session's generations, oldest first",
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = list_generations,
 };

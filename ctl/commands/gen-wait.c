@@ -28,7 +28,7 @@ const struct command command_gen_wait = {
 	.flags = (const struct flag[]){NONCE_FLAG,
 				       {"timeout", 0, "SECONDS", "how long to wait; the default is 30"},
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = wait_for_commit,
 };

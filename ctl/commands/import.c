@@ -13,7 +13,7 @@ static void print_notes(const json_t *notes)
 	json_array_foreach (notes, i, note) {
 		const char *kind = json_get_string(note, "kind");
 
-		output_labelled(stderr, text_equal(kind, "note") ? TONE_STRONG : TONE_WARNING, kind, ": %s",
+		output_labelled(stderr, text_equal(kind, "note") ? STYLE_BOLD : STYLE_WARNING, kind, ": %s",
 				json_get_string(note, "text"));
 	}
 }
@@ -51,7 +51,7 @@ const struct command command_import = {
 	.flags = (const struct flag[]){{"bot", 0, "NAME", "botmux: the bot's name, app id or position in the file"},
 				       {"directory", 0, "DIR", "sandbox-runtime: where it is run (default: here)"},
 				       {0}},
-	.least = 2,
-	.most = 2,
+	.min_arguments = 2,
+	.max_arguments = 2,
 	.run = import,
 };

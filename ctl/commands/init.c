@@ -21,6 +21,6 @@ const struct command command_init = {
 	.usage = "[FILE]",
 	.summary = "Write a commented starter policy",
 	.details = "FILE is policy.json unless given. A file that exists is never replaced.",
-	.most = 1,
+	.max_arguments = 1,
 	.run = init,
 };

@@ -5,7 +5,7 @@
 
 static void print_table(const json_t *statuses)
 {
-	_cleanup_table_ struct table table = {.columns = 7, .heading = true, .toned = 1 << 1 | 1 << 2};
+	_cleanup_table_ struct table table = {.columns = 7, .heading = true, .state_columns = 1 << 1 | 1 << 2};
 	const json_t *status;
 	size_t i;
 

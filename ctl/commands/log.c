@@ -4,7 +4,7 @@
 #include "diagnose/routine.h"
 
 struct printer {
-	bool json, all, follow, headed;
+	bool json, all, follow, heading_printed;
 	size_t hidden;
 	json_int_t dropped;
 };
@@ -12,16 +12,17 @@ struct printer {
 static void print_table(struct printer *printer, const json_t *lines)
 {
 	static const size_t widths[7] = {24, 5, 7, 6, 16};
-	_cleanup_table_ struct table table = {.columns = 7, .heading = !printer->headed, .toned = 1 << 3};
+	_cleanup_table_ struct table table = {
+		.columns = 7, .heading = !printer->heading_printed, .state_columns = 1 << 3};
 	const json_t *line;
 	size_t i;
 
 	/* Rows that come later have to line up with those that are printed already. */
 	if (printer->follow)
-		table.least = widths;
-	if (!printer->headed)
+		table.min_widths = widths;
+	if (!printer->heading_printed)
 		table_add(&table, "TIME", "COUNT", "OP", "ERRNO", "REASON", "PATH", "RULE");
-	printer->headed = true;
+	printer->heading_printed = true;
 	json_array_foreach (lines, i, line) {
 		if (!printer->all && refusal_is_routine(line)) {
 			printer->hidden++;
@@ -73,8 +74,8 @@ const struct command command_log = {
 	.flags = (const struct flag[]){{"all", 'a', NULL, "include the routine probes that every program makes"},
 				       {"follow", 'f', NULL, "go on printing until the session ends"},
 				       {0}},
-	.prints_lines = true,
-	.least = 1,
-	.most = 1,
+	.prints_json_lines = true,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = show_log,
 };

@@ -44,22 +44,22 @@ static int dispatch(const struct command *command, int argc, char **argv)
 	return command_fail(command, command_wants_json(argc, argv), &err);
 }
 
-static int unknown(int argc, char **argv)
+static int fail_unknown_command(int argc, char **argv)
 {
 	_cleanup_free_ char *words = argc > 1 && is_group(argv[0]) ? xasprintf("%s %s", argv[0], argv[1]) : NULL;
 	_cleanup_strings_ struct strings names = {0};
 	_cleanup_error_ struct error err = {0};
-	const char *given = words ? words : argv[0], *near;
+	const char *given = words ? words : argv[0], *suggestion;
 
 	for (const struct command *const *command = commands; *command; command++)
 		strings_add(&names, (*command)->name);
-	near = given ? text_near(given, (const char *const *)names.items) : NULL;
+	suggestion = given ? text_near(given, (const char *const *)names.items) : NULL;
 	if (!given)
 		error_set(&err, ERR_USAGE, "no command was given");
 	else if (is_group(given))
 		error_set(&err, ERR_USAGE, "%s needs a subcommand", given);
-	else if (near)
-		error_set(&err, ERR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", given, near);
+	else if (suggestion)
+		error_set(&err, ERR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", given, suggestion);
 	else
 		error_set(&err, ERR_USAGE, "unknown command \"%s\"", given);
 	error_hint(&err, "isoctl --help lists the commands");
@@ -76,7 +76,7 @@ int main(int argc, char **argv)
 		complete(commands, argc - 2, argv + 2);
 		return 0;
 	}
-	/* "isoctl help open" and "isoctl --json list" mean what they would with the first word last. */
+	/* Rewrite "isoctl help open" as "isoctl open --help", and "isoctl --json list" as "isoctl list --json". */
 	if (argc > 2 && (asks_for_help(argv[1]) || text_equal(argv[1], "--json"))) {
 		char *first = asks_for_help(argv[1]) ? help : argv[1];
 		int words = argc > 3 && is_group(argv[2]) ? 2 : 1;
@@ -94,5 +94,5 @@ int main(int argc, char **argv)
 		help_overview(commands, asks_for_help(argv[1]) ? NULL : argv[1]);
 		return 0;
 	}
-	return unknown(argc - 1, argv + 1);
+	return fail_unknown_command(argc - 1, argv + 1);
 }

@@ -34,7 +34,7 @@ const struct command command_open = {
 	.summary = "Mount a session's view and print its path",
 	.details = "The view stays until isoctl close. Opening it again with the same policy changes nothing.",
 	.flags = (const struct flag[]){{"policy", 'p', "FILE", "the session's policy", .required = true}, {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = open_view,
 };

@@ -1,8 +1,8 @@
 #include "cli/confirm.h"
 #include "cli/output.h"
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
-static int ask(struct call *call, const struct launcher *launcher, struct digest *ret)
+static int confirm_digest(struct call *call, const struct launcher *launcher, struct digest *ret)
 {
 	if (!confirm_is_possible()) {
 		error_set(&call->err, ERR_CONFIRMATION_NEEDED, "there is no --sha256, and no terminal on which to ask");
@@ -29,7 +29,7 @@ static int add(struct call *call)
 
 	if ((given && digest_from_flags(call, &digest) < 0) || registry_open(&registry, err) < 0 ||
 	    pin_prepare(registry.store, call->arguments[0], call->arguments[1], &launcher, err) < 0 ||
-	    (!given && ask(call, launcher, &digest) < 0) ||
+	    (!given && confirm_digest(call, launcher, &digest) < 0) ||
 	    pin_add(registry.store, launcher, digest.hex, &pin, err) < 0)
 		return -1;
 	return output_pin(call, pin);
@@ -43,7 +43,7 @@ const struct command command_pin_add = {
 		   "asks.\n"
 		   "Links in PATH are followed anew at each launch.",
 	.flags = (const struct flag[]){{"sha256", 0, "HEX", "the digest, or a whole line from sha256sum"}, {0}},
-	.least = 2,
-	.most = 2,
+	.min_arguments = 2,
+	.max_arguments = 2,
 	.run = add,
 };

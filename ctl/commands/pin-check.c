@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/output.h"
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
 static int check(struct call *call)
 {
@@ -19,7 +19,7 @@ static int check(struct call *call)
 		return output_json(json_pack("{s:s, s:s, s:s, s:b}", "name", launcher->name, "path",
 					     launcher->shown_path, "actual", launcher->digest.hex, "is_staged",
 					     staged));
-	output_labelled(stdout, TONE_GOOD, "ok:", " %s, at %s, is the %s version (%.12s)", launcher->name,
+	output_labelled(stdout, STYLE_GOOD, "ok:", " %s, at %s, is the %s version (%.12s)", launcher->name,
 			launcher->shown_path, staged ? "staged" : "approved", launcher->digest.hex);
 	return 0;
 }
@@ -30,7 +30,7 @@ const struct command command_pin_check = {
 	.summary = "Check that a launcher is a version that is approved",
 	.details = "It runs nothing and changes nothing. The exit status is 77 if the launcher is another version.",
 	.flags = (const struct flag[]){{"full-paths", 0, NULL, "show the launcher's directory too"}, {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = check,
 };

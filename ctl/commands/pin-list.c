@@ -1,5 +1,5 @@
 #include "cli/output.h"
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
 static void print_history(const json_t *history)
 {
@@ -35,7 +35,7 @@ static int list_pins(struct call *call)
 	json_array_foreach (pins, i, pin) {
 		if (i)
 			putchar('\n');
-		output_labelled(stdout, TONE_STRONG, json_get_string(pin, "name"), " is at %s",
+		output_labelled(stdout, STYLE_BOLD, json_get_string(pin, "name"), " is at %s",
 				json_get_string(pin, "path"));
 		output_pin(call, pin);
 		print_history(json_object_get(pin, "history"));

@@ -1,4 +1,4 @@
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
 static int promote(struct call *call)
 {
@@ -10,7 +10,7 @@ const struct command command_pin_promote = {
 	.usage = "NAME",
 	.summary = "Keep only the staged version of a launcher",
 	.details = "The staged version must be the one that is installed.",
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = promote,
 };

@@ -1,4 +1,4 @@
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
 static int roll_back(struct call *call)
 {
@@ -10,7 +10,7 @@ const struct command command_pin_rollback = {
 	.usage = "NAME",
 	.summary = "Drop the staged version of a launcher, or else undo the last promotion",
 	.details = "It changes what is approved, and leaves the installed file alone.",
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = roll_back,
 };

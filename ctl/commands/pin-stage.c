@@ -1,4 +1,4 @@
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
 static int stage(struct call *call)
 {
@@ -18,7 +18,7 @@ const struct command command_pin_stage = {
 	.summary = "Approve a second version of a launcher, ahead of an upgrade",
 	.details = "Both versions can be launched until pin promote or pin rollback.",
 	.flags = (const struct flag[]){{"sha256", 0, "HEX", "the new version's digest", .required = true}, {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = stage,
 };

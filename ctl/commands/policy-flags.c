@@ -5,13 +5,14 @@
 #include "policy/policy.h"
 #include "session/places.h"
 
-static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
+static json_t *ensure_member(json_t *object, const char *key, json_t *(*make)(void))
 {
 	if (!json_object_get(object, key))
 		json_object_set_new(object, key, make());
 	return json_object_get(object, key);
 }
 
+/* Adds the values of --`flag` to the policy. Returns 1 if there were any, 0 if none, or -1. */
 static int add_flags(struct call *call, json_t *document, const char *flag)
 {
 	const struct strings *values = call_options(call, flag);
@@ -22,13 +23,15 @@ static int add_flags(struct call *call, json_t *document, const char *flag)
 		if (!text_is_utf8(value))
 			return error_set(&call->err, ERR_POLICY_INVALID, "the value of --%s is not valid UTF-8", flag);
 		if (strcmp(flag, "env") != 0)
-			json_array_append_new(member(document, flag, json_array), json_string(value));
+			json_array_append_new(ensure_member(document, flag, json_array), json_string(value));
 		else if (equals)
-			json_object_setn_new(member(member(document, "env", json_object), "set", json_object), value,
-					     (size_t)(equals - value), json_string(equals + 1));
+			json_object_setn_new(
+				ensure_member(ensure_member(document, "env", json_object), "set", json_object), value,
+				(size_t)(equals - value), json_string(equals + 1));
 		else
-			json_array_append_new(member(member(document, "env", json_object), "keep", json_array),
-					      json_string(value));
+			json_array_append_new(
+				ensure_member(ensure_member(document, "env", json_object), "keep", json_array),
+				json_string(value));
 	}
 	return values->count > 0;
 }

@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "generation/logs.h"
 
-/* In milliseconds, or negative. A bare number is refused: a wrong guess at its unit would forget too much. */
+/* Returns milliseconds, or a negative value. A unit is required: a wrong guess could delete too much. */
 static int64_t parse_age(const char *text)
 {
 	static const struct {

@@ -15,7 +15,7 @@ static int restart_one(struct registry *registry, const char *id, const struct s
 						     json_object_get(session.server, "version")));
 }
 
-/* One view that cannot be handed over does not keep the others on the old version. */
+/* Continues after a failure, so that one view does not keep the others on the old version. */
 static int restart_all(struct registry *registry, const struct successor *successor, json_t *done, struct error *err)
 {
 	_cleanup_json_ json_t *failures = json_array();
@@ -73,6 +73,6 @@ const struct command command_restart = {
 	.summary = "Hand live views to a newly installed isoviewd",
 	.details = "No session stops: calls pause for a moment, and open files, locks and mappings stay as they are.",
 	.flags = (const struct flag[]){{"all", 'a', NULL, "every view that is open"}, {0}},
-	.most = 1,
+	.max_arguments = 1,
 	.run = restart_views,
 };

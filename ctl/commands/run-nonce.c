@@ -32,7 +32,7 @@ int run_nonce_finish(const struct run_nonce *nonce, int status)
 {
 	_cleanup_error_ struct error ignored = {0};
 
-	/* Only for the history: the proof has ended with the process that it names. */
+	/* This only completes the history, so a failure is ignored: the generation ended with its process. */
 	if (nonce->committed)
 		generation_end(nonce->session->registry->store, nonce->session->id, nonce->proof.nonce, "exited",
 			       status, &ignored);

@@ -1,4 +1,7 @@
-/* run --nonce: commits a generation when the sandbox stands, and ends it with the command. */
+/*
+ * run --nonce: commits a pending generation once the sandbox is set up, and ends it when the command exits. The command
+ * does not start unless the commit succeeded.
+ */
 #pragma once
 
 #include "cli/command.h"
@@ -11,8 +14,8 @@ struct run_nonce {
 	bool committed;
 };
 
-/* Without --nonce, it does nothing. Otherwise it checks the record, and hooks into `command`. */
+/* Checks that the generation is pending, and sets command->before_start. Does nothing without --nonce. */
 int run_nonce_prepare(struct call *call, struct session *session, const struct spec *spec,
 		      const struct launcher *launcher, struct sandbox_command *command, struct run_nonce *ret);
-/* Returns `status`, which is that of sandbox_run(). */
+/* Records the exit, and returns `status`, the result of sandbox_run(). */
 int run_nonce_finish(const struct run_nonce *nonce, int status);

@@ -26,7 +26,7 @@ void note_missing_grants(const struct call *call, const char *session)
 	}
 }
 
-void note_moved(const char *from)
+void note_cwd_not_granted(const char *from)
 {
 	if (isatty(2))
 		output_line(stderr, "isoctl: %s is outside every grant, so the command starts in /tmp", from);
@@ -39,7 +39,7 @@ void note_view_closed(const char *session)
 }
 
 /* One refusal for each path, the latest first: that is the likeliest to have ended the command. */
-static json_t *worth_naming(const json_t *refusals)
+static json_t *latest_refusal_by_path(const json_t *refusals)
 {
 	json_t *by_path = json_object();
 
@@ -65,16 +65,16 @@ void note_refusals(const struct session *session, int64_t since_ms)
 	/* The command's status is what matters here, so a log that cannot be read is no failure. */
 	if (session_refusals(session, since_ms, &log, &ignored) < 0)
 		return;
-	named = worth_naming(json_object_get(log, "refusals"));
+	named = latest_refusal_by_path(json_object_get(log, "refusals"));
 	if (!json_object_size(named))
 		return;
-	output_labelled(stderr, TONE_WARNING, "isoctl:", " the command failed, and had been refused:");
+	output_labelled(stderr, STYLE_WARNING, "isoctl:", " the command failed, and had been refused:");
 	json_object_foreach (named, path, line)
 		if (shown++ < NOTE_LINES)
 			output_line(stderr, "  %s (%s, %s)", path, json_get_string(line, "errno"),
 				    json_get_string(line, "reason"));
 	if (shown > NOTE_LINES)
 		output_line(stderr, "  and %zu more", shown - NOTE_LINES);
-	output_labelled(stderr, TONE_STRONG, "hint:", " see isoctl log %s, and isoctl explain %s PATH", session->id,
+	output_labelled(stderr, STYLE_BOLD, "hint:", " see isoctl log %s, and isoctl explain %s PATH", session->id,
 			session->id);
 }

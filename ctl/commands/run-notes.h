@@ -1,14 +1,14 @@
-/* What `run` tells a person on stderr, beside the command's own output. --quiet drops all of it. */
+/* The notes that `run` prints on stderr for a person. They never change its exit status; --quiet drops them. */
 #pragma once
 
 #include "cli/command.h"
 #include "session/session.h"
 
-/* On a terminal: the paths of --read that the host does not have. */
+/* If stderr is a terminal, lists the paths of --read that do not exist on the host. */
 void note_missing_grants(const struct call *call, const char *session);
-/* On a terminal: that the working directory is not kept. */
-void note_moved(const char *from);
-/* That there is no view to join. */
+/* If stderr is a terminal, says that the command starts in /tmp because `from` is not granted. */
+void note_cwd_not_granted(const char *from);
+/* Says that the view to join is closed, so the command has no grants. */
 void note_view_closed(const char *session);
-/* What the session has been refused since `since_ms`, if anything but routine probes. */
+/* Lists the refusals since `since_ms`, except routine probes. */
 void note_refusals(const struct session *session, int64_t since_ms);

@@ -8,7 +8,7 @@
 #include "pin/pin.h"
 #include "sandbox/sandbox.h"
 
-/* Without a policy of its own, a run that joins a view has that view's. */
+/* A run that joins an open view, and gives no policy, uses that view's spec. */
 static void choose_spec(struct call *call, const struct session *session, json_t *given, struct spec *ret)
 {
 	_cleanup_json_ json_t *policy = given ? json_incref(given) : json_pack("{s:i}", "version", 1);
@@ -19,8 +19,11 @@ static void choose_spec(struct call *call, const struct session *session, json_t
 		session_make_spec(&session->registry->places, session->id, policy, call_option(call, "policy"), ret);
 }
 
-/* Without a policy, the id of a view from `open` asks to join it. An empty policy must not pass for that view. */
-static int check_view_gone(struct call *call, const struct session *session)
+/*
+ * With no policy, naming a view made by `isoctl open` means joining it. If that view is dead or closed, fail or say so:
+ * the command must not silently run under an empty policy instead.
+ */
+static int check_closed_or_dead_view(struct call *call, const struct session *session)
 {
 	if (session->state == SESSION_UNKNOWN || session->state == SESSION_OPEN || !session->spec.shared)
 		return 0;
@@ -31,7 +34,7 @@ static int check_view_gone(struct call *call, const struct session *session)
 	return 0;
 }
 
-/* The words of `open` and `start`, as in `run ID -p POLICY -- CMD`, are all taken for the command. */
+/* In `run ID -p POLICY -- CMD`, the syntax of `open` and `start`, ID is parsed as the command. */
 static void hint_at_misplaced_id(struct call *call)
 {
 	for (size_t i = 1; call->err.code == ERR_COMMAND_NOT_FOUND && call->program[0] && call->program[i]; i++)
@@ -81,10 +84,10 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 
 static int run_command(struct call *call)
 {
-	_cleanup_free_ char *made_up = xasprintf("run-%.12s", digest_random().hex);
-	const char *id = call_option(call, "session") ? call_option(call, "session") : made_up;
+	_cleanup_free_ char *random_id = xasprintf("run-%.12s", digest_random().hex);
+	const char *id = call_option(call, "session") ? call_option(call, "session") : random_id;
 	struct sandbox_command command = {call->program, call_option(call, "chdir"), .launcher_fd = -1,
-					  .on_moved = call_option(call, "quiet") ? NULL : note_moved};
+					  .on_moved = call_option(call, "quiet") ? NULL : note_cwd_not_granted};
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
@@ -101,7 +104,7 @@ static int run_command(struct call *call)
 	    registry_open(&registry, err) < 0 || open_launcher(call, registry.store, &launcher, &argv, &command) < 0 ||
 	    session_lock(&registry, id, &session, err) < 0)
 		return -1;
-	if (!policy && check_view_gone(call, &session) < 0)
+	if (!policy && check_closed_or_dead_view(call, &session) < 0)
 		return -1;
 	choose_spec(call, &session, policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
@@ -110,8 +113,7 @@ static int run_command(struct call *call)
 		return -1;
 	if (call_option(call, "learn") && start_learning(call, &session, &spec) < 0)
 		return -1;
-	/* A view that is joined was made for its opener's HOME and PATH, and has its mount points where those put them.
-	 */
+	/* Use an open view's own spec: its mount points follow from the HOME and PATH it was opened with. */
 	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
 		return -1;
 	return run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec));
@@ -143,6 +145,6 @@ const struct command command_run = {
 			{"quiet", 'q', NULL, "add no notes to the command's stderr"},
 			{0}},
 	.takes_program = true,
-	.passes_status = true,
+	.forwards_exit_status = true,
 	.run = run_command,
 };

@@ -38,8 +38,8 @@ const struct command command_start = {
 					"where it runs; the default is process, with a log file"},
 				       REPLACE_FLAG,
 				       {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.takes_program = true,
 	.run = start_session,
 };

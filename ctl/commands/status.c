@@ -28,7 +28,7 @@ static void add_server(struct table *table, const json_t *server)
 
 static void print_skills(const json_t *skills)
 {
-	_cleanup_table_ struct table table = {.columns = 3, .heading = true, .toned = 1 << 1};
+	_cleanup_table_ struct table table = {.columns = 3, .heading = true, .state_columns = 1 << 1};
 	const json_t *skill;
 	size_t i;
 
@@ -52,7 +52,7 @@ static void print_status(const json_t *status)
 		{"session", "session"},    {"state", "state"},          {"view", "view"},
 		{"policy", "policy_file"}, {"digest", "policy_digest"}, {"opened", "opened_at"},
 		{"closed", "closed_at"},   {"output", "log_file"}};
-	_cleanup_table_ struct table table = {.columns = 2, .toned = 1 << 1};
+	_cleanup_table_ struct table table = {.columns = 2, .state_columns = 1 << 1};
 
 	for (size_t i = 0; i < COUNT_OF(rows); i++)
 		if (json_get_string(status, rows[i][1]))
@@ -96,7 +96,7 @@ const struct command command_status = {
 	.name = "status",
 	.usage = "ID",
 	.summary = "Show a session's view, server, manifest and skills",
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = show_status,
 };

@@ -20,7 +20,7 @@ const struct command command_stop = {
 	.details =
 		"The command gets SIGTERM and two seconds; then all that descends from it is killed. The record ends\n"
 		"once that is confirmed. Stopping twice is fine.",
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = stop_session,
 };

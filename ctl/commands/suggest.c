@@ -10,18 +10,18 @@ static void print_review(const struct session *session, const struct suggestion 
 	size_t i;
 
 	json_array_foreach (suggestion->added, i, item)
-		output_labelled(stderr, TONE_GOOD, "added:", " %s: %s", json_string_value(json_array_get(item, 0)),
+		output_labelled(stderr, STYLE_GOOD, "added:", " %s: %s", json_string_value(json_array_get(item, 0)),
 				json_string_value(json_array_get(item, 1)));
 	json_object_foreach (suggestion->withheld, path, item)
-		output_labelled(stderr, TONE_WARNING, "left out:", " %s: %s", path, json_string_value(item));
+		output_labelled(stderr, STYLE_WARNING, "left out:", " %s: %s", path, json_string_value(item));
 	if (!json_array_size(suggestion->added))
 		output_line(stderr, "There is nothing to add.");
 	if (!json_array_size(suggestion->added) && suggestion->probes)
 		output_labelled(
-			stderr, TONE_STRONG, "hint:",
+			stderr, STYLE_BOLD, "hint:",
 			" if the command still fails, --all takes up routine probes too, such as ~/.gitconfig or /var");
 	if (!spec_mounts_writable(&session->spec))
-		output_labelled(stderr, TONE_STRONG,
+		output_labelled(stderr, STYLE_BOLD,
 				"hint:", " refused writes were not logged; isoctl run --learn logs them");
 }
 
@@ -49,7 +49,7 @@ const struct command command_suggest = {
 		"Nothing is applied. What was added, and what was left out and why, goes to stderr. The session chose\n"
 		"these paths, so review them.",
 	.flags = (const struct flag[]){{"all", 'a', NULL, "also take up routine probes of paths that exist"}, {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = suggest,
 };

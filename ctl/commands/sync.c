@@ -19,7 +19,7 @@ const struct command command_sync = {
 	.name = "sync",
 	.usage = "ID",
 	.summary = "Wait until every earlier change on the host shows in the view",
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = sync_view,
 };

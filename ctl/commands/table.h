@@ -1,4 +1,4 @@
-/* The table of commands, in the order of the help. */
+/* Every command of isoctl, in the order of the help. Dispatch, --help and completion all read this table. */
 #pragma once
 
 #include "cli/command.h"

@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "sandbox/layout.h"
 
-static void print_changes(const json_t *changes, enum tone tone, const char *sign)
+static void print_changes(const json_t *changes, enum style style, const char *sign)
 {
 	const json_t *change;
 	size_t i;
@@ -14,7 +14,7 @@ static void print_changes(const json_t *changes, enum tone tone, const char *sig
 		_cleanup_buffer_ struct buffer text = {0};
 
 		json_print(&text, json_object_get(change, "value"), 0);
-		output_labelled(stdout, tone, sign, " %s %s", json_get_string(change, "key"),
+		output_labelled(stdout, style, sign, " %s %s", json_get_string(change, "key"),
 				!path                      ? text.data
 				: text_after(path, "/**/") ? path + 1
 							   : path);
@@ -29,13 +29,13 @@ static void print_report(const json_t *report)
 
 	output_line(stdout, "%s %s policy %.12s", json_get_string(report, "session"),
 		    text_equal(digest, json_get_string(report, "previous_digest")) ? "already had" : "now has", digest);
-	print_changes(json_object_get(report, "added"), TONE_GOOD, "+");
-	print_changes(json_object_get(report, "removed"), TONE_BAD, "-");
+	print_changes(json_object_get(report, "added"), STYLE_GOOD, "+");
+	print_changes(json_object_get(report, "removed"), STYLE_BAD, "-");
 	json_array_foreach (json_object_get(report, "not_revoked"), i, item)
-		output_labelled(stdout, TONE_WARNING, "not revoked:", " %s: %s", json_get_string(item, "path"),
+		output_labelled(stdout, STYLE_WARNING, "not revoked:", " %s: %s", json_get_string(item, "path"),
 				json_get_string(item, "why"));
 	json_array_foreach (json_object_get(report, "notes"), i, item)
-		output_labelled(stdout, TONE_WARNING, "note:", " %s", json_string_value(item));
+		output_labelled(stdout, STYLE_WARNING, "note:", " %s", json_string_value(item));
 }
 
 static int update_policy(struct call *call)
@@ -69,7 +69,7 @@ const struct command command_update = {
 		   "change, and a\n"
 		   "view that was opened without a write grant cannot get one.",
 	.flags = (const struct flag[]){{"policy", 'p', "FILE", "the new policy", .required = true}, {0}},
-	.least = 1,
-	.most = 1,
+	.min_arguments = 1,
+	.max_arguments = 1,
 	.run = update_policy,
 };

@@ -39,7 +39,7 @@ int liveness_from_flags(struct call *call, enum liveness *ret)
 	return call_usage(call, "--live is yes, no or unknown, not \"%s\"", call_option(call, "live"));
 }
 
-int gone_from_flags(struct call *call)
+int require_live_no(struct call *call)
 {
 	if (text_equal(call_option(call, "live"), "no"))
 		return 0;
@@ -52,7 +52,7 @@ int gone_from_flags(struct call *call)
 int target_from_flags(struct call *call, const char **ret)
 {
 	*ret = call_option(call, "target");
-	/* An empty one is what a script passes when its own probe has failed. */
+	/* Reject "": a script passes that when its own lookup of the process has failed. */
 	if (*ret && (!**ret || strlen(*ret) > TARGET_LIMIT || !text_is_utf8(*ret)))
 		return call_usage(call, "--target takes 1 to %d bytes of UTF-8", TARGET_LIMIT);
 	return 0;

@@ -1,4 +1,4 @@
-/* What the pin commands share. */
+/* Option parsing and output for the pin commands, so that all read a digest and print a pin alike. */
 #pragma once
 
 #include "cli/command.h"
@@ -7,7 +7,7 @@
 
 /* Reads --sha256. */
 int digest_from_flags(struct call *call, struct digest *ret);
-/* Prints what a pin accepts after a change. */
+/* Prints the digests that a pin accepts. */
 int output_pin(const struct call *call, json_t *pin);
-/* The whole of a command that takes only the pin's name. */
+/* Runs a command whose only argument is a pin's name: applies `change`, and prints the pin. */
 int change_pin(struct call *call, int (*change)(struct store *, const char *, json_t **, struct error *));

@@ -1,4 +1,4 @@
-#include "commands/pin-parts.h"
+#include "commands/pin-common.h"
 
 #include "cli/output.h"
 
