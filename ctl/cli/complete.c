@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "session/places.h"
+#include "session/dirs.h"
 #include "store/pins.h"
 #include "store/sessions.h"
 
@@ -28,16 +28,15 @@ static void offer(const char *typed, const char *word, const char *description)
 
 static void offer_from_store(const char *typed, int (*list)(struct store *, json_t **, struct error *), const char *key)
 {
-	_cleanup_places_ struct places places = {0};
+	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_store_ struct store *store = NULL;
 	_cleanup_error_ struct error ignored = {0};
 	_cleanup_json_ json_t *rows = NULL;
 	const json_t *row;
 	size_t i;
 
-	if (places_find(&places, &ignored) < 0 ||
-	    places_check_directory(places.state_dir, ERR_STATE_IO, &ignored) < 0 ||
-	    store_open_existing(places.state_dir, &store, &ignored) < 0 || list(store, &rows, &ignored) < 0)
+	if (dirs_find(&dirs, &ignored) < 0 || dirs_check_directory(dirs.state_dir, ERR_STATE_IO, &ignored) < 0 ||
+	    store_open_existing(dirs.state_dir, &store, &ignored) < 0 || list(store, &rows, &ignored) < 0)
 		return;
 	json_array_foreach (rows, i, row)
 		if (json_get_string(row, key))

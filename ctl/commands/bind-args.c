@@ -21,7 +21,7 @@ static void print_words(const json_t *words, const char *separator)
 
 static bool is_runtime(const char *name)
 {
-	for (const char *const *known = runtime_names; *known; known++)
+	for (const char *const *known = container_runtime_names; *known; known++)
 		if (text_equal(*known, name))
 			return true;
 	return false;
@@ -44,8 +44,8 @@ static int print_bind_args(struct call *call)
 	    session_require_open(&session, err) < 0 || session_check_joinable(&session, NULL, err) < 0 ||
 	    session_check_spec(&session.spec, &rules, err) < 0)
 		return -1;
-	view = runtime_view_path(session.runtime_dir, session.id);
-	if (runtimes_arguments(runtime, rules, view, &arguments, &notes, err) < 0)
+	view = session_dir_view_path(session.runtime_dir, session.id);
+	if (container_args_build(runtime, rules, view, &arguments, &notes, err) < 0)
 		return -1;
 	for (size_t i = 0; i < notes.count; i++)
 		output_labelled(stderr, STYLE_WARNING, "note:", " %s", notes.items[i]);

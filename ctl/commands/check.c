@@ -22,13 +22,13 @@ static void print_warnings(const char *file, const json_t *warnings)
 }
 
 /* Checking a policy makes no directory and no state file. */
-static int find_places(struct places *ret, struct error *err)
+static int find_dirs(struct dirs *ret, struct error *err)
 {
-	_cleanup_places_ struct places spelled = {0};
+	_cleanup_dirs_ struct dirs spelled = {0};
 
-	if (places_find(&spelled, err) < 0)
+	if (dirs_find(&spelled, err) < 0)
 		return -1;
-	*ret = (struct places){root_resolve(spelled.state_dir), root_resolve(spelled.runtime_dir)};
+	*ret = (struct dirs){root_resolve(spelled.state_dir), root_resolve(spelled.runtime_dir)};
 	return 0;
 }
 
@@ -36,17 +36,17 @@ static int check(struct call *call)
 {
 	const char *file = call->arguments[0], *given = call_option(call, "session");
 	const char *id = given ? given : "SESSION";
-	_cleanup_places_ struct places places = {0};
+	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_rules_ struct rules *rules = NULL;
 	_cleanup_json_ json_t *policy = NULL;
 	_cleanup_json_ json_t *warnings = NULL;
 	struct error *err = &call->err;
 
-	if (session_id_check(id, err) < 0 || policy_read_file(file, places_home(), &policy, err) < 0 ||
-	    find_places(&places, err) < 0)
+	if (session_id_check(id, err) < 0 || policy_read_file(file, dirs_home(), &policy, err) < 0 ||
+	    find_dirs(&dirs, err) < 0)
 		return -1;
-	session_make_spec(&places, id, policy, file, &spec);
+	session_make_spec(&dirs, id, policy, file, &spec);
 	rules = rules_new(&spec, NULL, NULL);
 	if (rules_check_enforceable(rules, err) < 0 ||
 	    ((given || !handoff_needs_id(policy)) && handoff_check(&spec, err) < 0))

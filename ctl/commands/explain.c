@@ -52,7 +52,7 @@ static int choose_spec(struct call *call, struct registry *registry, struct spec
 	_cleanup_json_ json_t *policy = NULL;
 	struct error *err = &call->err;
 
-	if ((file && policy_read_file(file, places_home(), &policy, err) < 0) || registry_open(registry, err) < 0)
+	if ((file && policy_read_file(file, dirs_home(), &policy, err) < 0) || registry_open(registry, err) < 0)
 		return -1;
 	if (session_get(registry, call->arguments[0], &session, err) < 0 && err->code != ERR_SESSION_NOT_FOUND)
 		return -1;
@@ -61,7 +61,7 @@ static int choose_spec(struct call *call, struct registry *registry, struct spec
 			       ? spec_from_json(session.spec.json, ret)
 			       : error_hint(err, "isoctl list shows the sessions; with -p POLICY, none is needed");
 	error_clear(err);
-	session_make_spec(&registry->places, session.id, policy, file, ret);
+	session_make_spec(&registry->dirs, session.id, policy, file, ret);
 	ret->shared = session.spec.shared;
 	return session_check_spec(ret, NULL, err);
 }

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "session/places.h"
+#include "session/dirs.h"
 
 /* On stderr, so that stdout is a policy file. */
 static void print_notes(const json_t *notes)
@@ -23,7 +23,7 @@ static int import(struct call *call)
 	const char *tool = call->arguments[0], *given = call_option(call, "directory");
 	bool botmux = text_equal(tool, "botmux");
 	_cleanup_free_ char *directory = realpath(given ? given : ".", NULL);
-	struct import_request request = {call->arguments[1], places_home(), call_option(call, "bot"), directory};
+	struct import_request request = {call->arguments[1], dirs_home(), call_option(call, "bot"), directory};
 	_cleanup_json_ json_t *notes = NULL;
 	json_t *policy;
 

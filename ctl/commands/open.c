@@ -13,14 +13,14 @@ static int open_view(struct call *call)
 	_cleanup_free_ char *view = NULL;
 	struct error *err = &call->err;
 
-	if (session_id_check(id, err) < 0 || policy_read_file(file, places_home(), &policy, err) < 0 ||
+	if (session_id_check(id, err) < 0 || policy_read_file(file, dirs_home(), &policy, err) < 0 ||
 	    registry_open(&registry, err) < 0)
 		return -1;
-	session_make_spec(&registry.places, id, policy, file, &spec);
+	session_make_spec(&registry.dirs, id, policy, file, &spec);
 	if (session_check_spec(&spec, NULL, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
 	    session_open(&session, &spec, err) < 0)
 		return -1;
-	view = runtime_view_path(session.runtime_dir, id);
+	view = session_dir_view_path(session.runtime_dir, id);
 	if (call->json)
 		return output_json(
 			json_pack("{s:s, s:s, s:s}", "session", id, "view", view, "policy_digest", spec.digest));

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "policy/policy.h"
-#include "session/places.h"
+#include "session/dirs.h"
 
 static json_t *ensure_member(json_t *object, const char *key, json_t *(*make)(void))
 {
@@ -44,7 +44,7 @@ int policy_from_flags(struct call *call, json_t **ret_policy)
 	_cleanup_free_ char *directory = getcwd(NULL, 0);
 	int added = call_option(call, "net") != NULL;
 
-	if (file && policy_read_file(file, places_home(), &document, &call->err) < 0)
+	if (file && policy_read_file(file, dirs_home(), &document, &call->err) < 0)
 		return -1;
 	if (added)
 		json_object_set_new(document, "network", json_string("host"));
@@ -59,7 +59,7 @@ int policy_from_flags(struct call *call, json_t **ret_policy)
 		*ret_policy = file ? TAKE(document) : NULL;
 		return 0;
 	}
-	if (policy_canonical(document, &(struct pattern_origin){places_home(), directory}, ret_policy, &call->err) < 0)
+	if (policy_canonical(document, &(struct pattern_origin){dirs_home(), directory}, ret_policy, &call->err) < 0)
 		return error_prefix(&call->err, "the command line");
 	return 0;
 }

@@ -11,7 +11,7 @@ void note_missing_grants(const struct call *call, const char *session)
 {
 	const struct strings *values = call_options(call, "read");
 	_cleanup_free_ char *directory = values->count && isatty(2) ? getcwd(NULL, 0) : NULL;
-	const struct pattern_origin origin = {places_home(), directory};
+	const struct pattern_origin origin = {dirs_home(), directory};
 
 	for (size_t i = 0; directory && i < values->count; i++) {
 		_cleanup_error_ struct error has_wildcard = {0};

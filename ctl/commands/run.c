@@ -16,7 +16,7 @@ static void choose_spec(struct call *call, const struct session *session, json_t
 	if (!given && session->state == SESSION_OPEN)
 		spec_from_json(session->spec.json, ret);
 	else
-		session_make_spec(&session->registry->places, session->id, policy, call_option(call, "policy"), ret);
+		session_make_spec(&session->registry->dirs, session->id, policy, call_option(call, "policy"), ret);
 }
 
 /*

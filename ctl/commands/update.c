@@ -48,7 +48,7 @@ static int update_policy(struct call *call)
 	_cleanup_rules_ struct rules *rules = NULL;
 	struct error *err = &call->err;
 
-	if (session_id_check(id, err) < 0 || policy_read_file(file, places_home(), &policy, err) < 0 ||
+	if (session_id_check(id, err) < 0 || policy_read_file(file, dirs_home(), &policy, err) < 0 ||
 	    registry_open(&registry, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
 	    session_update(&session, policy, file, &report, &rules, err) < 0)
 		return -1;

@@ -19,13 +19,13 @@ int want_from_flags(struct call *call, struct registry *ret_registry, struct des
 
 	if (!file == !call_option(call, "unisolated"))
 		return call_usage(call, "%s needs either --policy or --unisolated", call->command->name);
-	if ((file && policy_read_file(file, places_home(), &policy, &call->err) < 0) ||
+	if ((file && policy_read_file(file, dirs_home(), &policy, &call->err) < 0) ||
 	    registry_from_call(call, ret_registry) < 0)
 		return -1;
 	*ret_want = (struct desired_process){call->arguments[0], .isolated = file,
 					     .may_replace = call_option(call, "replace"),
 					     .pin = call_option(call, "launcher")};
-	session_make_spec(&ret_registry->places, ret_want->id, policy, file, &ret_want->spec);
+	session_make_spec(&ret_registry->dirs, ret_want->id, policy, file, &ret_want->spec);
 	return ret_want->pin ? pin_get(ret_registry->store, ret_want->pin, &pin, &call->err) : 0;
 }
 

@@ -6,7 +6,7 @@
 #include "diagnose/cause.h"
 #include "diagnose/remedy.h"
 #include "diagnose/secrets.h"
-#include "session/places.h"
+#include "session/dirs.h"
 
 static json_t *take_text(char *text)
 {
@@ -124,7 +124,7 @@ static void note_other_policy(const struct spec *spec, json_t *notes)
 
 	/* A policy that came through a pipe cannot be read again. */
 	if (spec->policy_file && stat(spec->policy_file, &st) == 0 && S_ISREG(st.st_mode) &&
-	    policy_read_file(spec->policy_file, places_home(), &policy, &ignored) == 0 &&
+	    policy_read_file(spec->policy_file, dirs_home(), &policy, &ignored) == 0 &&
 	    !json_equal(policy, spec->policy))
 		json_array_append_new(notes,
 				      json_string("the session's policy is not what its file says now: options of "

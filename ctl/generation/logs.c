@@ -9,21 +9,21 @@
 #include "generation/start-lock.h"
 #include "store/generations.h"
 
-static char *directory_of(const struct places *places, const char *id)
+static char *directory_of(const struct dirs *dirs, const char *id)
 {
-	return xasprintf("%s/logs/%s", places->state_dir, id);
+	return xasprintf("%s/logs/%s", dirs->state_dir, id);
 }
 
-char *logs_path(const struct places *places, const char *id, json_int_t generation)
+char *logs_path(const struct dirs *dirs, const char *id, json_int_t generation)
 {
-	_cleanup_free_ char *directory = directory_of(places, id);
+	_cleanup_free_ char *directory = directory_of(dirs, id);
 
 	return xasprintf("%s/%lld.log", directory, generation);
 }
 
-int logs_prepare(const struct places *places, const char *id, struct error *err)
+int logs_prepare(const struct dirs *dirs, const char *id, struct error *err)
 {
-	_cleanup_free_ char *directory = directory_of(places, id), *inside = path_join(directory, ".");
+	_cleanup_free_ char *directory = directory_of(dirs, id), *inside = path_join(directory, ".");
 	int r = file_make_directories(directory, 0700);
 
 	if (r == 0)
@@ -38,13 +38,13 @@ static int remove_entry(const char *path, _unused_ const struct stat *st, _unuse
 
 int logs_forget(struct registry *registry, const char *id, struct error *err)
 {
-	_cleanup_free_ char *directory = directory_of(&registry->places, id);
+	_cleanup_free_ char *directory = directory_of(&registry->dirs, id);
 	_cleanup_start_lock_ struct start_lock lock = {0};
 	_cleanup_json_ json_t *latest = NULL;
 
 	if (access(directory, F_OK) < 0)
 		return 0;
-	if (session_id_check(id, err) < 0 || start_lock_acquire(registry->places.runtime_dir, id, &lock, err) < 0 ||
+	if (session_id_check(id, err) < 0 || start_lock_acquire(registry->dirs.runtime_dir, id, &lock, err) < 0 ||
 	    store_latest_generation(registry->store, id, &latest, err) < 0)
 		return -1;
 	if (!latest && nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)

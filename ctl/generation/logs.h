@@ -6,8 +6,8 @@
 
 #include "session/session.h"
 
-char *logs_path(const struct places *places, const char *id, json_int_t generation);
+char *logs_path(const struct dirs *dirs, const char *id, json_int_t generation);
 /* Makes the session's directory, and checks that it can be written. */
-int logs_prepare(const struct places *places, const char *id, struct error *err);
+int logs_prepare(const struct dirs *dirs, const char *id, struct error *err);
 /* Deletes the logs of a pruned session, unless it has been started again since. */
 int logs_forget(struct registry *registry, const char *id, struct error *err);

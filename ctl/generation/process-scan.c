@@ -83,7 +83,7 @@ static bool needs_tmux_query(const json_t *record)
 int scan_processes(struct registry *registry, const char *id, bool ask_tmux, struct process_scan *ret,
 		   struct error *err)
 {
-	int lock_holder = supervisor_lock_holder(registry->places.runtime_dir, id);
+	int lock_holder = supervisor_lock_holder(registry->dirs.runtime_dir, id);
 
 	scan_clear(ret);
 	if (lock_holder < 0)

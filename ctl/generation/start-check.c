@@ -94,7 +94,7 @@ static int check_command(const struct start_request *request, const struct spec 
 /* session_lock_record() does not contact the server, so it reports an open session as SESSION_DEAD. */
 static bool has_view(const struct session *session)
 {
-	return session->state == SESSION_DEAD && runtime_is_served(session->runtime_dir, session->id);
+	return session->state == SESSION_DEAD && session_dir_is_served(session->runtime_dir, session->id);
 }
 
 /* Fails if an open view conflicts with the request, and would stay open after the session's processes are killed. */
@@ -110,7 +110,7 @@ static int check_view(const struct session *session, const struct desired_proces
 	/* The view closes with its supervisor. But if the supervised process is unisolated, a `run` owns the view. */
 	if (scan->supervisors.count && (!scan->latest || json_get_bool(scan->latest, "isolated")))
 		return 0;
-	return runtime_is_used(session->lock_fd) ? session_check_joinable(session, NULL, err) : 0;
+	return session_dir_is_used(session->lock_fd) ? session_check_joinable(session, NULL, err) : 0;
 }
 
 static int check_sandbox(const struct start_request *request, const struct process_scan *scan, struct error *err)
@@ -147,7 +147,7 @@ int start_check(struct registry *registry, const struct start_request *request, 
 		return -1;
 	if (scan_includes_caller(scan))
 		return refuse_inside(desired->id, err);
-	if (!request->in_tmux && logs_prepare(&registry->places, desired->id, err) < 0)
+	if (!request->in_tmux && logs_prepare(&registry->dirs, desired->id, err) < 0)
 		return -1;
 	if (desired->isolated &&
 	    (!(server = process_find_own("isoviewd", err)) || check_sandbox(request, scan, err) < 0 ||

@@ -11,7 +11,7 @@ char *start_lock_name(const char *id)
 int start_lock_acquire(const char *runtime_dir, const char *id, struct start_lock *ret, struct error *err)
 {
 	_cleanup_free_ char *name = start_lock_name(id);
-	int fd = runtime_lock(runtime_dir, name, err);
+	int fd = session_dir_lock(runtime_dir, name, err);
 
 	if (fd < 0)
 		return -1;
@@ -25,8 +25,8 @@ void start_lock_release(struct start_lock *lock)
 
 	if (!lock->name)
 		return;
-	runtime_clean(lock->runtime_dir, lock->name, &ignored);
-	runtime_unlock(lock->fd, lock->runtime_dir, lock->name);
+	session_dir_clean(lock->runtime_dir, lock->name, &ignored);
+	session_dir_unlock(lock->fd, lock->runtime_dir, lock->name);
 	close_fd(&lock->fd);
 	free(TAKE(lock->name));
 }

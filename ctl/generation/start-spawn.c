@@ -47,7 +47,7 @@ static int launch_supervisor(const struct registry *registry, const struct start
 		return -1;
 	strings_add(&argv, program);
 	/* The slash keeps tmux from taking a final semicolon for the end of a command. */
-	strings_push(&argv, xasprintf("%s/", registry->places.runtime_dir));
+	strings_push(&argv, xasprintf("%s/", registry->dirs.runtime_dir));
 	strings_add(&argv, request->desired->id);
 	if (request->in_tmux)
 		return tmux_new_session(request->desired->id, argv.items, ret, err);
@@ -98,8 +98,8 @@ int start_spawn(struct registry *registry, const struct start_request *request, 
 	_cleanup_close_ int listen_fd = -1, pid_fd = -1;
 	struct pane pane = {0};
 
-	if (runtime_clean(registry->places.runtime_dir, name, err) < 0 ||
-	    (listen_fd = runtime_listen(registry->places.runtime_dir, name, err)) < 0 ||
+	if (session_dir_clean(registry->dirs.runtime_dir, name, err) < 0 ||
+	    (listen_fd = session_dir_listen(registry->dirs.runtime_dir, name, err)) < 0 ||
 	    launch_supervisor(registry, request, pending, &pane, err) < 0)
 		return -1;
 	pid_fd = process_open(pane.pid);

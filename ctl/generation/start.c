@@ -58,7 +58,7 @@ static int begin(struct registry *registry, const struct start_request *request,
 {
 	json_int_t after = generation_number(latest);
 	_cleanup_free_ char *log =
-		request->in_tmux ? NULL : logs_path(&registry->places, request->desired->id, after + 1);
+		request->in_tmux ? NULL : logs_path(&registry->dirs, request->desired->id, after + 1);
 	_cleanup_json_ json_t *extra =
 		json_pack("{s:s, s:o}", "backend", request->in_tmux ? "tmux" : "process", "log_file", json_text(log));
 
@@ -118,7 +118,7 @@ int session_start(struct registry *registry, const struct start_request *request
 {
 	_cleanup_start_lock_ struct start_lock lock = {0};
 
-	if (start_lock_acquire(registry->places.runtime_dir, request->desired->id, &lock, err) < 0)
+	if (start_lock_acquire(registry->dirs.runtime_dir, request->desired->id, &lock, err) < 0)
 		return -1;
 	return start_locked(registry, request, ret_report, err);
 }

@@ -73,7 +73,7 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 		state = SESSION_CLOSED;
 	}
 	if (state == SESSION_OPEN && session->spec.shared)
-		view = runtime_view_path(session->runtime_dir, session->id);
+		view = session_dir_view_path(session->runtime_dir, session->id);
 	if (state == SESSION_OPEN) {
 		server = json_incref(session->server);
 	} else {

@@ -104,7 +104,7 @@ int stop_view(struct registry *registry, const char *id, bool force, struct erro
 
 	if (session_lock_record(registry, id, &session, err) < 0)
 		return -1;
-	used = runtime_is_used(session.lock_fd);
+	used = session_dir_is_used(session.lock_fd);
 	/* session_lock_record() does not contact the server, so it reports an open session as SESSION_DEAD. */
 	if (session.state != SESSION_DEAD || (session.spec.shared && !(used && force)))
 		return 0;
@@ -141,7 +141,7 @@ int session_stop(struct registry *registry, const char *id, json_t **ret_report,
 {
 	_cleanup_start_lock_ struct start_lock lock = {0};
 
-	if (start_lock_acquire(registry->places.runtime_dir, id, &lock, err) < 0)
+	if (start_lock_acquire(registry->dirs.runtime_dir, id, &lock, err) < 0)
 		return -1;
 	return stop_locked(registry, id, ret_report, err);
 }

@@ -177,7 +177,7 @@ static int receive_launch_request(const char *runtime_dir, struct supervisor_job
 	int r = supervisor_lock_acquire(runtime_dir, job->id);
 
 	if (r == 0)
-		r = job->socket_fd = runtime_connect(runtime_dir, name);
+		r = job->socket_fd = session_dir_connect(runtime_dir, name);
 	if (r >= 0)
 		r = negative_errno(fcntl(job->socket_fd, F_SETFL, 0));
 	return r < 0 ? r : launch_request_receive(job->socket_fd, &job->launch);

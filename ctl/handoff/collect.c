@@ -109,7 +109,7 @@ static int check_ended(const struct session *session, struct error *err)
 	if (session_stop_unisolated(session->registry, session->id, false, err) < 0)
 		return -1;
 	/* The view's server may be dead while processes still use the view. */
-	if (!runtime_is_served(session->runtime_dir, session->id) && !runtime_is_used(session->lock_fd))
+	if (!session_dir_is_served(session->runtime_dir, session->id) && !session_dir_is_used(session->lock_fd))
 		return 0;
 	error_set(err, ERR_SESSION_ALIVE, "session %s is still open, or still has a process", session->id);
 	return error_hint(err, "wait for it to end, or end it with isoctl close %s", session->id);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "sandbox/graft.h"
 
-const char *const runtime_names[] = {"bwrap", "podman", "docker", "systemd", "oci", NULL};
+const char *const container_runtime_names[] = {"bwrap", "podman", "docker", "systemd", "oci", NULL};
 
 static void for_bwrap(const struct spec *spec, const struct layout *layout, const char *view, struct strings *out)
 {
@@ -169,8 +169,8 @@ static int check_paths(const struct spec *spec, const struct layout *layout, con
 	return check_path(view, err) < 0 ? -1 : check_path(spec->home, err);
 }
 
-int runtimes_arguments(const char *runtime, struct rules *rules, const char *view, json_t **ret_arguments,
-		       struct strings *notes, struct error *err)
+int container_args_build(const char *runtime, struct rules *rules, const char *view, json_t **ret_arguments,
+			 struct strings *notes, struct error *err)
 {
 	bool bwrap = text_equal(runtime, "bwrap"), systemd = text_equal(runtime, "systemd");
 	_cleanup_layout_ struct layout layout = {0};

@@ -4,8 +4,8 @@
 #include "rules/rules.h"
 
 /* Ends with NULL. */
-extern const char *const runtime_names[];
+extern const char *const container_runtime_names[];
 
 /* An array of words; for "oci", of `mounts` entries. `runtime` is one of the names above. */
-int runtimes_arguments(const char *runtime, struct rules *rules, const char *view, json_t **ret_arguments,
-		       struct strings *notes, struct error *err);
+int container_args_build(const char *runtime, struct rules *rules, const char *view, json_t **ret_arguments,
+			 struct strings *notes, struct error *err);

@@ -136,10 +136,10 @@ static int start(struct sandbox *sandbox, struct session *session, struct spec *
 		 struct error *err)
 {
 	bool join = session->state == SESSION_OPEN;
-	_cleanup_free_ char *view = runtime_view_path(session->runtime_dir, session->id);
+	_cleanup_free_ char *view = session_dir_view_path(session->runtime_dir, session->id);
 	struct init_message message;
 
-	if (runtime_use(session->lock_fd, err) < 0 ||
+	if (session_dir_use(session->lock_fd, err) < 0 ||
 	    (join ? session_check_joinable(session, spec->digest, err) : session_launch(session, spec, launch, err)) <
 		    0 ||
 	    sandbox_spawn(sandbox, spec, view, launch->socket_fd, err) < 0)

@@ -23,7 +23,7 @@
 #define START_LIMIT (60 * SECOND)
 #define END_LIMIT (30 * SECOND)
 
-void session_make_spec(const struct places *places, const char *id, json_t *policy, const char *policy_file,
+void session_make_spec(const struct dirs *dirs, const char *id, json_t *policy, const char *policy_file,
 		       struct spec *ret)
 {
 	_cleanup_free_ char *file = policy_file ? path_absolute(policy_file) : NULL;
@@ -31,8 +31,8 @@ void session_make_spec(const struct places *places, const char *id, json_t *poli
 	_cleanup_json_ json_t *json = json_pack(
 		"{s:s, s:O, s:s, s:o, s:o, s:o, s:o, s:o}", "session", id, "policy", policy, "policy_digest",
 		policy_digest(policy, id).hex, "policy_file", json_text(file), "home",
-		json_text(home ? home : places_home()), "search_path", json_text(policy_env_value(policy, "PATH")),
-		"state_dir", json_text(places->state_dir), "runtime_dir", json_text(places->runtime_dir));
+		json_text(home ? home : dirs_home()), "search_path", json_text(policy_env_value(policy, "PATH")),
+		"state_dir", json_text(dirs->state_dir), "runtime_dir", json_text(dirs->runtime_dir));
 
 	spec_from_json(json, ret);
 }
@@ -135,7 +135,7 @@ int session_check_known(const struct session *session, struct error *err)
 	const char *instance = json_get_string(session->record, "instance");
 
 	/* By its record it was never opened, and yet it answers: state.db was replaced, or is another's. */
-	if ((!instance || !*instance) && runtime_is_served(session->runtime_dir, session->id)) {
+	if ((!instance || !*instance) && session_dir_is_served(session->runtime_dir, session->id)) {
 		error_set(err, ERR_SESSION_BUSY, "a view of %s is open in %s, but state.db does not know it",
 			  session->id, session->runtime_dir);
 		return error_hint(err,
@@ -154,9 +154,9 @@ int session_launch(struct session *session, struct spec *spec, struct launch *la
 	json_object_set_new(spec->json, "runtime_dir", json_string(session->runtime_dir));
 	spec->runtime_dir = json_get_string(spec->json, "runtime_dir");
 	if (handoff_prepare(session->registry->store, spec, &terms, err) < 0 ||
-	    runtime_clean(session->runtime_dir, session->id, err) < 0)
+	    session_dir_clean(session->runtime_dir, session->id, err) < 0)
 		return -1;
-	launch->view = runtime_view_path(session->runtime_dir, session->id);
+	launch->view = session_dir_view_path(session->runtime_dir, session->id);
 	if (mkdir(launch->view, 0700) < 0)
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", launch->view);
 	snprintf(launch->instance, sizeof(launch->instance), "%.32s", digest_random().hex);
@@ -188,9 +188,9 @@ int session_launch_wait(struct launch *launch, struct error *err)
 /* With the lock held. It is what the keeper does at its end, for one that could not. */
 static int clean_up(struct session *session, const char *instance, struct error *err)
 {
-	if (runtime_is_served(session->runtime_dir, session->id))
+	if (session_dir_is_served(session->runtime_dir, session->id))
 		return 0;
-	if (runtime_clean(session->runtime_dir, session->id, err) < 0)
+	if (session_dir_clean(session->runtime_dir, session->id, err) < 0)
 		return -1;
 	return store_close_session(session->registry->store, session->id, instance, err);
 }
@@ -267,7 +267,7 @@ static int end_keeper(struct session *session, struct error *err)
 /* A `run` whose view has ended kills its sandbox, and then lets go of the directory that was locked. */
 static int wait_for_users(int lock_fd, const char *id, struct error *err)
 {
-	for (int64_t start = clock_now(); runtime_is_used(lock_fd); clock_sleep(MILLISECOND))
+	for (int64_t start = clock_now(); session_dir_is_used(lock_fd); clock_sleep(MILLISECOND))
 		if (clock_now() - start > 10 * SECOND)
 			return error_set(err, ERR_SERVER_UNRESPONSIVE,
 					 "the view of %s is closed, but its isoctl run has not ended", id);
@@ -282,10 +282,10 @@ int session_close(struct registry *registry, const char *id, bool force, struct 
 
 	if (session_lock_record(registry, id, &session, err) < 0)
 		return -1;
-	served = runtime_is_served(session.runtime_dir, id);
+	served = session_dir_is_served(session.runtime_dir, id);
 	if (!session.record && !served)
 		return error_set(err, ERR_SESSION_NOT_FOUND, "there is no session %s", id);
-	if (!force && served && runtime_is_used(session.lock_fd))
+	if (!force && served && session_dir_is_used(session.lock_fd))
 		return error_set(err, ERR_SESSION_ALIVE, "session %s still has a running process", id);
 	users_fd = fcntl(session.lock_fd, F_DUPFD_CLOEXEC, 0);
 	if (end_keeper(&session, err) < 0 || clean_up(&session, NULL, err) < 0)

@@ -4,7 +4,7 @@
 #include "session/session.h"
 
 /* The spec for a session that is about to open under `policy`, with this process's environment. */
-void session_make_spec(const struct places *places, const char *id, json_t *policy, const char *policy_file,
+void session_make_spec(const struct dirs *dirs, const char *id, json_t *policy, const char *policy_file,
 		       struct spec *ret);
 /* Finds what can be found wrong with a spec before anything starts. `ret_rules` may be NULL. */
 int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err);

@@ -1,8 +1,8 @@
 sources = files(
+  'dirs.c',
   'handoff-terms.c',
   'lifecycle.c',
   'log.c',
-  'places.c',
   'restart.c',
   'session.c',
   'update.c',

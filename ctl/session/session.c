@@ -15,18 +15,18 @@
 int registry_open(struct registry *ret, struct error *err)
 {
 	*ret = (struct registry){0};
-	return places_make(&ret->places, err) < 0 ? -1 : store_open(ret->places.state_dir, &ret->store, err);
+	return dirs_make(&ret->dirs, err) < 0 ? -1 : store_open(ret->dirs.state_dir, &ret->store, err);
 }
 
 void registry_close(struct registry *registry)
 {
 	store_closep(&registry->store);
-	places_clear(&registry->places);
+	dirs_clear(&registry->dirs);
 }
 
 static int ask_once(const struct session *session, const json_t *request, int64_t deadline, json_t **ret_reply)
 {
-	_cleanup_close_ int fd = runtime_connect(session->runtime_dir, session->id);
+	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->id);
 	int r = fd < 0 ? fd : message_send(fd, request);
 
 	if (r == 0)
@@ -60,7 +60,7 @@ int session_ask(const struct session *session, json_t *request, json_t **ret_rep
 /* The keeper is the one that listens, so the kernel vouches for its pid. */
 int session_watch_keeper(const struct session *session, struct error *err)
 {
-	_cleanup_close_ int fd = runtime_connect(session->runtime_dir, session->id);
+	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->id);
 	_cleanup_close_ int pid_fd = -1;
 	struct ucred peer = {0};
 	int r = fd < 0 ? fd
@@ -69,7 +69,7 @@ int session_watch_keeper(const struct session *session, struct error *err)
 	if (r == 0)
 		r = pid_fd = process_open(peer.pid);
 	/* If it still listens, the pid was still its own when it was opened. */
-	if (r == -ESRCH || !runtime_is_served(session->runtime_dir, session->id))
+	if (r == -ESRCH || !session_dir_is_served(session->runtime_dir, session->id))
 		return error_set(err, ERR_SESSION_NOT_OPEN, "the view of session %s has ended", session->id);
 	if (r < 0)
 		return error_set_errno(err, ERR_SERVER_UNRESPONSIVE, r, "cannot reach the keeper of session %s",
@@ -87,7 +87,7 @@ static int read_record(struct session *session, struct error *err)
 		return -1;
 	if (session->record && spec_from_json(json_object_get(session->record, "spec"), &session->spec) < 0)
 		return error_set(err, ERR_STATE_CORRUPT, "the record of session %s in %s/state.db is damaged",
-				 session->id, session->registry->places.state_dir);
+				 session->id, session->registry->dirs.state_dir);
 	open = text_equal(json_get_string(session->record, "state"), "open");
 	session->state = open ? SESSION_DEAD : session->record ? SESSION_CLOSED : SESSION_UNKNOWN;
 	/* A cron job and a login shell may differ in XDG_RUNTIME_DIR, and must not take each other's views for dead. */
@@ -95,7 +95,7 @@ static int read_record(struct session *session, struct error *err)
 		free(session->runtime_dir);
 		session->runtime_dir = xstrdup(open && access(session->spec.runtime_dir, F_OK) == 0
 						       ? session->spec.runtime_dir
-						       : session->registry->places.runtime_dir);
+						       : session->registry->dirs.runtime_dir);
 	}
 	return 0;
 }
@@ -134,7 +134,7 @@ int session_lock_record(struct registry *registry, const char *id, struct sessio
 	if (session_id_check(id, err) < 0 || read_record(ret, err) < 0)
 		return -1;
 	close_fd(&ret->lock_fd);
-	ret->lock_fd = runtime_lock(ret->runtime_dir, id, err);
+	ret->lock_fd = session_dir_lock(ret->runtime_dir, id, err);
 	ret->locked = ret->lock_fd >= 0;
 	return ret->locked ? read_record(ret, err) : -1;
 }
@@ -148,7 +148,7 @@ int session_lock(struct registry *registry, const char *id, struct session *ret,
 void session_unlock(struct session *session)
 {
 	if (session->locked)
-		runtime_unlock(session->lock_fd, session->runtime_dir, session->id);
+		session_dir_unlock(session->lock_fd, session->runtime_dir, session->id);
 	session->locked = false;
 }
 

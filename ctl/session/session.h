@@ -2,12 +2,12 @@
 #pragma once
 
 #include "rules/rules.h"
-#include "session/places.h"
+#include "session/dirs.h"
 #include "store/sessions.h"
 
 /* The directories and the open state file: what every command that deals with sessions starts from. */
 struct registry {
-	struct places places;
+	struct dirs dirs;
 	struct store *store;
 };
 

@@ -22,7 +22,7 @@ static int check_directory(const char *path, enum error_code code, struct error 
 
 		nearest = path_parent(missing);
 	}
-	if (access(path, F_OK) == 0 && places_check_directory(path, code, err) < 0)
+	if (access(path, F_OK) == 0 && dirs_check_directory(path, code, err) < 0)
 		return -1;
 	if (access(nearest, W_OK | X_OK) < 0)
 		return error_set_errno(err, code, errno, "cannot write in %s", nearest);
@@ -34,14 +34,14 @@ static int check_directory(const char *path, enum error_code code, struct error 
 
 void check_directories(_unused_ const struct trial *trial, struct finding *ret)
 {
-	_cleanup_places_ struct places places = {0};
+	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_error_ struct error err = {0};
 
-	if (places_find(&places, &err) < 0 || check_directory(places.state_dir, ERR_STATE_IO, &err) < 0 ||
-	    check_directory(places.runtime_dir, ERR_RUNTIME_IO, &err) < 0)
+	if (dirs_find(&dirs, &err) < 0 || check_directory(dirs.state_dir, ERR_STATE_IO, &err) < 0 ||
+	    check_directory(dirs.runtime_dir, ERR_RUNTIME_IO, &err) < 0)
 		finding_error(ret, &err);
 	else
-		finding_ok(ret, "state goes in %s and views go in %s", places.state_dir, places.runtime_dir);
+		finding_ok(ret, "state goes in %s and views go in %s", dirs.state_dir, dirs.runtime_dir);
 }
 
 /* `ret_records` stays NULL if there is no state file yet. */
@@ -49,13 +49,13 @@ static int read_sessions(struct registry *registry, json_t **ret_records, struct
 {
 	_cleanup_free_ char *file = NULL;
 
-	if (places_find(&registry->places, err) < 0)
+	if (dirs_find(&registry->dirs, err) < 0)
 		return -1;
-	file = path_join(registry->places.state_dir, "state.db");
+	file = path_join(registry->dirs.state_dir, "state.db");
 	if (access(file, F_OK) < 0 && errno == ENOENT)
 		return 0;
-	if (places_check_directory(registry->places.state_dir, ERR_STATE_IO, err) < 0 ||
-	    store_open(registry->places.state_dir, &registry->store, err) < 0)
+	if (dirs_check_directory(registry->dirs.state_dir, ERR_STATE_IO, err) < 0 ||
+	    store_open(registry->dirs.state_dir, &registry->store, err) < 0)
 		return -1;
 	return store_list_sessions(registry->store, ret_records, err);
 }
@@ -125,14 +125,14 @@ static bool is_stale(const struct mntent *mount, const char *runtime_dir)
 	_cleanup_free_ char *session_dir = path_parent(mount->mnt_dir);
 
 	return text_equal(mount->mnt_type, "fuse.isoview") && path_covers(runtime_dir, mount->mnt_dir) &&
-	       !runtime_is_served(runtime_dir, path_name(session_dir));
+	       !session_dir_is_served(runtime_dir, path_name(session_dir));
 }
 
 void check_stale_mounts(_unused_ const struct trial *trial, struct finding *ret)
 {
-	_cleanup_places_ struct places places = {0};
+	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_error_ struct error err = {0};
-	_cleanup_free_ char *runtime_dir = places_find(&places, &err) < 0 ? NULL : realpath(places.runtime_dir, NULL);
+	_cleanup_free_ char *runtime_dir = dirs_find(&dirs, &err) < 0 ? NULL : realpath(dirs.runtime_dir, NULL);
 	FILE *table = setmntent("/proc/self/mounts", "re");
 
 	if (!table) {

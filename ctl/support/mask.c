@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/pattern.h"
-#include "session/places.h"
+#include "session/dirs.h"
 
 /* Names that every machine has, or that say which well-known thing a program was looking for. */
 static const char public_names[] =
@@ -40,13 +40,13 @@ static void add_directories(struct mask *mask)
 {
 	_cleanup_free_ char *search_path = xstrdup(getenv("PATH") ? getenv("PATH") : "");
 	_cleanup_free_ char *self = file_read_link(AT_FDCWD, "/proc/self/exe");
-	_cleanup_places_ struct places places = {0};
+	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_error_ struct error ignored = {0};
 
-	places_find(&places, &ignored);
-	add_directory(&mask->directories, places.state_dir);
-	add_directory(&mask->directories, places.runtime_dir);
-	add_directory(&mask->directories, places_home());
+	dirs_find(&dirs, &ignored);
+	add_directory(&mask->directories, dirs.state_dir);
+	add_directory(&mask->directories, dirs.runtime_dir);
+	add_directory(&mask->directories, dirs_home());
 	add_directory(&mask->directories, getenv("TMPDIR"));
 	add_directory(&mask->directories, self);
 	for (char *rest = search_path, *directory; (directory = strsep(&rest, ":"));)
@@ -64,7 +64,7 @@ void mask_init(struct mask *ret, const char *session, bool full_paths)
 		strings_add(&ret->user_and_host, user->pw_name);
 	if (uname(&machine) == 0 && *machine.nodename)
 		strings_add(&ret->user_and_host, machine.nodename);
-	add_directory(&ret->homes, places_home());
+	add_directory(&ret->homes, dirs_home());
 	add_directories(ret);
 }
 

@@ -156,10 +156,10 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	r = report_final(shared, &spec, outcome == CLOSED, &err);
 	/* Before the lock: its holder may be waiting for an answer here. */
 	shared_close(shared, &shared->control_fd);
-	lock_fd = outcome == CLOSED ? runtime_lock(spec.runtime_dir, spec.session, &err) : -1;
-	if (lock_fd >= 0 && !runtime_is_served(spec.runtime_dir, spec.session)) {
-		runtime_clean(spec.runtime_dir, spec.session, &err);
-		runtime_unlock(lock_fd, spec.runtime_dir, spec.session);
+	lock_fd = outcome == CLOSED ? session_dir_lock(spec.runtime_dir, spec.session, &err) : -1;
+	if (lock_fd >= 0 && !session_dir_is_served(spec.runtime_dir, spec.session)) {
+		session_dir_clean(spec.runtime_dir, spec.session, &err);
+		session_dir_unlock(lock_fd, spec.runtime_dir, spec.session);
 	}
 	return r < 0 || outcome == DEAD ? EXIT_FAILURE : EXIT_SUCCESS;
 }

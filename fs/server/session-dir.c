@@ -14,7 +14,7 @@
 
 #define LOCK_LIMIT (60 * SECOND)
 
-int runtime_lock(const char *runtime_dir, const char *name, struct error *err)
+int session_dir_lock(const char *runtime_dir, const char *name, struct error *err)
 {
 	_cleanup_free_ char *path = path_join(runtime_dir, name);
 
@@ -36,7 +36,7 @@ int runtime_lock(const char *runtime_dir, const char *name, struct error *err)
 	return error_set(err, ERR_SERVER_UNRESPONSIVE, "another isoctl has held %s for a minute", path);
 }
 
-void runtime_unlock(int lock_fd, const char *runtime_dir, const char *name)
+void session_dir_unlock(int lock_fd, const char *runtime_dir, const char *name)
 {
 	_cleanup_free_ char *path = path_join(runtime_dir, name);
 
@@ -44,26 +44,26 @@ void runtime_unlock(int lock_fd, const char *runtime_dir, const char *name)
 	flock(lock_fd, LOCK_UN);
 }
 
-int runtime_use(int lock_fd, struct error *err)
+int session_dir_use(int lock_fd, struct error *err)
 {
 	if (fcntl(lock_fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) < 0)
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot lock the session's runtime directory");
 	return 0;
 }
 
-bool runtime_is_used(int lock_fd)
+bool session_dir_is_used(int lock_fd)
 {
 	struct flock lock = {.l_type = F_WRLCK};
 
 	return fcntl(lock_fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }
 
-char *runtime_view_path(const char *runtime_dir, const char *id)
+char *session_dir_view_path(const char *runtime_dir, const char *id)
 {
 	return xasprintf("%s/%s/view", runtime_dir, id);
 }
 
-char *runtime_successor_path(const char *runtime_dir, const char *id)
+char *session_dir_successor_path(const char *runtime_dir, const char *id)
 {
 	return xasprintf("%s/%s/successor", runtime_dir, id);
 }
@@ -79,7 +79,7 @@ static int make_address(const char *runtime_dir, const char *id, struct sockaddr
 	return fd;
 }
 
-int runtime_listen(const char *runtime_dir, const char *id, struct error *err)
+int session_dir_listen(const char *runtime_dir, const char *id, struct error *err)
 {
 	struct sockaddr_un address;
 	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, &address);
@@ -92,7 +92,7 @@ int runtime_listen(const char *runtime_dir, const char *id, struct error *err)
 	return take_fd(&fd);
 }
 
-int runtime_connect(const char *runtime_dir, const char *id)
+int session_dir_connect(const char *runtime_dir, const char *id)
 {
 	struct sockaddr_un address;
 	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, &address);
@@ -105,18 +105,18 @@ int runtime_connect(const char *runtime_dir, const char *id)
 	return r < 0 ? r : take_fd(&fd);
 }
 
-bool runtime_is_served(const char *runtime_dir, const char *id)
+bool session_dir_is_served(const char *runtime_dir, const char *id)
 {
-	_cleanup_close_ int fd = runtime_connect(runtime_dir, id);
+	_cleanup_close_ int fd = session_dir_connect(runtime_dir, id);
 
 	return fd != -ESRCH;
 }
 
-int runtime_clean(const char *runtime_dir, const char *id, struct error *err)
+int session_dir_clean(const char *runtime_dir, const char *id, struct error *err)
 {
 	_cleanup_free_ char *control = xasprintf("%s/%s/control", runtime_dir, id);
-	_cleanup_free_ char *view = runtime_view_path(runtime_dir, id);
-	_cleanup_free_ char *successor = runtime_successor_path(runtime_dir, id);
+	_cleanup_free_ char *view = session_dir_view_path(runtime_dir, id);
+	_cleanup_free_ char *successor = session_dir_successor_path(runtime_dir, id);
 	int r;
 
 	unlink(successor);

@@ -10,21 +10,21 @@
 #include "base/error.h"
 
 /* Makes the directory `name` if it is missing. Returns a descriptor that holds its lock. */
-int runtime_lock(const char *runtime_dir, const char *name, struct error *err);
+int session_dir_lock(const char *runtime_dir, const char *name, struct error *err);
 /* Drops the lock and keeps the descriptor. The directory goes if it is empty. */
-void runtime_unlock(int lock_fd, const char *runtime_dir, const char *name);
+void session_dir_unlock(int lock_fd, const char *runtime_dir, const char *name);
 
 /* Marks the view as in use for as long as the descriptor is open. */
-int runtime_use(int lock_fd, struct error *err);
-bool runtime_is_used(int lock_fd);
+int session_dir_use(int lock_fd, struct error *err);
+bool session_dir_is_used(int lock_fd);
 
-char *runtime_view_path(const char *runtime_dir, const char *id);
+char *session_dir_view_path(const char *runtime_dir, const char *id);
 /* A link to the isoviewd that is to take over. */
-char *runtime_successor_path(const char *runtime_dir, const char *id);
-int runtime_listen(const char *runtime_dir, const char *id, struct error *err);
+char *session_dir_successor_path(const char *runtime_dir, const char *id);
+int session_dir_listen(const char *runtime_dir, const char *id, struct error *err);
 /* A negative errno; -ESRCH when it is certain that no server is there. */
-int runtime_connect(const char *runtime_dir, const char *id);
-bool runtime_is_served(const char *runtime_dir, const char *id);
+int session_dir_connect(const char *runtime_dir, const char *id);
+bool session_dir_is_served(const char *runtime_dir, const char *id);
 
 /* With the lock held and no server: removes the mount and everything else but the directory. */
-int runtime_clean(const char *runtime_dir, const char *id, struct error *err);
+int session_dir_clean(const char *runtime_dir, const char *id, struct error *err);

@@ -58,7 +58,7 @@ static int receive_view(struct shared *shared, int socket_fd, struct error *err)
 	    (r = shared->fuse_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
 	    (r = negative_errno(fcntl(shared->fuse_fd, F_SETFL, O_NONBLOCK))) < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot set up the view's server");
-	shared->control_fd = shared_keep(shared, runtime_listen(spec.runtime_dir, spec.session, err));
+	shared->control_fd = shared_keep(shared, session_dir_listen(spec.runtime_dir, spec.session, err));
 	return shared->control_fd;
 }
 
@@ -97,7 +97,7 @@ void setup_hand_over(struct shared *shared)
 	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_free_ char *link =
-		worker_load_spec(shared, &spec) < 0 ? NULL : runtime_successor_path(spec.runtime_dir, spec.session);
+		worker_load_spec(shared, &spec) < 0 ? NULL : session_dir_successor_path(spec.runtime_dir, spec.session);
 	_cleanup_free_ char *program = link ? file_read_link(AT_FDCWD, link) : NULL;
 
 	if (!program)

@@ -1,4 +1,4 @@
-#include "session/places.h"
+#include "session/dirs.h"
 
 #include <pwd.h>
 #include <sys/stat.h>
@@ -15,7 +15,7 @@ static const char *absolute_variable(const char *name)
 	return value && *value == '/' ? value : NULL;
 }
 
-const char *places_home(void)
+const char *dirs_home(void)
 {
 	const char *home = absolute_variable("HOME");
 	const struct passwd *user = home ? NULL : getpwuid(geteuid());
@@ -33,7 +33,7 @@ static char *find_state_dir(void)
 		return xstrdup("/var/lib/isoview");
 	if ((base = absolute_variable("XDG_STATE_HOME")))
 		return path_join(base, "isoview");
-	return (base = places_home()) ? path_join(base, ".local/state/isoview") : NULL;
+	return (base = dirs_home()) ? path_join(base, ".local/state/isoview") : NULL;
 }
 
 static char *find_runtime_dir(const char *state_dir)
@@ -47,9 +47,9 @@ static char *find_runtime_dir(const char *state_dir)
 	return base ? path_join(base, "isoview") : path_join(state_dir, "run");
 }
 
-int places_find(struct places *ret, struct error *err)
+int dirs_find(struct dirs *ret, struct error *err)
 {
-	*ret = (struct places){.state_dir = find_state_dir()};
+	*ret = (struct dirs){.state_dir = find_state_dir()};
 	if (!ret->state_dir)
 		return error_set(err, ERR_STATE_IO,
 				 "there is no home or working directory to find the state directory from");
@@ -60,7 +60,7 @@ int places_find(struct places *ret, struct error *err)
 	return 0;
 }
 
-int places_check_directory(const char *path, enum error_code code, struct error *err)
+int dirs_check_directory(const char *path, enum error_code code, struct error *err)
 {
 	struct stat st;
 
@@ -82,7 +82,7 @@ static int make_private(char **path, enum error_code code, struct error *err)
 
 	if (!real)
 		return error_set_errno(err, code, r < 0 ? r : errno, "cannot make the directory %s", *path);
-	mode = places_check_directory(real, code, err);
+	mode = dirs_check_directory(real, code, err);
 	if (mode < 0)
 		return -1;
 	if ((mode & 077) && chmod(real, (mode_t)mode & 0700) < 0)
@@ -92,15 +92,15 @@ static int make_private(char **path, enum error_code code, struct error *err)
 	return 0;
 }
 
-int places_make(struct places *ret, struct error *err)
+int dirs_make(struct dirs *ret, struct error *err)
 {
-	if (places_find(ret, err) < 0 || make_private(&ret->state_dir, ERR_STATE_IO, err) < 0)
+	if (dirs_find(ret, err) < 0 || make_private(&ret->state_dir, ERR_STATE_IO, err) < 0)
 		return -1;
 	return make_private(&ret->runtime_dir, ERR_RUNTIME_IO, err);
 }
 
-void places_clear(struct places *places)
+void dirs_clear(struct dirs *dirs)
 {
-	free(TAKE(places->state_dir));
-	free(TAKE(places->runtime_dir));
+	free(TAKE(dirs->state_dir));
+	free(TAKE(dirs->runtime_dir));
 }
