@@ -5,7 +5,7 @@ int attempt_run(const struct spec *spec, struct question question, struct attemp
 	*ret = (struct attempt){question, rules_new(spec, NULL, NULL)};
 	if (question.sandbox && layout_plan(ret->rules, "", &ret->layout, err) < 0)
 		return -1;
-	walk_open(&(struct standpoint){ret->rules, question.sandbox ? &ret->layout : NULL}, question.path,
+	walk_open(&(struct path_context){ret->rules, question.sandbox ? &ret->layout : NULL}, question.path,
 		  question.write, &ret->walk);
 	return 0;
 }

@@ -1,7 +1,9 @@
-/* One open() under one spec, with the rules and the mounts that it took. */
+/*
+ * Simulates one open() under one spec, and keeps the rules and mounts that the result points into. No view is mounted.
+ */
 #pragma once
 
-#include "diagnose/walk.h"
+#include "diagnose/path-walk.h"
 
 struct question {
 	const char *path; /* absolute */

@@ -29,7 +29,7 @@ bool cause_in_manifest(const struct attempt *attempt, struct cause *ret)
 	const struct rules *rules = attempt->rules;
 
 	return !attempt->question.write && rules->manifest_position &&
-	       attempt->walk.sight.decision.position == rules->manifest_position && blame_manifest(rules, ret);
+	       attempt->walk.state.decision.position == rules->manifest_position && blame_manifest(rules, ret);
 }
 
 static bool asks_for(const struct attempt *attempt, const struct skill *skill)

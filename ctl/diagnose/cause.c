@@ -17,21 +17,21 @@ void cause_clear(struct cause *cause)
 	*cause = (struct cause){0};
 }
 
-static const char *say_allowed(const struct sight *sight)
+static const char *say_allowed(const struct path_state *state)
 {
-	if (sight->zone == ZONE_BIND)
+	if (state->mount_kind == ON_BIND)
 		return "is in a bind, which the sandbox mounts outside the view";
-	if (sight->zone != ZONE_VIEW)
+	if (state->mount_kind != ON_VIEW)
 		return "is the sandbox's own, and not the host's";
-	if (!sight->type)
+	if (!state->type)
 		return "does not exist, and can be created";
-	if (S_ISFIFO(sight->type))
+	if (S_ISFIFO(state->type))
 		return "is a FIFO; its other end has to be in the same view";
-	if (sight->entry.synthetic == SYNTHETIC_PROJECTION)
+	if (state->entry.synthetic == SYNTHETIC_PROJECTION)
 		return "is a read-only copy of this session's part of the shared store";
-	if (sight->decision.access == ACCESS_ANCESTOR)
+	if (state->decision.access == ACCESS_ANCESTOR)
 		return "is on the way to a grant, and lists only what leads to one";
-	return rule_is(sight->decision.rule, RULE_INFO) ? "is made up by the view" : "is granted";
+	return rule_is(state->decision.rule, RULE_INFO) ? "is made up by the view" : "is granted";
 }
 
 static bool in_file_type(const struct attempt *attempt, struct cause *ret)
@@ -47,9 +47,9 @@ static bool in_file_type(const struct attempt *attempt, struct cause *ret)
 				 "ask about a file in it; the file need not exist");
 	if (walk->error == -ENXIO)
 		return cause_set(ret, xasprintf("%s is a socket, which cannot be opened", stop),
-				 walk->sight.zone == ZONE_BIND ? "connect to it"
-							       : "to connect to it, list it in \"bind\"");
-	if (S_ISCHR(walk->sight.type) || S_ISBLK(walk->sight.type))
+				 walk->state.mount_kind == ON_BIND ? "connect to it"
+								   : "to connect to it, list it in \"bind\"");
+	if (S_ISCHR(walk->state.type) || S_ISBLK(walk->state.type))
 		return walk->reason == REASON_RESERVED &&
 		       cause_set(ret, xasprintf("%s is a device node, and those never open", stop),
 				 "no policy allows it; a sandbox has null, zero, random and its terminal in /dev");
@@ -68,7 +68,7 @@ static void say_missing(const struct walk *walk, struct cause *ret)
 	else if (walk->error != -ENOENT)
 		cause_set(ret, xasprintf("the path cannot be looked up: %s", strerror(-walk->error)),
 			  "correct the path");
-	else if (walk->sight.zone == ZONE_TMPFS)
+	else if (walk->state.mount_kind == ON_TMPFS)
 		cause_set(ret, xasprintf("%s is in a scratch directory, which starts empty", stop),
 			  "it is there once the session has made it; explain does not look into a running sandbox");
 	else if (path_covers(INFO_DIRECTORY, stop))
@@ -101,7 +101,7 @@ static void say_host_permissions(const struct walk *walk, struct cause *ret)
 static void say_no_grant(const struct attempt *attempt, struct cause *ret)
 {
 	const struct walk *walk = &attempt->walk;
-	const struct rule *rule = walk->sight.decision.rule;
+	const struct rule *rule = walk->state.decision.rule;
 	const struct walk_link *link = walk_granted_link(walk);
 
 	if (rule_is_native(rule))
@@ -114,10 +114,10 @@ static void say_no_grant(const struct attempt *attempt, struct cause *ret)
 				    rule_is_from_manifest(link->grant) ? "the skill" : "the grant",
 				    rule_pattern(link->grant), walk->resolved),
 			  NULL);
-	else if (walk->sight.decision.access == ACCESS_PASSAGE)
+	else if (walk->state.decision.access == ACCESS_PASSAGE)
 		cause_set(ret, xasprintf("%s is in no grant: it can be passed through, but not listed", walk->stop),
 			  NULL);
-	else if (walk->sight.zone == ZONE_TMPFS)
+	else if (walk->state.mount_kind == ON_TMPFS)
 		cause_set(ret, xasprintf("no grant covers %s, so the sandbox's own directory hides it", walk->stop),
 			  NULL);
 	else
@@ -126,10 +126,10 @@ static void say_no_grant(const struct attempt *attempt, struct cause *ret)
 
 static void say_read_only(const struct walk *walk, struct cause *ret)
 {
-	const struct rule *rule = walk->sight.decision.rule;
+	const struct rule *rule = walk->state.decision.rule;
 	const char *hint = NULL;
 
-	if (walk->sight.zone == ZONE_BIND)
+	if (walk->state.mount_kind == ON_BIND)
 		hint = "give the bind \"write\": true";
 	else if (rule_is(rule, RULE_PROJECTION))
 		hint = "a shared store cannot be written; mode \"private\" gives a session a database of its own";
@@ -140,7 +140,7 @@ static void say_read_only(const struct walk *walk, struct cause *ret)
 
 static void say_other_session(const struct walk *walk, struct cause *ret)
 {
-	const char *key = rule_key(walk->sight.decision.rule);
+	const char *key = rule_key(walk->state.decision.rule);
 
 	cause_set(ret,
 		  text_equal(key, "manifest")
@@ -182,7 +182,7 @@ void cause_find(const struct attempt *attempt, struct cause *ret)
 	if (cause_in_manifest(attempt, ret))
 		return;
 	if (!walk->error)
-		cause_set(ret, xasprintf("%s %s", walk->stop, say_allowed(&walk->sight)), NULL);
+		cause_set(ret, xasprintf("%s %s", walk->stop, say_allowed(&walk->state)), NULL);
 	else if (!in_file_type(attempt, ret) && !cause_in_skills(attempt, ret))
 		say_refused(attempt, ret);
 }

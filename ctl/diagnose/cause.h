@@ -1,4 +1,4 @@
-/* The outcome of an attempt in words. */
+/* Puts the result of a simulated open() (attempt.h) into words: a cause and a hint. It never changes the result. */
 #pragma once
 
 #include "diagnose/attempt.h"

@@ -36,7 +36,7 @@ static bool is_writable(const struct rules *rules, const struct rule *rule)
 }
 
 /* The directory or file that a grant starts from. */
-static char *start_of(struct rules *rules, const struct rule *rule)
+static char *grant_base_path(struct rules *rules, const struct rule *rule)
 {
 	_cleanup_free_ char *pattern =
 		rule_is_from_manifest(rule) ? pattern_escape(rule_pattern(rule)) : xstrdup(rule_pattern(rule));
@@ -48,15 +48,15 @@ static char *start_of(struct rules *rules, const struct rule *rule)
 
 static void find_sensitive(struct rules *rules, struct strings *out)
 {
-	_cleanup_strings_ struct strings places = {0};
+	_cleanup_strings_ struct strings secret_paths = {0};
 
-	secrets_places(rules->spec.home, &places);
+	secrets_known_paths(rules->spec.home, &secret_paths);
 	/* A grant of the whole home covers keys that are made later, too. */
-	for (size_t i = 0; i < places.count; i++)
-		if (access(places.items[i], F_OK) == 0 || text_equal(path_name(places.items[i]), ".ssh"))
-			strings_push(out, root_resolve(places.items[i]));
+	for (size_t i = 0; i < secret_paths.count; i++)
+		if (access(secret_paths.items[i], F_OK) == 0 || text_equal(path_name(secret_paths.items[i]), ".ssh"))
+			strings_push(out, root_resolve(secret_paths.items[i]));
 	for (const struct rule *rule = tree_first_rule(rules->tree); rule; rule = rule_next(rule)) {
-		_cleanup_free_ char *start = passes_host_files(rule) ? start_of(rules, rule) : NULL;
+		_cleanup_free_ char *start = passes_host_files(rule) ? grant_base_path(rules, rule) : NULL;
 
 		if (start && !rule_has_wildcard(rule) && (secret_is(start) || secret_is_session_store(start)))
 			strings_add(out, start);
@@ -141,7 +141,7 @@ static void check_session_db(const json_t *policy, json_t *warnings)
 }
 
 /* A write grant on the root, above it, or inside it. */
-static const struct rule *writer_of(struct rules *rules, const char *root)
+static const struct rule *find_write_grant(struct rules *rules, const char *root)
 {
 	const struct rule *rule = grant_of(rules, root);
 
@@ -150,7 +150,7 @@ static const struct rule *writer_of(struct rules *rules, const char *root)
 	for (rule = tree_first_rule(rules->tree); rule; rule = rule_next(rule)) {
 		_cleanup_free_ char *start =
 			passes_host_files(rule) && !rule_is_overruled(rule) && is_writable(rules, rule)
-				? start_of(rules, rule)
+				? grant_base_path(rules, rule)
 				: NULL;
 
 		if (start && path_covers(root, start))
@@ -171,7 +171,7 @@ static void check_writable(struct rules *rules, json_t *warnings)
 			   rule_key(rule), rule_pattern(rule), file);
 	roots_within(&rules->spec, &roots);
 	for (size_t i = 0; i < roots.count; i++)
-		if ((rule = writer_of(rules, roots.items[i])))
+		if ((rule = find_write_grant(rules, roots.items[i])))
 			check_warn(warnings, "WITHIN_WRITABLE",
 				   "\"%s: %s\" lets a session write in the \"within\" root %s, and so change others' "
 				   "skills",

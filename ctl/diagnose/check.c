@@ -27,7 +27,7 @@ void check_warn(json_t *warnings, const char *code, const char *format, ...)
 }
 
 /* A path that the pattern matches, and that no narrower pattern would. */
-static char *sample_of(const struct resolution *resolution)
+static char *sample_path(const struct resolution *resolution)
 {
 	_cleanup_free_ char *start = position_path(resolution->position);
 	struct buffer sample = {0};
@@ -44,7 +44,7 @@ static char *sample_of(const struct resolution *resolution)
 
 static void check_wins(struct checker *checker, const char *key, const char *pattern, const struct resolution *place)
 {
-	_cleanup_free_ char *sample = sample_of(place);
+	_cleanup_free_ char *sample = sample_path(place);
 	_cleanup_free_ char *winner = NULL;
 	struct decision decision;
 
@@ -57,8 +57,8 @@ static void check_wins(struct checker *checker, const char *key, const char *pat
 		   pattern, winner);
 }
 
-/* Words to add about a missing path that the user can plainly see on the host. */
-static const char *look_alike(const char *path)
+/* Extra text for a missing path that the host has under another Unicode normalization. */
+static const char *normalization_hint(const char *path)
 {
 	_cleanup_strings_ struct strings others = {0};
 
@@ -71,7 +71,7 @@ static const char *look_alike(const char *path)
 
 static void check_exists(struct checker *checker, const char *key, const char *pattern)
 {
-	/* For a stand-in, as far as the directory of the sessions' own paths. */
+	/* With a placeholder id, check only as far as the directory that holds the per-session paths. */
 	const char *id = checker->real_session ? checker->rules->spec.session : "*";
 	_cleanup_free_ char *own = pattern_substitute(pattern, id, id);
 	_cleanup_(resolution_clear) struct resolution place;
@@ -86,7 +86,7 @@ static void check_exists(struct checker *checker, const char *key, const char *p
 			   key, pattern);
 	else if (position_on_host(place.position) == HOST_MISSING)
 		check_warn(checker->warnings, "GRANT_MISSING", "\"%s: %s\": %s is missing on this host%s", key, pattern,
-			   path, look_alike(path));
+			   path, normalization_hint(path));
 }
 
 static void check_list(struct checker *checker, const char *key, bool grants)
@@ -123,7 +123,7 @@ static void check_manifest_content(struct checker *checker, const json_t *skills
 			check_warn(checker->warnings, "SKILL_NOT_OK", "the skill %s will not open: %s%s",
 				   rules->skills[i].root,
 				   rules->skills[i].cause ? rules->skills[i].cause : "its directory is missing",
-				   rules->skills[i].cause ? "" : look_alike(rules->skills[i].root));
+				   rules->skills[i].cause ? "" : normalization_hint(rules->skills[i].root));
 }
 
 static void check_manifest(struct checker *checker)

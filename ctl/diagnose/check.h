@@ -1,4 +1,7 @@
-/* What is likely a mistake in a valid policy, on this host as it is now. */
+/*
+ * The warnings of `isoctl check`: likely mistakes in a valid policy, given the host as it is now. They never affect
+ * access.
+ */
 #pragma once
 
 #include "rules/rules.h"

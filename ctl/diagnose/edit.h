@@ -1,4 +1,4 @@
-/* Editing the lists of a policy. */
+/* Adds and removes entries in a policy's lists, in memory only. An added pattern matches exactly one path. */
 #pragma once
 
 #include "policy/spec.h"

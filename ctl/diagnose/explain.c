@@ -38,7 +38,7 @@ static void add_matches(const struct attempt *attempt, const struct decision *de
 		for (unsigned k = 0; (rule = position_rule(decision->active[i], k)); k++) {
 			_cleanup_json_ json_t *text = take_text(rule_describe(rule));
 
-			if (rule != attempt->walk.sight.decision.rule && !rule_is(rule, RULE_INFO))
+			if (rule != attempt->walk.state.decision.rule && !rule_is(rule, RULE_INFO))
 				json_object_set_new(by_text, json_string_value(text),
 						    json_pack("{s:O, s:o}", "rule", text, "source",
 							      take_text(source_of(attempt->rules, rule))));
@@ -47,9 +47,9 @@ static void add_matches(const struct attempt *attempt, const struct decision *de
 }
 
 /* Every other rule that matches the path or a directory above it, from the root down. */
-static json_t *beaten_rules(const struct attempt *attempt)
+static json_t *overridden_rules(const struct attempt *attempt)
 {
-	_cleanup_free_ char *path = xstrdup(attempt->walk.sight.decision.rule ? attempt->walk.resolved : "");
+	_cleanup_free_ char *path = xstrdup(attempt->walk.state.decision.rule ? attempt->walk.resolved : "");
 	_cleanup_json_ json_t *by_text = json_object();
 	json_t *beaten = json_array(), *rule;
 	struct decision decision;
@@ -77,7 +77,7 @@ static json_t *links_of(const struct walk *walk)
 	return links;
 }
 
-static char *word_edits(const json_t *edits)
+static char *describe_edits(const json_t *edits)
 {
 	struct buffer text = {0};
 	const json_t *edit;
@@ -99,7 +99,7 @@ static const char *errno_name(const struct walk *walk)
 	return walk->error ? strerrorname_np(-walk->error) : NULL;
 }
 
-/* A view that `open` made is used both ways. */
+/* A view made by `open` can be used both as a bare mount and from a sandbox. */
 static void note_other_side(const struct attempt *attempt, json_t *notes)
 {
 	struct question question = attempt->question;
@@ -152,18 +152,18 @@ int explain_open(const struct spec *spec, struct question question, json_t **ret
 
 	if (attempt_run(spec, question, &attempt, err) < 0)
 		return -1;
-	rule = walk->sight.zone == ZONE_KERNEL ? NULL : walk->sight.decision.rule;
+	rule = walk->state.mount_kind == ON_PROC_OR_DEV ? NULL : walk->state.decision.rule;
 	cause_find(&attempt, &cause);
 	edits = cause.hint ? json_array() : remedy_find(&attempt);
 	if (walk->error && !cause.hint)
-		cause.hint = word_edits(edits);
+		cause.hint = describe_edits(edits);
 	*ret_answer = json_pack("{s:s, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
 				"session", spec->session, "path", json_text(question.path), "access",
 				question.write ? "write" : "read", "in", question.sandbox ? "sandbox" : "view", "links",
 				links_of(walk), "resolved", json_text(walk->resolved), "reached", json_text(walk->stop),
 				"errno", errno_name(walk), "reason", reason_name(walk->reason), "rule",
 				take_text(rule_describe(rule)), "source", take_text(source_of(attempt.rules, rule)),
-				"beaten", beaten_rules(&attempt), "cause", json_text(cause.text), "hint",
+				"beaten", overridden_rules(&attempt), "cause", json_text(cause.text), "hint",
 				json_text(cause.hint), "edits", edits, "notes", notes_on(&attempt, edits));
 	return 0;
 }

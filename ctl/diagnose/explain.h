@@ -1,4 +1,4 @@
-/* What `isoctl explain` says. schema/json/explain.schema.json describes it. */
+/* Builds the answer of `isoctl explain` from a simulated open(). It follows schema/json/explain.schema.json. */
 #pragma once
 
 #include "diagnose/attempt.h"

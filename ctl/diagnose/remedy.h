@@ -1,4 +1,7 @@
-/* The smallest edit of a policy that allows a refused open(). It is tried before it is proposed. */
+/*
+ * Finds the smallest edit of a policy that allows a refused open(). An edit is proposed only if the simulated open()
+ * gets past the policy with it.
+ */
 #pragma once
 
 #include "diagnose/attempt.h"

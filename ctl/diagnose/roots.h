@@ -1,4 +1,7 @@
-/* Whether a path lies in a directory that may be spelled through links. For wording and advice, never for access. */
+/*
+ * Tests whether a path lies in a directory whose name may contain symlinks. Used for messages and advice, never to
+ * decide access.
+ */
 #pragma once
 
 #include "policy/spec.h"

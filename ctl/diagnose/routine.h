@@ -1,4 +1,7 @@
-/* Refusals that every program causes and none minds. They stay in the log, and out of what is shown to a person. */
+/*
+ * Recognizes harmless refusals that most programs cause, such as the loader's lookup of /etc/ld.so.preload. They stay
+ * in the log, and are only left out of what is shown to a person.
+ */
 #pragma once
 
 #include <jansson.h>

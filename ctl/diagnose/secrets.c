@@ -47,7 +47,7 @@ bool secret_is(const char *path)
 	return passes_through(path, in_home, COUNT_OF(in_home)) || passes_through(path, anywhere, COUNT_OF(anywhere));
 }
 
-void secrets_places(const char *home, struct strings *out)
+void secrets_known_paths(const char *home, struct strings *out)
 {
 	for (size_t i = 0; home && i < COUNT_OF(in_home); i++)
 		strings_push(out, path_join(home, in_home[i]));

@@ -1,4 +1,7 @@
-/* Files that are known by their names to hold credentials, or every session's data. No file is read. */
+/*
+ * Recognizes files that usually hold credentials, or the data of all sessions. It goes by names alone and reads no
+ * file.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,7 +9,7 @@
 /* Whether `path` is or lies in one, in whichever directory. */
 bool secret_is(const char *path);
 /* Where they would be, in `home` and in the system's directories. `home` may be NULL. */
-void secrets_places(const char *home, struct strings *out);
+void secrets_known_paths(const char *home, struct strings *out);
 bool secret_is_session_store(const char *path);
 /* The secrets and session stores at or beneath `root`, as far as a short search finds them. */
 void secrets_search(const char *root, struct strings *out);

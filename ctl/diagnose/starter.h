@@ -1,4 +1,4 @@
-/* The commented policy that a new user starts from. */
+/* Writes the commented policy that `isoctl init` gives a new user. It never overwrites a file. */
 #pragma once
 
 #include "base/error.h"

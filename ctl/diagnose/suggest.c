@@ -8,7 +8,7 @@
 #include "diagnose/roots.h"
 #include "diagnose/routine.h"
 #include "diagnose/secrets.h"
-#include "diagnose/withhold.h"
+#include "diagnose/suggest-filter.h"
 #include "rules/probe.h"
 #include "session/log.h"
 
@@ -18,8 +18,8 @@
  */
 #define PASSAGE_NAME ".isoview-passage"
 
-struct wishes {
-	struct limits limits;
+struct candidates {
+	struct suggest_filter filter;
 	json_t *read, *write, *passage; /* sets of paths */
 	json_t *made_in;                /* directory: the first path that was to be made in it */
 	struct suggestion *out;
@@ -37,9 +37,10 @@ static bool makes_name(const char *op)
 	return is_one_of(op, " create mkdir mknod symlink link rename ");
 }
 
-static bool is_fit(const struct wishes *wishes, const char *path, bool write)
+static bool may_propose(const struct candidates *candidates, const char *path, bool write)
 {
-	return !withhold_reason(&wishes->limits, path, write) && !withhold_is_too_wide(&wishes->limits, path);
+	return !suggest_filter_reason(&candidates->filter, path, write) &&
+	       !suggest_filter_is_too_wide(&candidates->filter, path);
 }
 
 /* git's files change together, and many are named by their content. */
@@ -51,18 +52,18 @@ static char *git_directory_of(const char *path)
 }
 
 /* A second new name in one directory is likely a temporary one, which would be different at each run. */
-static void wish_write(struct wishes *wishes, const char *op, const char *path)
+static void add_write_candidate(struct candidates *candidates, const char *op, const char *path)
 {
 	_cleanup_free_ char *parent = path_parent(path);
 	_cleanup_free_ char *git = git_directory_of(path);
-	const char *first = json_get_string(wishes->made_in, parent);
+	const char *first = json_get_string(candidates->made_in, parent);
 
-	if (git && is_fit(wishes, git, true))
-		json_object_set_new(wishes->write, git, json_true());
-	json_object_set_new(wishes->write, path, json_true());
-	if (makes_name(op) && !text_equal(first, path) && !json_object_get(wishes->write, parent) &&
-	    is_fit(wishes, parent, true))
-		json_object_set_new(wishes->write, parent, json_true());
+	if (git && may_propose(candidates, git, true))
+		json_object_set_new(candidates->write, git, json_true());
+	json_object_set_new(candidates->write, path, json_true());
+	if (makes_name(op) && !text_equal(first, path) && !json_object_get(candidates->write, parent) &&
+	    may_propose(candidates, parent, true))
+		json_object_set_new(candidates->write, parent, json_true());
 }
 
 /* The log carries on from run to run, so it also holds what the policy has come to allow. */
@@ -77,7 +78,7 @@ static bool is_allowed_now(const struct rules *rules, const char *op, const char
 }
 
 /* Returns why the refusal leads to no grant, or NULL. */
-static const char *consider(struct wishes *wishes, const json_t *line)
+static const char *consider_refusal(struct candidates *candidates, const json_t *line)
 {
 	const char *op = json_get_string(line, "op"), *path = json_get_string(line, "path"), *why;
 	bool write = !is_one_of(op, " lookup stat access statfs list open read readlink getxattr listxattr ");
@@ -85,23 +86,23 @@ static const char *consider(struct wishes *wishes, const json_t *line)
 
 	if (text_equal(json_get_string(line, "reason"), "host_permissions"))
 		return "the host's permissions refuse it";
-	if (makes_name(op) && !json_object_get(wishes->made_in, parent))
-		json_object_set_new(wishes->made_in, parent, json_string(path));
-	if (is_allowed_now(wishes->limits.rules, op, path, write))
+	if (makes_name(op) && !json_object_get(candidates->made_in, parent))
+		json_object_set_new(candidates->made_in, parent, json_string(path));
+	if (is_allowed_now(candidates->filter.rules, op, path, write))
 		return NULL;
 	/* The log spells such a byte \xNN, and a policy cannot spell it at all. */
 	if (strstr(path, "\\x"))
 		return "its name may not be UTF-8";
-	why = withhold_reason(&wishes->limits, path, write);
+	why = suggest_filter_reason(&candidates->filter, path, write);
 	if (why)
 		return why;
-	if (!withhold_is_too_wide(&wishes->limits, path)) {
+	if (!suggest_filter_is_too_wide(&candidates->filter, path)) {
 		if (write)
-			wish_write(wishes, op, path);
+			add_write_candidate(candidates, op, path);
 		else
-			json_object_set_new(wishes->read, path, json_true());
+			json_object_set_new(candidates->read, path, json_true());
 	} else if (text_equal(op, "lookup")) {
-		json_object_set_new(wishes->passage, path, json_true());
+		json_object_set_new(candidates->passage, path, json_true());
 	} else {
 		return "it holds too much to grant whole";
 	}
@@ -109,16 +110,16 @@ static const char *consider(struct wishes *wishes, const json_t *line)
 }
 
 /* Most programs do without what they probe for. But where it exists, this one may be the exception. */
-static bool could_matter(const struct wishes *wishes, const json_t *probe)
+static bool could_matter(const struct candidates *candidates, const json_t *probe)
 {
 	const char *path = json_get_string(probe, "path");
 
 	return text_equal(json_get_string(probe, "reason"), "no_grant") && access(path, F_OK) == 0 &&
-	       !is_allowed_now(wishes->limits.rules, json_get_string(probe, "op"), path, false) &&
-	       !withhold_reason(&wishes->limits, path, false);
+	       !is_allowed_now(candidates->filter.rules, json_get_string(probe, "op"), path, false) &&
+	       !suggest_filter_reason(&candidates->filter, path, false);
 }
 
-static void consider_log(struct wishes *wishes, const json_t *lines, bool probes_too)
+static void consider_log(struct candidates *candidates, const json_t *lines, bool probes_too)
 {
 	const json_t *line;
 	size_t i;
@@ -127,14 +128,14 @@ static void consider_log(struct wishes *wishes, const json_t *lines, bool probes
 		const char *path = json_get_string(line, "path"), *why = NULL;
 		bool routine = refusal_is_routine(line);
 
-		if (routine && !could_matter(wishes, line))
+		if (routine && !could_matter(candidates, line))
 			continue;
 		if (routine && !probes_too)
-			wishes->out->probes++;
+			candidates->out->probes++;
 		else
-			why = consider(wishes, line);
+			why = consider_refusal(candidates, line);
 		if (why)
-			json_object_set_new(wishes->out->withheld, path, json_string(why));
+			json_object_set_new(candidates->out->withheld, path, json_string(why));
 	}
 }
 
@@ -147,17 +148,17 @@ static bool is_beneath(const json_t *set, const char *path)
 	return false;
 }
 
-static void add(struct wishes *wishes, json_t *policy, const char *key, const char *path)
+static void add(struct candidates *candidates, json_t *policy, const char *key, const char *path)
 {
 	const char *pattern = edit_add_path(policy, key, path);
 
 	if (pattern)
-		json_array_append_new(wishes->out->added, json_pack("[s,s]", key, pattern));
+		json_array_append_new(candidates->out->added, json_pack("[s,s]", key, pattern));
 	else
-		json_object_set_new_nocheck(wishes->out->withheld, path, json_string("a policy cannot spell it"));
+		json_object_set_new_nocheck(candidates->out->withheld, path, json_string("a policy cannot spell it"));
 }
 
-static void deny_secrets(struct wishes *wishes, json_t *policy, const char *path)
+static void deny_secrets(struct candidates *candidates, json_t *policy, const char *path)
 {
 	_cleanup_free_ char *resolved = root_resolve(path);
 	_cleanup_strings_ struct strings secrets = {0};
@@ -165,48 +166,48 @@ static void deny_secrets(struct wishes *wishes, json_t *policy, const char *path
 
 	secrets_search(resolved, &secrets);
 	for (size_t i = 0; i < secrets.count; i++) {
-		decide_path(wishes->limits.rules->tree, secrets.items[i], &decision);
+		decide_path(candidates->filter.rules->tree, secrets.items[i], &decision);
 		if (!decision.rule)
-			add(wishes, policy, "deny", secrets.items[i]);
+			add(candidates, policy, "deny", secrets.items[i]);
 	}
 }
 
 /* Removes a rule that the new grant makes needless, or that would tie with it and win. */
-static void drop(const struct wishes *wishes, json_t *policy, const char *key, const char *path)
+static void remove_rule(const struct candidates *candidates, json_t *policy, const char *key, const char *path)
 {
 	_cleanup_free_ char *pattern = pattern_escape(path);
 
-	json_decref(edit_remove(policy, key, pattern, wishes->limits.rules->spec.session));
+	json_decref(edit_remove(policy, key, pattern, candidates->filter.rules->spec.session));
 }
 
-static void grant(struct wishes *wishes, json_t *policy, const char *key, const char *path)
+static void grant(struct candidates *candidates, json_t *policy, const char *key, const char *path)
 {
-	drop(wishes, policy, "read", path);
-	add(wishes, policy, key, path);
-	deny_secrets(wishes, policy, path);
+	remove_rule(candidates, policy, "read", path);
+	add(candidates, policy, key, path);
+	deny_secrets(candidates, policy, path);
 	for (const char *end = path; (end = strchr(end + 1, '/'));) {
 		_cleanup_free_ char *passage = xasprintf("%.*s/" PASSAGE_NAME, (int)(end - path), path);
 
-		drop(wishes, policy, "absent", passage);
+		remove_rule(candidates, policy, "absent", passage);
 	}
 }
 
-static void apply(struct wishes *wishes, json_t *policy)
+static void apply(struct candidates *candidates, json_t *policy)
 {
 	const char *path;
 	json_t *unused;
 
-	json_object_foreach (wishes->write, path, unused)
-		if (!is_beneath(wishes->write, path))
-			grant(wishes, policy, "write", path);
-	json_object_foreach (wishes->read, path, unused)
-		if (!json_object_get(wishes->write, path) && !is_beneath(wishes->write, path) &&
-		    !is_beneath(wishes->read, path))
-			grant(wishes, policy, "read", path);
-	json_object_foreach (wishes->passage, path, unused) {
+	json_object_foreach (candidates->write, path, unused)
+		if (!is_beneath(candidates->write, path))
+			grant(candidates, policy, "write", path);
+	json_object_foreach (candidates->read, path, unused)
+		if (!json_object_get(candidates->write, path) && !is_beneath(candidates->write, path) &&
+		    !is_beneath(candidates->read, path))
+			grant(candidates, policy, "read", path);
+	json_object_foreach (candidates->passage, path, unused) {
 		_cleanup_free_ char *passage = path_join(path, PASSAGE_NAME);
 
-		add(wishes, policy, "absent", passage);
+		add(candidates, policy, "absent", passage);
 	}
 }
 
@@ -224,7 +225,7 @@ static int list_others(const struct session *session, struct strings *ids, struc
 		if (!id || text_equal(id, session->id))
 			continue;
 		strings_add(ids, id);
-		withhold_add_own_paths(json_object_get(json_object_get(record, "spec"), "policy"), id, paths);
+		suggest_filter_add_session_paths(json_object_get(json_object_get(record, "spec"), "policy"), id, paths);
 	}
 	return 0;
 }
@@ -237,14 +238,15 @@ int suggest_policy(const struct session *session, bool probes_too, struct sugges
 	_cleanup_strings_ struct strings other_ids = {0};
 	_cleanup_strings_ struct strings other_paths = {0};
 	_cleanup_json_ json_t *log = NULL;
-	struct wishes wishes = {{rules, &other_ids, &other_paths}, json_array_get(sets, 0), json_array_get(sets, 1),
-				json_array_get(sets, 2),           json_array_get(sets, 3), ret};
+	struct candidates candidates = {{rules, &other_ids, &other_paths}, json_array_get(sets, 0),
+					json_array_get(sets, 1),           json_array_get(sets, 2),
+					json_array_get(sets, 3),           ret};
 
 	*ret = (struct suggestion){.added = json_array(), .withheld = json_object()};
 	if (session_refusals(session, 0, &log, err) < 0 || list_others(session, &other_ids, &other_paths, err) < 0)
 		return -1;
-	consider_log(&wishes, json_object_get(log, "refusals"), probes_too);
-	apply(&wishes, policy);
+	consider_log(&candidates, json_object_get(log, "refusals"), probes_too);
+	apply(&candidates, policy);
 	return policy_canonical(policy, &(struct pattern_origin){0}, &ret->policy, err);
 }
 

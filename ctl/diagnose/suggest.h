@@ -1,4 +1,4 @@
-/* From a session's refusals to a policy that would have allowed them. Nothing is applied. */
+/* Derives from a session's refusals a policy that would have allowed them. It only proposes: nothing is applied. */
 #pragma once
 
 #include "session/session.h"

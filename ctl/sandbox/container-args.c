@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "sandbox/graft.h"
+#include "sandbox/container-layout.h"
 
 const char *const container_runtime_names[] = {"bwrap", "podman", "docker", "systemd", "oci", NULL};
 
@@ -12,7 +12,7 @@ static void for_bwrap(const struct spec *spec, const struct layout *layout, cons
 	gid_t gid;
 
 	layout_isolate_bwrap(spec, out);
-	/* `run` has a system call filter against typing into the terminal. Here the terminal has to go. */
+	/* `run` blocks TIOCSTI with seccomp. There is no filter here, so give up the controlling terminal. */
 	strings_add(out, "--new-session", "--setenv", "ISOVIEW_SESSION", spec->session);
 	layout_to_bwrap(layout, view, out);
 	/* bubblewrap cannot become another user. The caller's own "--" then ends the options of setpriv. */
@@ -26,11 +26,12 @@ static void for_bwrap(const struct spec *spec, const struct layout *layout, cons
 /* `~` has to mean what it meant in the policy. NULL where the home is not in the container. */
 static char *home_setting(const struct spec *spec, const struct layout *layout)
 {
-	return spec->home && *spec->home == '/' && graft_over(layout, spec->home) ? xasprintf("HOME=%s", spec->home)
-										  : NULL;
+	return spec->home && *spec->home == '/' && container_layout_find_mount(layout, spec->home)
+		       ? xasprintf("HOME=%s", spec->home)
+		       : NULL;
 }
 
-/* Without more ado, only the top of a bind is read-only, and a mount beneath it can be written. */
+/* By default only the top of a read-only bind is read-only: a mount beneath it stays writable. */
 static bool is_read_only_bind(const struct step *step)
 {
 	return step->kind == STEP_HOST && !step->writable;
@@ -47,7 +48,7 @@ static void add_csv_field(struct buffer *line, const char *key, const char *valu
 	buffer_add(line, quote);
 }
 
-static void for_container(const struct spec *spec, const struct layout *layout, bool podman, struct strings *out)
+static void for_podman_or_docker(const struct spec *spec, const struct layout *layout, bool podman, struct strings *out)
 {
 	_cleanup_free_ char *home = home_setting(spec, layout);
 
@@ -115,7 +116,7 @@ static void for_systemd(const struct spec *spec, const struct layout *layout, st
 	/* An empty root first, or the service would see all of the host beside its view. */
 	strings_add(out, "TemporaryFileSystem=/:ro", "MountAPIVFS=yes", "PrivateDevices=yes", "ProtectProc=invisible",
 		    "NoNewPrivileges=yes", "CapabilityBoundingSet=");
-	if (!graft_over(layout, "/tmp"))
+	if (!container_layout_find_mount(layout, "/tmp"))
 		strings_add(out, "TemporaryFileSystem=/tmp:mode=1777");
 	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
 		const char *key = step->writable ? "BindPaths" : "BindReadOnlyPaths";
@@ -169,13 +170,14 @@ static int check_paths(const struct spec *spec, const struct layout *layout, con
 	return check_path(view, err) < 0 ? -1 : check_path(spec->home, err);
 }
 
-int container_args_build(const char *runtime, struct rules *rules, const char *view, json_t **ret_arguments,
+int container_args_build(const char *container_runtime, struct rules *rules, const char *view, json_t **ret_arguments,
 			 struct strings *notes, struct error *err)
 {
-	bool bwrap = text_equal(runtime, "bwrap"), systemd = text_equal(runtime, "systemd");
+	bool bwrap = text_equal(container_runtime, "bwrap"), systemd = text_equal(container_runtime, "systemd");
 	_cleanup_layout_ struct layout layout = {0};
 	_cleanup_strings_ struct strings words = {0};
-	int r = bwrap ? layout_plan(rules, view, &layout, err) : graft_plan(rules, view, !systemd, &layout, notes, err);
+	int r = bwrap ? layout_plan(rules, view, &layout, err)
+		      : container_layout_plan(rules, view, !systemd, &layout, notes, err);
 
 	if (r < 0 || check_paths(&rules->spec, &layout, view, err) < 0)
 		return -1;
@@ -184,7 +186,7 @@ int container_args_build(const char *runtime, struct rules *rules, const char *v
 	else if (systemd)
 		for_systemd(&rules->spec, &layout, &words);
 	else
-		for_container(&rules->spec, &layout, text_equal(runtime, "podman"), &words);
-	*ret_arguments = text_equal(runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
+		for_podman_or_docker(&rules->spec, &layout, text_equal(container_runtime, "podman"), &words);
+	*ret_arguments = text_equal(container_runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
 	return 0;
 }

@@ -1,4 +1,7 @@
-/* The environment of a session's processes: a few harmless variables, and what the policy keeps or sets. */
+/*
+ * Builds the environment of a session's processes: a few harmless variables, and what the policy keeps or sets. Nothing
+ * else is inherited from the caller.
+ */
 #pragma once
 
 #include "base/json.h"

@@ -24,7 +24,7 @@
 
 #define OWN_FAILURE 125
 
-static void tell(int kind, int value)
+static void send_to_isoctl(int kind, int value)
 {
 	struct init_message message = {kind, value};
 
@@ -33,11 +33,11 @@ static void tell(int kind, int value)
 
 static _Noreturn void fail(int kind)
 {
-	tell(kind, errno);
+	send_to_isoctl(kind, errno);
 	_exit(OWN_FAILURE);
 }
 
-static struct init_message hear(void)
+static struct init_message receive_from_isoctl(void)
 {
 	struct init_message message;
 
@@ -46,7 +46,7 @@ static struct init_message hear(void)
 	return message;
 }
 
-static void become(const char *owner)
+static void switch_user(const char *owner)
 {
 	char *group;
 	uid_t uid = (uid_t)strtoul(owner, &group, 10);
@@ -73,14 +73,14 @@ static void load_environment(void)
 			fail(INIT_NO_START);
 }
 
-static _Noreturn void run_command(char **command, bool launcher, int gate_fd)
+static _Noreturn void run_command(char **command, bool launcher, int start_fd)
 {
 	sigset_t none;
 	char go;
 
-	/* From here, so that the kernel tells isoctl the pid that the command will have. */
-	tell(INIT_READY, 0);
-	if (read(gate_fd, &go, 1) != 1)
+	/* Sent by this process, so that SCM_CREDENTIALS gives isoctl the command's pid. */
+	send_to_isoctl(INIT_READY, 0);
+	if (read(start_fd, &go, 1) != 1)
 		_exit(OWN_FAILURE);
 
 	sigemptyset(&none);
@@ -110,42 +110,42 @@ static void reap(int signal_fd, pid_t command)
 		if (pid != command)
 			continue;
 		status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-		tell(INIT_EXITED, status);
+		send_to_isoctl(INIT_EXITED, status);
 		_exit(status);
 	}
 }
 
-static _Noreturn void supervise(int signal_fd, int gate_fd, pid_t command)
+static _Noreturn void supervise(int signal_fd, int start_fd, pid_t command)
 {
-	struct pollfd fds[] = {{signal_fd, POLLIN}, {INIT_FD_SOCKET, POLLIN}, {gate_fd, POLLIN}};
+	struct pollfd fds[] = {{signal_fd, POLLIN}, {INIT_FD_SOCKET, POLLIN}, {start_fd, POLLIN}};
 
 	/* So that a reader of the command's output sees its end when the command closes it. */
 	close_range(0, 2, 0);
 	for (;;) {
 		if (poll(fds, 3, -1) < 0)
 			continue;
-		/* The exec closes the gate. */
+		/* The other end is close-on-exec, so this one hangs up when the command is executed. */
 		if (fds[2].revents) {
 			fds[2].fd = -1;
-			tell(INIT_STARTED, 0);
+			send_to_isoctl(INIT_STARTED, 0);
 		}
 		if (fds[0].revents)
 			reap(signal_fd, command);
 		if (fds[1].revents)
-			kill(command, hear().value);
+			kill(command, receive_from_isoctl().value);
 	}
 }
 
 int main(int argc, char **argv)
 {
 	sigset_t children;
-	int signal_fd, gate[2];
+	int signal_fd, start_pair[2];
 	pid_t command;
 
 	if (argc < 5 || getpid() != 1 || dup2(INIT_FD_STDERR, 2) < 0)
 		return OWN_FAILURE;
 	close(INIT_FD_STDERR);
-	become(argv[1]);
+	switch_user(argv[1]);
 	if (strchr(argv[3], INIT_FLAG_DETACH))
 		setsid();
 	if (chdir(argv[2]) < 0 && (!strchr(argv[3], INIT_FLAG_FALL_BACK) || chdir("/tmp") < 0))
@@ -155,15 +155,15 @@ int main(int argc, char **argv)
 	sigaddset(&children, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &children, NULL);
 	signal_fd = signalfd(-1, &children, SFD_CLOEXEC);
-	if (signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+	if (signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, start_pair) < 0)
 		fail(INIT_NO_START);
 	command = fork();
 	if (command < 0)
 		fail(INIT_NO_START);
 	if (command == 0)
-		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER), gate[1]);
-	close(gate[1]);
-	if (hear().kind != INIT_GO || send(gate[0], "", 1, MSG_NOSIGNAL) != 1)
+		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER), start_pair[1]);
+	close(start_pair[1]);
+	if (receive_from_isoctl().kind != INIT_GO || send(start_pair[0], "", 1, MSG_NOSIGNAL) != 1)
 		return OWN_FAILURE;
-	supervise(signal_fd, gate[0], command);
+	supervise(signal_fd, start_pair[0], command);
 }

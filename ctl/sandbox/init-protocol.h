@@ -22,7 +22,7 @@ enum {
 
 struct init_message {
 	enum {
-		INIT_READY,        /* the sandbox stands; sent by the process that will be the command */
+		INIT_READY,        /* the sandbox is set up; sent by the process that will be the command */
 		INIT_NO_DIRECTORY, /* with an errno, like the next two */
 		INIT_NO_START,
 		INIT_NO_EXEC,

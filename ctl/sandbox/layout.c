@@ -25,7 +25,7 @@ static bool is_native(const struct decision *decision)
 	return decision->exact && rule_is_native(decision->rule);
 }
 
-static void bring_back(struct planner *planner, const char *path, bool directory, const char *link_target)
+static void reexpose(struct planner *planner, const char *path, bool directory, const char *link_target)
 {
 	if (link_target) {
 		layout_add(planner->layout, STEP_LINK, path, xstrdup(link_target), false);
@@ -38,7 +38,7 @@ static void bring_back(struct planner *planner, const char *path, bool directory
 	}
 }
 
-static void bring_back_matches(struct planner *planner, const char *path, const struct decision *decision)
+static void reexpose_matches(struct planner *planner, const char *path, const struct decision *decision)
 {
 	DIR *directory = position_leads_to_pattern_grant(decision->position) ? opendir(path) : NULL;
 
@@ -53,7 +53,7 @@ static void bring_back_matches(struct planner *planner, const char *path, const 
 			continue;
 		if ((decision_may_read(&child) && child.exact) ||
 		    (decision_is_pattern_ancestor(&child) && entry->d_type == DT_DIR))
-			bring_back(planner, child_path, entry->d_type == DT_DIR, NULL);
+			reexpose(planner, child_path, entry->d_type == DT_DIR, NULL);
 	}
 	if (directory)
 		closedir(directory);
@@ -70,14 +70,14 @@ static void add_tmpfs(struct planner *planner, const char *path, const struct de
 
 		decide_child(planner->rules->tree, decision, position_name(at), &child);
 		if (position_leads_to_grant(at) && !is_native(&child))
-			bring_back(planner, child_path,
-				   child.access == ACCESS_ANCESTOR || position_host_kind(at) == HOST_DIRECTORY ||
-					   position_leads_to_mount(at),
-				   position_is_link_to_grant(at) ? position_link_target(at) : NULL);
+			reexpose(planner, child_path,
+				 child.access == ACCESS_ANCESTOR || position_host_kind(at) == HOST_DIRECTORY ||
+					 position_leads_to_mount(at),
+				 position_is_link_to_grant(at) ? position_link_target(at) : NULL);
 		else if (position_leads_to_within(at) && !position_leads_to_grant(at))
-			bring_back(planner, child_path, false, position_link_target(at));
+			reexpose(planner, child_path, false, position_link_target(at));
 	}
-	bring_back_matches(planner, path, decision);
+	reexpose_matches(planner, path, decision);
 }
 
 static int add_bind(struct planner *planner, const char *path, const struct decision *decision)
@@ -110,7 +110,7 @@ static int plan_at(struct planner *planner, const struct position *position)
 	} else if (!strcmp(path, "/dev")) {
 		decide_child(planner->rules->tree, &decision, "shm", &decision);
 		if (decision.exact && decision_may_read(&decision))
-			bring_back(planner, "/dev/shm", true, NULL);
+			reexpose(planner, "/dev/shm", true, NULL);
 		else if (!is_native(&decision))
 			add_tmpfs(planner, "/dev/shm", &decision);
 	}

@@ -1,4 +1,7 @@
-/* What a sandbox mounts on top of a view that is its root, in order. */
+/*
+ * Plans what a sandbox mounts on top of the view that is its root. Steps apply in order: a later one covers an earlier
+ * one.
+ */
 #pragma once
 
 #include "rules/rules.h"

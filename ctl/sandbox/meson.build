@@ -1,7 +1,7 @@
 sources = files(
   'container-args.c',
+  'container-layout.c',
   'environment.c',
-  'graft.c',
   'layout-update.c',
   'layout.c',
   'sandbox.c',

@@ -23,15 +23,15 @@ static void passed_signals(sigset_t *ret)
 		sigaddset(ret, numbers[i]);
 }
 
-static void tell(const struct sandbox *sandbox, int kind, int value)
+static void send_to_init(const struct sandbox *sandbox, int kind, int value)
 {
 	struct init_message message = {kind, value};
 
 	send(sandbox->socket_fd, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
-/* Returns the sender's pid as this side knows it, or 0 at the end. */
-static pid_t hear(const struct sandbox *sandbox, struct init_message *ret)
+/* Returns the sender's pid in our pid namespace, or 0 once the socket is closed. */
+static pid_t receive_from_init(const struct sandbox *sandbox, struct init_message *ret)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
 	struct msghdr header = {.msg_iov = &(struct iovec){ret, sizeof(*ret)},
@@ -46,7 +46,7 @@ static pid_t hear(const struct sandbox *sandbox, struct init_message *ret)
 	return sender.pid;
 }
 
-static int report(const struct sandbox *sandbox, struct init_message message, struct error *err)
+static int report_start_failure(const struct sandbox *sandbox, struct init_message message, struct error *err)
 {
 	const struct sandbox_command *command = sandbox->command;
 
@@ -78,7 +78,7 @@ static void pass_signal(const struct sandbox *sandbox, int signal_fd, bool start
 	/* What the terminal sends goes to the whole process group, so the command has it already. */
 	if (read(signal_fd, &info, sizeof(info)) > 0 &&
 	    (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP || !started))
-		tell(sandbox, INIT_SIGNAL, (int)info.ssi_signo);
+		send_to_init(sandbox, INIT_SIGNAL, (int)info.ssi_signo);
 }
 
 static int await_message(const struct sandbox *sandbox, int signal_fd, int keeper_fd, struct init_message *ret,
@@ -95,8 +95,8 @@ static int await_message(const struct sandbox *sandbox, int signal_fd, int keepe
 			  sandbox->rules->spec.session);
 		return error_hint(err, "run it again");
 	}
-	/* Only SIGKILL ends isoview-init without a word, and it takes the command along. */
-	if (!hear(sandbox, ret))
+	/* Only SIGKILL ends isoview-init without a message, and then the kernel kills the command too. */
+	if (!receive_from_init(sandbox, ret))
 		*ret = (struct init_message){INIT_EXITED, 128 + SIGKILL};
 	return 0;
 }
@@ -106,7 +106,7 @@ static int supervise(const struct sandbox *sandbox, int signal_fd, int keeper_fd
 	const struct sandbox_command *command = sandbox->command;
 	struct init_message message;
 
-	tell(sandbox, INIT_GO, 0);
+	send_to_init(sandbox, INIT_GO, 0);
 	while (poll(&(struct pollfd){signal_fd, POLLIN}, 1, 0) > 0)
 		pass_signal(sandbox, signal_fd, false);
 	do {
@@ -115,11 +115,11 @@ static int supervise(const struct sandbox *sandbox, int signal_fd, int keeper_fd
 		if (message.kind == INIT_STARTED && command->after_start)
 			command->after_start(command->data);
 	} while (message.kind == INIT_STARTED);
-	return message.kind == INIT_EXITED ? message.value : report(sandbox, message, err);
+	return message.kind == INIT_EXITED ? message.value : report_start_failure(sandbox, message, err);
 }
 
 /* bubblewrap exits after its process 1, which the kernel holds back until the namespace is empty. */
-static void end(struct sandbox *sandbox)
+static void stop_sandbox(struct sandbox *sandbox)
 {
 	_cleanup_close_ int pid_fd = sandbox->pid ? process_open(sandbox->pid) : -1;
 
@@ -144,9 +144,9 @@ static int start(struct sandbox *sandbox, struct session *session, struct spec *
 		    0 ||
 	    sandbox_spawn(sandbox, spec, view, launch->socket_fd, err) < 0)
 		return -1;
-	/* Standing, the sandbox has been answered by its server, so there is no need to wait for that first. */
-	if ((sandbox->command_pid = hear(sandbox, &message)))
-		return message.kind == INIT_READY ? 0 : report(sandbox, message, err);
+	/* INIT_READY implies that the server has answered FUSE requests, so there is no need to wait for it first. */
+	if ((sandbox->command_pid = receive_from_init(sandbox, &message)))
+		return message.kind == INIT_READY ? 0 : report_start_failure(sandbox, message, err);
 	if (!join && clock_wait_readable(launch->socket_fd, 0) == 0 && session_launch_wait(launch, err) < 0)
 		return -1;
 	return sandbox_explain_failure(sandbox, err);
@@ -174,7 +174,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	session_unlock(session);
 	if (r >= 0)
 		r = supervise(sandbox, signal_fd, keeper_fd, err);
-	end(sandbox);
+	stop_sandbox(sandbox);
 	/* The view is no longer in use. */
 	close_fd(&session->lock_fd);
 	session_launch_end(session, &launch, false);

@@ -1,4 +1,7 @@
-/* Running one command in bubblewrap, with a view as its root. */
+/*
+ * Runs one command in bubblewrap, with a view as its root. No process of the sandbox outlives the command, and the
+ * command is killed if the view ends.
+ */
 #pragma once
 
 #include "session/lifecycle.h"
@@ -8,8 +11,7 @@ struct sandbox_command {
 	const char *directory; /* NULL keeps the working directory if it is granted */
 	int launcher_fd;       /* if not negative, this is what runs, and argv[0] is only its name */
 	const char *launcher_path;
-	/* Called once the sandbox stands, with the command's pid. If it fails, the command never starts. May be NULL.
-	 */
+	/* Called with the command's pid once the sandbox is set up. A failure cancels the command. May be NULL. */
 	int (*before_start)(void *data, pid_t pid, struct error *err);
 	/* Called once the command has been executed. May be NULL. */
 	void (*after_start)(void *data);

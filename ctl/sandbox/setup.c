@@ -130,8 +130,10 @@ static int build_arguments(struct sandbox *sandbox, const struct spec *spec, con
 	return 0;
 }
 
-/* Not in bubblewrap's own environment, where LD_PRELOAD would act outside the sandbox, nor in arguments, which ps
- * shows. */
+/*
+ * Passes the environment in a file: in bubblewrap's own, LD_PRELOAD would act outside the sandbox, and ps shows
+ * arguments.
+ */
 static int environment_file(const struct sandbox *sandbox, const struct spec *spec)
 {
 	_cleanup_strings_ struct strings variables = {0};

@@ -1,4 +1,7 @@
-/* The start of a sandbox, for sandbox.c, which sees it through to its end. */
+/*
+ * Starts bubblewrap for sandbox.c, which supervises it from then on. Private to this folder. The command's environment
+ * goes through a descriptor, so it neither affects bubblewrap nor shows in ps.
+ */
 #pragma once
 
 #include "sandbox/sandbox.h"
@@ -8,7 +11,7 @@ struct sandbox {
 	struct rules *rules;
 	char *bwrap;
 	int init_fd;
-	int output_fd; /* what bubblewrap, or the child before it, had to say */
+	int output_fd; /* captures stderr of bubblewrap, and of the child before the exec */
 	int socket_fd;
 	pid_t pid, command_pid;
 	bool moved; /* the working directory is outside every grant, so the command starts in /tmp */
@@ -16,5 +19,5 @@ struct sandbox {
 
 /* Starts bubblewrap on `view`. With `server_fd`, the child first mounts the view, and sends the connection there. */
 int sandbox_spawn(struct sandbox *sandbox, const struct spec *spec, const char *view, int server_fd, struct error *err);
-/* After it has ended without the sandbox standing: why. */
+/* Sets `err` to the reason why bubblewrap exited before INIT_READY. */
 int sandbox_explain_failure(const struct sandbox *sandbox, struct error *err);

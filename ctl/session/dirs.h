@@ -1,4 +1,7 @@
-/* The state and runtime directories. */
+/*
+ * Finds and creates isoview's state directory (state.db, logs) and runtime directory (mount points, sockets). Whoever
+ * can write to them can impersonate a server, so their owner and mode are checked before use.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -9,11 +12,11 @@ struct dirs {
 
 #define _cleanup_dirs_ _cleanup_(dirs_clear)
 
-/* Where they would be, from the environment. Nothing is touched. */
+/* Computes both paths from the environment. Creates nothing. */
 int dirs_find(struct dirs *ret, struct error *err);
-/* Also makes them, private to this user, and resolves their links. */
+/* Like dirs_find(), but also creates them, private to this user, and resolves their symlinks. */
 int dirs_make(struct dirs *ret, struct error *err);
-/* For one of them that exists: fails with `code` unless isoview can use it. Returns its mode. */
+/* Fails with `code` unless isoview can use the existing directory `path`. Returns its mode. */
 int dirs_check_directory(const char *path, enum error_code code, struct error *err);
 void dirs_clear(struct dirs *dirs);
 

@@ -1,7 +1,8 @@
 /*
- * The hand-off as a session opens. Its terms are the policy's "handoff" with real paths, plus "session", "base" (the
- * commit at the ref), "name" and "email" (who commits) and "guarded" (the paths that make up the repository). They are
- * stored once, and alone decide at collection. Until then no policy of the session may write a guarded path.
+ * Checks and records a hand-off when its session opens. Its terms are the policy's "handoff" with real paths, plus
+ * "session", "base" (the commit at the ref), "name" and "email" (the committer) and "guarded" (the paths that make up
+ * the repository). They are stored once, and collection uses only the stored terms. Until then no policy of the session
+ * may grant writing to a guarded path.
  */
 #pragma once
 

@@ -71,7 +71,7 @@ static _Noreturn void exec_server(const char *program, const struct spec *spec, 
 	struct error err = {0};
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	/* A view on the host outlives isoctl and is nobody's child. Neither kind may get the terminal's signals. */
+	/* Fork again so that a view on the host outlives isoctl. No server may get the terminal's signals. */
 	if (spec->shared && fork() != 0)
 		_exit(EXIT_SUCCESS);
 	setsid();
@@ -134,7 +134,10 @@ int session_check_known(const struct session *session, struct error *err)
 {
 	const char *instance = json_get_string(session->record, "instance");
 
-	/* By its record it was never opened, and yet it answers: state.db was replaced, or is another's. */
+	/*
+	 * A server answers for a session that was never recorded as opened: state.db was replaced, or is a different
+	 * one.
+	 */
 	if ((!instance || !*instance) && session_dir_is_served(session->runtime_dir, session->id)) {
 		error_set(err, ERR_SESSION_BUSY, "a view of %s is open in %s, but state.db does not know it",
 			  session->id, session->runtime_dir);
@@ -185,7 +188,7 @@ int session_launch_wait(struct launch *launch, struct error *err)
 	return message_check(reply, err);
 }
 
-/* With the lock held. It is what the keeper does at its end, for one that could not. */
+/* Cleans up after a keeper that died before it could. Needs the session's lock. */
 static int clean_up(struct session *session, const char *instance, struct error *err)
 {
 	if (session_dir_is_served(session->runtime_dir, session->id))
@@ -257,7 +260,7 @@ static int end_keeper(struct session *session, struct error *err)
 		return err->code ? -1 : 0;
 	process_signal(keeper_fd, SIGTERM);
 	process_signal(keeper_fd, SIGCONT);
-	/* It needs the lock to clean up. */
+	/* The keeper needs the lock to clean up. */
 	session_unlock(session);
 	if (clock_wait_readable(keeper_fd, clock_now() + END_LIMIT) < 0)
 		return error_set(err, ERR_SERVER_UNRESPONSIVE, "the server of session %s has not ended", session->id);

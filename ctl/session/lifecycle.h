@@ -1,4 +1,7 @@
-/* Opening and closing a session's view. */
+/*
+ * Opens and closes a session's view. The session is recorded in state.db before its server gets the FUSE connection,
+ * and opening and cleaning up happen under the session's lock (server/session-dir.h).
+ */
 #pragma once
 
 #include "session/session.h"
@@ -6,7 +9,7 @@
 /* The spec for a session that is about to open under `policy`, with this process's environment. */
 void session_make_spec(const struct dirs *dirs, const char *id, json_t *policy, const char *policy_file,
 		       struct spec *ret);
-/* Finds what can be found wrong with a spec before anything starts. `ret_rules` may be NULL. */
+/* Validates a spec before anything starts. `ret_rules` may be NULL. */
 int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err);
 
 /* Fails if the session has a view that state.db does not know. */

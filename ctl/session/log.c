@@ -26,7 +26,7 @@ int session_refusals(const struct session *session, int64_t since_ms, json_t **r
 	return 0;
 }
 
-static json_t *take_news(const json_t *lines, json_t *counts)
+static json_t *take_changed_lines(const json_t *lines, json_t *counts)
 {
 	json_t *news = json_array(), *line;
 	size_t i;
@@ -61,11 +61,13 @@ int session_follow(const struct session *session, refusal_listener *listener, vo
 		_cleanup_json_ json_t *log = NULL;
 		_cleanup_json_ json_t *news = NULL;
 
-		/* All of it at the end, since a server that was ending had not saved it yet; and if the clock went
-		 * back. */
+		/*
+		 * Fetch the whole log at the end, as an exiting server may not have saved it yet, and if the clock went
+		 * back.
+		 */
 		if (session_refusals(session, ended || now_ms < since_ms ? 0 : since_ms, &log, err) < 0)
 			return -1;
-		news = take_news(json_object_get(log, "refusals"), counts);
+		news = take_changed_lines(json_object_get(log, "refusals"), counts);
 		if (!listener(data, news, json_get_integer(log, "dropped")) || ended)
 			return 0;
 		since_ms = now_ms;

@@ -1,4 +1,4 @@
-/* A session's refusals: those so far, and new ones as they happen. */
+/* Reads and follows a session's refusal log. Following polls the server, so a stalled reader cannot block the view. */
 #pragma once
 
 #include "session/session.h"

@@ -56,7 +56,10 @@ int session_restart(struct session *session, const struct successor *successor, 
 	if (json_get_integer(session->server, "layout") != successor->layout)
 		return error_set(err, ERR_RESTART_INCOMPATIBLE, "%s cannot take over session %s from isoviewd %s",
 				 successor->program, session->id, json_get_string(session->server, "version"));
-	/* Not through the worker: what the keeper runs is not for a process that reads a session's requests to say. */
+	/*
+	 * Name the program by a symlink, not through the worker: the worker handles untrusted requests, and must not
+	 * choose what the keeper executes.
+	 */
 	unlink(link);
 	if (symlink(successor->program, link) < 0)
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", link);

@@ -1,4 +1,7 @@
-/* Handing a live view to a newly installed isoviewd. */
+/*
+ * Hands a live view to a newly installed isoviewd without unmounting it. The new program is test-run first, because a
+ * view handed to one that cannot start is lost.
+ */
 #pragma once
 
 #include "session/session.h"

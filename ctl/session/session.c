@@ -57,7 +57,7 @@ int session_ask(const struct session *session, json_t *request, json_t **ret_rep
 	return 0;
 }
 
-/* The keeper is the one that listens, so the kernel vouches for its pid. */
+/* The keeper is the process that listens on the socket, so SO_PEERCRED gives its pid. */
 int session_watch_keeper(const struct session *session, struct error *err)
 {
 	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->id);
@@ -68,7 +68,7 @@ int session_watch_keeper(const struct session *session, struct error *err)
 
 	if (r == 0)
 		r = pid_fd = process_open(peer.pid);
-	/* If it still listens, the pid was still its own when it was opened. */
+	/* If the keeper still listens, its pid had not been reused when the pidfd was opened. */
 	if (r == -ESRCH || !session_dir_is_served(session->runtime_dir, session->id))
 		return error_set(err, ERR_SESSION_NOT_OPEN, "the view of session %s has ended", session->id);
 	if (r < 0)
@@ -116,7 +116,7 @@ static int read_state(struct session *session, struct error *err)
 		/* It may have closed since the record was read. */
 		return read_record(session, err);
 	}
-	/* The server knows best what it enforces. */
+	/* Prefer the spec that the server enforces to the recorded one. */
 	if (spec_from_json(json_object_get(reply, "spec"), &live) < 0)
 		return error_set(err, ERR_SERVER_FAILED, "the server of session %s gave an answer that makes no sense",
 				 session->id);

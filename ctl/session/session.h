@@ -1,4 +1,7 @@
-/* A session as isoctl sees it: its record in state.db, joined with what its server says. */
+/*
+ * A session as isoctl sees it: its record in state.db, joined with what its server reports. Where the two disagree
+ * about the policy, the running server wins.
+ */
 #pragma once
 
 #include "rules/rules.h"
@@ -43,9 +46,9 @@ struct session {
 
 /* `ret` starts as SESSION_INIT, and must be cleared after a failure too. SESSION_NOT_FOUND for an unknown id. */
 int session_get(struct registry *registry, const char *id, struct session *ret, struct error *err);
-/* The same with its lock held (runtime.h). An unknown id is no error here. */
+/* Like session_get(), but takes the session's lock (server/session-dir.h). An unknown id is no error here. */
 int session_lock(struct registry *registry, const char *id, struct session *ret, struct error *err);
-/* The same without asking the server, which may be stuck. An open session then shows as dead. */
+/* Like session_lock(), but does not ask the server, which may be stuck. An open session then shows as dead. */
 int session_lock_record(struct registry *registry, const char *id, struct session *ret, struct error *err);
 void session_unlock(struct session *session);
 void session_clear(struct session *session);
@@ -53,8 +56,10 @@ void session_clear(struct session *session);
 int session_require_open(const struct session *session, struct error *err);
 const char *session_state_name(enum session_state state);
 
-/* Sends a request, which it uses up, to the server, and again if a worker dies over it. SESSION_NOT_OPEN if none is
- * there. */
+/*
+ * Sends `request` to the server, and again if a worker dies while handling it. Takes ownership of `request`. Fails with
+ * SESSION_NOT_OPEN if there is no server.
+ */
 int session_ask(const struct session *session, json_t *request, json_t **ret_reply, struct error *err);
 /* A pidfd of its keeper, which becomes readable when the view has ended. */
 int session_watch_keeper(const struct session *session, struct error *err);

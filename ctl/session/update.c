@@ -67,7 +67,7 @@ static int record(const struct session *session, const struct spec *spec, struct
 	return store_end(store, r, err);
 }
 
-/* The record first: if it cannot be written, nothing has changed. While the server lives, its word counts anyway. */
+/* Write state.db first: if that fails, nothing has changed. While the server runs, its spec overrides the record. */
 static int apply(const struct session *session, const struct spec *spec, json_t **ret_reply, struct error *err)
 {
 	_cleanup_error_ struct error ignored = {0};

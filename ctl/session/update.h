@@ -1,4 +1,7 @@
-/* Changing the policy of a view that is open. */
+/*
+ * Replaces the policy of an open view. state.db is written before the server is told, so a failed write changes
+ * nothing.
+ */
 #pragma once
 
 #include "session/session.h"
@@ -9,5 +12,5 @@
  */
 int session_update(struct session *session, json_t *policy, const char *policy_file, json_t **ret_report,
 		   struct rules **ret_rules, struct error *err);
-/* With the lock held: puts the number into /.isoview/session.json of a view that was opened before it had begun. */
+/* With the lock held: puts `generation` into /.isoview/session.json, for a view opened before that generation began. */
 void session_show_generation(struct session *session, json_int_t generation);

@@ -9,7 +9,7 @@
 
 #include "channel/negotiate.h"
 
-/* Its private memory. Past this it ends, and is replaced. */
+/* The limit on a worker's private memory. A worker that exceeds it exits and is replaced. */
 #define MEMORY_LIMIT ((rlim_t)1 << 30)
 
 /* Made by base/make-filter.c. */
@@ -21,7 +21,7 @@ static uint32_t needed_capabilities(const struct spec *spec)
 {
 	uint32_t needed = CAP_TO_MASK(CAP_DAC_READ_SEARCH);
 
-	/* A reader of another user's SQLite file writes its -shm, and gives back what it had to create. */
+	/* Reading another user's SQLite file writes its -shm file, and chowns any file that had to be created. */
 	if (spec_mounts_writable(spec) || policy_has_db_mode(spec->policy, "rows"))
 		needed |= CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_CHOWN);
 	/* Not CAP_FSETID: without it the host clears the set-id bits of what the session writes to. */

@@ -1,4 +1,7 @@
-/* Taking from a worker, before it reads its first request, every right that serving this view does not need. */
+/*
+ * Confines a worker with a memory limit, fewer capabilities and a seccomp filter. This happens before it reads its
+ * first FUSE request, and leaves only what serving this view needs.
+ */
 #pragma once
 
 #include "policy/spec.h"

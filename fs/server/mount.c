@@ -36,7 +36,7 @@ static const char *permission_option(const struct spec *spec)
 static int mount_directly(const struct spec *spec, const char *path, struct error *err)
 {
 	_cleanup_close_ int fd = open_device(err);
-	/* allow_other lets a sandbox's other users in. The host's cannot reach the mount point. */
+	/* allow_other admits other uids in a sandbox. Other users of the host cannot reach the mount point. */
 	_cleanup_free_ char *options = xasprintf("fd=%d,rootmode=%o,user_id=%u,group_id=%u,allow_other%s", fd, S_IFDIR,
 						 geteuid(), getegid(), permission_option(spec));
 	unsigned long flags = MS_NOSUID | MS_NODEV | (spec_mounts_writable(spec) ? 0 : MS_RDONLY);
@@ -112,7 +112,7 @@ static int write_own(const char *path, const char *text)
 	return fd < 0 ? fd : file_write(fd, text, strlen(text));
 }
 
-/* The user stays who they are, and loses the namespace's capabilities again at the next exec. */
+/* Maps the uid and gid to themselves. The namespace's capabilities are lost at the next exec. */
 static int enter_user_namespace(void)
 {
 	_cleanup_free_ char *uids = xasprintf("%u %u 1", geteuid(), geteuid());

@@ -1,4 +1,7 @@
-/* Mounting a view: directly where that is allowed, and through fusermount3 where it is not. */
+/*
+ * Mounts and unmounts a view: with mount(2) where that is permitted, otherwise through fusermount3. It serves no
+ * request: the caller passes the /dev/fuse descriptor to the server.
+ */
 #pragma once
 
 #include "policy/spec.h"
@@ -8,7 +11,7 @@ int mount_check_device(struct error *err);
 /* The path of fusermount3, or NULL. */
 char *mount_find_helper(void);
 
-/* Both return the connection. This one mounts where the whole host sees it. */
+/* Both return the /dev/fuse descriptor. This one mounts in the caller's mount namespace. */
 int mount_on_host(const struct spec *spec, const char *path, struct error *err);
 /*
  * For a child process, which it moves into a mount namespace of its own. Every mount in the host's namespace slows the

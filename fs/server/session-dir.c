@@ -68,7 +68,7 @@ char *session_dir_successor_path(const char *runtime_dir, const char *id)
 	return xasprintf("%s/%s/successor", runtime_dir, id);
 }
 
-/* A socket's address holds 108 bytes, so it goes through a descriptor of the directory, which is returned. */
+/* sun_path holds only 108 bytes, so the address goes through /proc/self/fd. Returns the directory's descriptor. */
 static int make_address(const char *runtime_dir, const char *id, struct sockaddr_un *ret)
 {
 	_cleanup_free_ char *path = path_join(runtime_dir, id);
@@ -120,7 +120,7 @@ int session_dir_clean(const char *runtime_dir, const char *id, struct error *err
 	int r;
 
 	unlink(successor);
-	/* Until it is free: mounts can be stacked. */
+	/* Unmount until rmdir() stops failing with EBUSY: mounts can be stacked. */
 	while ((r = negative_errno(rmdir(view))) == -EBUSY)
 		if (mount_remove(view, err) < 0)
 			return -1;

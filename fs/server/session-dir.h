@@ -11,7 +11,7 @@
 
 /* Makes the directory `name` if it is missing. Returns a descriptor that holds its lock. */
 int session_dir_lock(const char *runtime_dir, const char *name, struct error *err);
-/* Drops the lock and keeps the descriptor. The directory goes if it is empty. */
+/* Drops the lock and keeps the descriptor open. Removes the directory if it is empty. */
 void session_dir_unlock(int lock_fd, const char *runtime_dir, const char *name);
 
 /* Marks the view as in use for as long as the descriptor is open. */
@@ -19,10 +19,10 @@ int session_dir_use(int lock_fd, struct error *err);
 bool session_dir_is_used(int lock_fd);
 
 char *session_dir_view_path(const char *runtime_dir, const char *id);
-/* A link to the isoviewd that is to take over. */
+/* The path of the symlink to the isoviewd that takes over at a restart. */
 char *session_dir_successor_path(const char *runtime_dir, const char *id);
 int session_dir_listen(const char *runtime_dir, const char *id, struct error *err);
-/* A negative errno; -ESRCH when it is certain that no server is there. */
+/* Returns the socket or a negative errno; -ESRCH when it is certain that no server is listening. */
 int session_dir_connect(const char *runtime_dir, const char *id);
 bool session_dir_is_served(const char *runtime_dir, const char *id);
 

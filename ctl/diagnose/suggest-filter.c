@@ -1,4 +1,4 @@
-#include "diagnose/withhold.h"
+#include "diagnose/suggest-filter.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -17,7 +17,7 @@ static void add_own_path(const char *pattern, const char *session, struct string
 		strings_push(out, root_resolve(path));
 }
 
-void withhold_add_own_paths(const json_t *policy, const char *session, struct strings *out)
+void suggest_filter_add_session_paths(const json_t *policy, const char *session, struct strings *out)
 {
 	static const char *const lists[] = {"read", "write", "bind"};
 	const json_t *entry;
@@ -32,21 +32,21 @@ void withhold_add_own_paths(const json_t *policy, const char *session, struct st
 				     session, out);
 }
 
-static bool is_in_other_session(const struct limits *limits, const char *path)
+static bool is_in_other_session(const struct suggest_filter *filter, const char *path)
 {
-	for (size_t i = 0; i < limits->other_paths->count; i++)
-		if (path_covers(limits->other_paths->items[i], path))
+	for (size_t i = 0; i < filter->other_paths->count; i++)
+		if (path_covers(filter->other_paths->items[i], path))
 			return true;
 	return false;
 }
 
-static bool names_other_session(const struct limits *limits, const char *path)
+static bool names_other_session(const struct suggest_filter *filter, const char *path)
 {
 	_cleanup_free_ char *copy = xstrdup(path);
 
 	component_foreach (name, copy) {
-		for (size_t i = 0; i < limits->other_ids->count; i++) {
-			const char *suffix = text_after(name, limits->other_ids->items[i]);
+		for (size_t i = 0; i < filter->other_ids->count; i++) {
+			const char *suffix = text_after(name, filter->other_ids->items[i]);
 
 			if (suffix && (!*suffix || *suffix == '.'))
 				return true;
@@ -56,7 +56,7 @@ static bool names_other_session(const struct limits *limits, const char *path)
 }
 
 /* Unlike a write grant, a read grant with ${session} in it brings no rule for the other ids. */
-static bool is_beside_own(const struct spec *spec, const char *path)
+static bool matches_other_session_read_grant(const struct spec *spec, const char *path)
 {
 	json_t *entry;
 	size_t i;
@@ -82,7 +82,7 @@ static bool touches_repository(const struct spec *spec, const char *path)
 	return resolved && (path_covers(resolved, path) || path_covers(path, resolved));
 }
 
-static const char *judge_write(const struct rules *rules, const struct decision *decision, const char *path)
+static const char *reason_for_write(const struct rules *rules, const struct decision *decision, const char *path)
 {
 	_cleanup_free_ char *file = rules->spec.policy_file ? root_resolve(rules->spec.policy_file) : NULL;
 
@@ -93,16 +93,16 @@ static const char *judge_write(const struct rules *rules, const struct decision 
 	return file && path_covers(path, file) ? "the session could rewrite its policy" : NULL;
 }
 
-static const char *judge(const struct limits *limits, const char *path, bool write)
+static const char *reason_for_path(const struct suggest_filter *filter, const char *path, bool write)
 {
-	const struct rules *rules = limits->rules;
+	const struct rules *rules = filter->rules;
 	struct decision decision;
 	enum reason reason;
 
 	decide_path(rules->tree, path, &decision);
 	reason = decision_reason(&decision);
-	if (reason == REASON_OTHER_SESSION || names_other_session(limits, path) || is_in_other_session(limits, path) ||
-	    is_beside_own(&rules->spec, path))
+	if (reason == REASON_OTHER_SESSION || names_other_session(filter, path) || is_in_other_session(filter, path) ||
+	    matches_other_session_read_grant(&rules->spec, path))
 		return "it is another session's";
 	if (reason == REASON_RESERVED || path_covers("/dev", path))
 		return "it is reserved";
@@ -114,26 +114,26 @@ static const char *judge(const struct limits *limits, const char *path, bool wri
 		return "it is named like a store of all sessions";
 	if (roots_hold(&rules->spec, path))
 		return "skills are granted by the manifest";
-	return write ? judge_write(rules, &decision, path) : NULL;
+	return write ? reason_for_write(rules, &decision, path) : NULL;
 }
 
-const char *withhold_reason(const struct limits *limits, const char *path, bool write)
+const char *suggest_filter_reason(const struct suggest_filter *filter, const char *path, bool write)
 {
 	_cleanup_free_ char *resolved = root_resolve(path);
-	const char *reason = judge(limits, path, write);
+	const char *reason = reason_for_path(filter, path, write);
 
-	return reason || text_equal(path, resolved) ? reason : judge(limits, resolved, write);
+	return reason || text_equal(path, resolved) ? reason : reason_for_path(filter, resolved, write);
 }
 
-static bool holds_other_session(const struct limits *limits, const char *directory)
+static bool holds_other_session(const struct suggest_filter *filter, const char *directory)
 {
 	DIR *listing = opendir(directory);
 	bool found = false;
 
-	for (size_t i = 0; i < limits->other_paths->count && !found; i++)
-		found = path_covers(directory, limits->other_paths->items[i]);
+	for (size_t i = 0; i < filter->other_paths->count && !found; i++)
+		found = path_covers(directory, filter->other_paths->items[i]);
 	for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
-		found = names_other_session(limits, entry->d_name);
+		found = names_other_session(filter, entry->d_name);
 	if (listing)
 		closedir(listing);
 	return found;
@@ -144,9 +144,9 @@ static bool is_shared_by_programs(const char *directory)
 	return text_is_listed("/run/user /var/cache /var/lib /var/spool /var/tmp", directory);
 }
 
-bool withhold_is_too_wide(const struct limits *limits, const char *path)
+bool suggest_filter_is_too_wide(const struct suggest_filter *filter, const char *path)
 {
-	const char *home = limits->rules->spec.home;
+	const char *home = filter->rules->spec.home;
 	_cleanup_free_ char *real_home = home ? root_resolve(home) : NULL;
 	_cleanup_free_ char *resolved = root_resolve(path);
 	_cleanup_free_ char *parent = path_parent(resolved);
@@ -156,10 +156,10 @@ bool withhold_is_too_wide(const struct limits *limits, const char *path)
 	if (stat(resolved, &st) < 0 || !S_ISDIR(st.st_mode))
 		return false;
 	if (text_equal(parent, "/") || text_equal(parent, "/home") || is_shared_by_programs(resolved) ||
-	    holds_other_session(limits, resolved))
+	    holds_other_session(filter, resolved))
 		return true;
-	secrets_places(real_home, &held);
-	roots_within(&limits->rules->spec, &held);
+	secrets_known_paths(real_home, &held);
+	roots_within(&filter->rules->spec, &held);
 	for (size_t i = 0; i < held.count; i++)
 		if (path_covers(resolved, held.items[i]))
 			return true;
