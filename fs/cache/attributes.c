@@ -1,26 +1,14 @@
 #include "cache/attributes.h"
 
 #include "base/text.h"
-#include "cache/notices.h"
+#include "cache/lifetime.h"
 #include "cache/refresh.h"
-#include "nodes/descriptors.h"
+#include "cache/watch.h"
 #include "nodes/locate.h"
 
 #define LONG_SECONDS (365.0 * 24 * 3600)
 #define SHORT_SECONDS ((double)SHORT_TIMEOUT / SECOND)
 #define SYNTHETIC_INODE ((uint64_t)1 << 62)
-
-bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry)
-{
-	if (entry->error || node->synthetic != entry->synthetic)
-		return false;
-	if (entry->synthetic == SYNTHETIC_LINK)
-		return node->signature == text_hash(0, rule_link_target(decision->rule));
-	/* The kernel will not open a file the ordinary way while a passthrough descriptor is open on its inode. */
-	if (node->backing_id && decision->access != ACCESS_WRITE)
-		return false;
-	return entry->synthetic || locate_is_same(node, &entry->stat);
-}
 
 /* The view is one device, so files of different filesystems need different numbers. */
 uint64_t attributes_inode(const struct view *view, const struct host_stat *stat)
@@ -30,8 +18,8 @@ uint64_t attributes_inode(const struct view *view, const struct host_stat *stat)
 	return stat->st.st_ino ^ tag << 48;
 }
 
-static void make_up(const struct view *view, const struct node *node, const struct decision *decision,
-		    const struct host_stat *snapshot, struct stat *ret)
+static void synthesize(const struct view *view, const struct node *node, const struct decision *decision,
+		       const struct host_stat *snapshot, struct stat *ret)
 {
 	struct timespec time = clock_timespec(view->shared->opened - SECOND);
 
@@ -43,7 +31,7 @@ static void make_up(const struct view *view, const struct node *node, const stru
 	ret->st_ino = SYNTHETIC_INODE | (node_id(&view->nodes, node) & (SYNTHETIC_INODE - 1));
 	if (node->synthetic == SYNTHETIC_DIRECTORY) {
 		ret->st_mode = S_IFDIR | decide_synthetic_directory_mode(decision, view->writable);
-		time.tv_nsec = (long)(node->signature % SECOND);
+		time.tv_nsec = (long)(node->listing_changes % SECOND);
 	} else if (node->synthetic == SYNTHETIC_LINK) {
 		ret->st_mode = S_IFLNK | 0777;
 		ret->st_size = rule_link_target(decision->rule) ? (off_t)strlen(rule_link_target(decision->rule)) : 0;
@@ -64,9 +52,8 @@ static double entry_timeout(const struct view *view, const struct node *parent, 
 		return 0;
 	if (decision_needs_host(decision))
 		return !parent || parent->watches_content ? LONG_SECONDS : SHORT_SECONDS;
-	/* What is made up changes only with the rules. Unwatched, they are checked when a request comes, or by a timer.
-	 */
-	return view->rules->all_watched || view->watch_count ? LONG_SECONDS : SHORT_SECONDS;
+	/* A synthetic node changes only with the rules, which a request or a timer checks if they are unwatched. */
+	return view->rules->all_watched || watch_count(view) ? LONG_SECONDS : SHORT_SECONDS;
 }
 
 static double attribute_timeout(const struct view *view, const struct node *node, const struct decision *decision,
@@ -84,17 +71,12 @@ static double attribute_timeout(const struct view *view, const struct node *node
 	return timeout;
 }
 
-bool attributes_are_all(const struct view *view, const struct node *node)
-{
-	return view->writable && S_ISREG(node->type) && node->access == ACCESS_WRITE && !node->opened_cached;
-}
-
 /* With no event to go by, the kernel compares only size and mtime, and cp -p can leave both as they were. */
 static void notice_if_changed(struct view *view, struct node *node, const struct host_stat *stat)
 {
-	if (node->signature != host_stat_hash(stat))
-		refresh_content(view, node, false);
-	node->signature = host_stat_is_racy(stat) ? 0 : host_stat_hash(stat);
+	if (node->stat_hash != host_stat_hash(stat))
+		invalidate_content(view, node, false);
+	node->stat_hash = host_stat_is_racy(stat) ? 0 : host_stat_hash(stat);
 }
 
 double attributes_present(struct view *view, struct node *node, const struct decision *decision,
@@ -106,17 +88,16 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 	timeout = attribute_timeout(view, node, decision, stat);
 
 	if (node->synthetic) {
-		make_up(view, node, decision, stat, ret);
+		synthesize(view, node, decision, stat, ret);
 	} else {
 		*ret = stat->st;
 		ret->st_ino = attributes_inode(view, stat);
 		decide_shown_owner(&view->user, decision, ret);
 	}
-	node->unattended = timeout == 0 && decision->access == ACCESS_WRITE;
-	if (attributes_are_all(view, node) || node->unattended)
-		node->signature = host_stat_hash(stat);
-	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->synthetic &&
-		 !(rule_is_uncached(decision->rule)))
+	node->never_cached = timeout == 0 && decision->access == ACCESS_WRITE;
+	if (node_caches_only_attributes(view, node) || (node->never_cached && !S_ISDIR(node->type)))
+		node->stat_hash = host_stat_hash(stat);
+	else if (timeout < LONG_SECONDS && S_ISREG(node->type) && !node->synthetic && !rule_is_uncached(decision->rule))
 		notice_if_changed(view, node, stat);
 	return timeout;
 }
@@ -125,18 +106,19 @@ static struct node *reuse(struct view *view, struct node *node, const struct dec
 			  const struct view_entry *entry)
 {
 	if (node && S_ISDIR(node->type) && entry_type(entry) == S_IFDIR) {
-		/* Without a watch on the parent, this is the only word that the directory has been replaced. */
-		if (node->synthetic != entry->synthetic || (!entry->synthetic && !locate_is_same(node, &entry->stat)))
-			refresh_suspect(view, node, SUSPECT_MOVED);
+		/* Without a watch on the parent, this is the only sign that the directory has been replaced. */
+		if (node->synthetic != entry->synthetic ||
+		    (!entry->synthetic && !node_has_identity(node, &entry->stat)))
+			suspect_node(view, node, SUSPECT_SUBTREE);
 		else if (entry->synthetic && node->watch > 0 && node_parent(&view->nodes, node)->watch <= 0)
-			refresh_suspect(view, node, SUSPECT_ITSELF);
+			suspect_node(view, node, SUSPECT_ITSELF);
 		node->synthetic = (uint8_t)entry->synthetic;
 		return node;
 	}
-	if (node && node->type && attributes_match(node, decision, entry))
+	if (node && node->type && node_matches_entry(node, decision, entry))
 		return node;
 	if (node)
-		refresh_retire(view, node);
+		node_retire(view, node);
 	return NULL;
 }
 
@@ -151,9 +133,11 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 
 	if (!node) {
 		if (!entry->synthetic)
-			locate_remember(&model, &entry->stat);
-		model.signature = entry->synthetic == SYNTHETIC_LINK ? text_hash(0, rule_link_target(decision->rule))
-								     : host_stat_hash(&entry->stat);
+			node_set_identity(&model, &entry->stat);
+		if (entry->synthetic == SYNTHETIC_LINK)
+			model.link_target_hash = text_hash(0, rule_link_target(decision->rule));
+		else if (!S_ISDIR(model.type))
+			model.stat_hash = host_stat_hash(&entry->stat);
 		node = node_add(&view->nodes, parent, name, &model);
 	}
 	if (!node)
@@ -171,10 +155,11 @@ bool attributes_publish_missing(struct view *view, struct node *parent, const ch
 	struct node *node = node_find(&view->nodes, parent, name);
 
 	if (node && node->type)
-		refresh_suspect(view, node, SUSPECT_ITSELF);
+		suspect_node(view, node, SUSPECT_ITSELF);
 	/* It needs a node, so that it can be found again when events are lost or the rules change. */
 	*ret = (struct fuse_entry_param){.entry_timeout = entry_timeout(view, parent, decision)};
-	if (ret->entry_timeout < LONG_SECONDS || (node && node->type) || nodes_fill(&view->nodes) >= 75)
+	if (ret->entry_timeout < LONG_SECONDS || (node && node->type) ||
+	    nodes_fill(&view->nodes) >= NODES_FILL_EVICT_FILES)
 		return false;
 	return node || node_add(&view->nodes, parent, name, &(struct node){.access = (uint8_t)decision->access});
 }

@@ -3,17 +3,8 @@
 
 #include <fuse_lowlevel.h>
 
-#include "server/view.h"
+#include "nodes/view.h"
 
-/* Where no event will report a change. With the kernel's rounding it stays inside the 50 ms that the manual promises.
- */
-#define SHORT_TIMEOUT (25 * MILLISECOND)
-
-/* Whether the node, which is not a directory, still stands for this entry. */
-bool attributes_match(const struct node *node, const struct decision *decision, const struct view_entry *entry);
-
-/* Whether the kernel has no page of the file, because it has only ever been opened with passthrough. */
-bool attributes_are_all(const struct view *view, const struct node *node);
 /* Fills `ret`, and returns its timeout. `stat` is the host's, or a snapshot's. */
 double attributes_present(struct view *view, struct node *node, const struct decision *decision,
 			  const struct host_stat *stat, struct stat *ret);

@@ -1,5 +1,8 @@
 #include "cache/notices.h"
 
+#include "base/alloc.h"
+#include "nodes/queue.h"
+
 #include <linux/fuse.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,22 +10,38 @@
 /* In the queue, a barrier is its number shifted to where no node's id has an index. */
 #define BARRIER_FLAG ((uint64_t)1 << 31)
 
+struct notices {
+	struct queue queue; /* the nodes that have notices, and barriers */
+};
+
 void notices_attach(struct view *view)
 {
+	view->notices = xcalloc(1, sizeof(*view->notices));
 	node_foreach (node, &view->nodes)
 		if (node->notices)
-			queue_push(&view->notices, node_id(&view->nodes, node));
+			queue_push(&view->notices->queue, node_id(&view->nodes, node));
+}
+
+void notices_detach(struct view *view)
+{
+	queue_clear(&view->notices->queue);
+	free(TAKE(view->notices));
+}
+
+size_t notices_pending(const struct view *view)
+{
+	return queue_length(&view->notices->queue);
 }
 
 void notice_post(struct view *view, struct node *node, unsigned what)
 {
 	if (!node->notices)
-		queue_push(&view->notices, node_id(&view->nodes, node));
+		queue_push(&view->notices->queue, node_id(&view->nodes, node));
 	node->notices |= (uint8_t)what;
-	node->noticed = true;
+	node->notice_since_lock = true;
 	/* The kernel also drops a listing when the directory's time moves, even one that is on its way to it now. */
 	if (S_ISDIR(node->type) && (what & NOTICE_CONTENT))
-		node->signature++;
+		node->listing_changes++;
 }
 
 void notice_attributes_now(const struct view *view, const struct node *node)
@@ -41,7 +60,7 @@ uint64_t notices_barrier(struct view *view)
 {
 	uint64_t barrier = ++view->shared->barriers;
 
-	queue_push(&view->notices, barrier << 32 | BARRIER_FLAG);
+	queue_push(&view->notices->queue, barrier << 32 | BARRIER_FLAG);
 	return barrier;
 }
 
@@ -63,22 +82,22 @@ void notices_send(struct view *view)
 	/* A write of up to PIPE_BUF bytes is whole or nothing. */
 	struct notice batch[PIPE_BUF / sizeof(struct notice)];
 
-	while (queue_length(&view->notices)) {
-		size_t count =
-			queue_length(&view->notices) < COUNT_OF(batch) ? queue_length(&view->notices) : COUNT_OF(batch);
+	while (notices_pending(view)) {
+		size_t count = notices_pending(view) < COUNT_OF(batch) ? notices_pending(view) : COUNT_OF(batch);
 
 		for (size_t i = 0; i < count; i++)
-			describe(view, queue_peek(&view->notices, i), &batch[i]);
+			describe(view, queue_peek(&view->notices->queue, i), &batch[i]);
 		if (write(view->shared->notice_fds[1], batch, count * sizeof(*batch)) < 0)
 			return;
 		while (count--) {
-			struct node *node = node_get(&view->nodes, queue_pop(&view->notices));
+			struct node *node = node_get(&view->nodes, queue_pop(&view->notices->queue));
 
 			if (!node)
 				continue;
 			node->notices = 0;
-			if (!node->type)
-				view_collect(view, node);
+			/* Only its notice kept a missing name that has been detached. */
+			if (!node->type && !node->attached)
+				node_remove(&view->nodes, node);
 		}
 	}
 }

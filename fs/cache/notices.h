@@ -1,12 +1,12 @@
 /*
- * Telling the kernel to drop what it has cached.
+ * Notices: FUSE_NOTIFY_INVAL_INODE and FUSE_NOTIFY_INVAL_ENTRY, which make the kernel drop what it has cached.
  *
  * Such a message can wait for a lock that a process holds while it waits for the worker. So the worker never sends one
  * itself: it marks the node, where the mark survives a crash, and passes it down a pipe to a thread of the keeper.
  */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 struct notice {
 	uint64_t node, parent;
@@ -18,6 +18,9 @@ struct notice {
 };
 
 void notices_attach(struct view *view);
+void notices_detach(struct view *view);
+size_t notices_pending(const struct view *view);
+/* `what` is a set of NOTICE_ flags. */
 void notice_post(struct view *view, struct node *node, unsigned what);
 /* Dropping attributes alone takes no lock, so that much can be done before a reply. */
 void notice_attributes_now(const struct view *view, const struct node *node);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
 #include "cache/notices.h"
 #include "nodes/locate.h"
@@ -11,6 +12,21 @@
 #define BATCH 64
 /* How far to look past subdirectories and links for the neighbouring file. */
 #define GAP_LIMIT 16
+
+struct prefetch {
+	uint64_t next;   /* the file that a reader who follows the listing asks for next */
+	unsigned length; /* how many files have been read in that order */
+};
+
+void prefetch_attach(struct view *view)
+{
+	view->prefetch = xcalloc(1, sizeof(*view->prefetch));
+}
+
+void prefetch_detach(struct view *view)
+{
+	free(TAKE(view->prefetch));
+}
 
 /* A listing adds its children at the head, so the previous sibling is the next one listed. */
 static struct node *neighbour(const struct view *view, const struct node *node, bool later)
@@ -33,10 +49,10 @@ static size_t load(const struct view *view, int dir_fd, const struct node *node,
 	ssize_t got;
 
 	/* With another link, or mounted, it could change without an event. */
-	if (fd < 0 || host_stat(fd, "", &stat) < 0 || !locate_is_same(node, &stat) || stat.st.st_nlink != 1 ||
+	if (fd < 0 || host_stat(fd, "", &stat) < 0 || !node_has_identity(node, &stat) || stat.st.st_nlink != 1 ||
 	    stat.mount_root)
 		return 0;
-	if (stat.st.st_size > PREFETCH_SIZE || node->signature != host_stat_hash(&stat))
+	if (stat.st.st_size > PREFETCH_SIZE || node->stat_hash != host_stat_hash(&stat))
 		return 0;
 	/* A guess is not worth waiting for a disk. Filesystems in memory do not know the flag. */
 	got = preadv2(fd, &(struct iovec){buffer, PREFETCH_SIZE}, 1, 0, RWF_NOWAIT);
@@ -93,27 +109,25 @@ static struct node *prefetch_from(struct view *view, struct node *directory, str
 	return node;
 }
 
-void prefetch_after(const struct target *target)
+void prefetch_after(struct view *view, struct node *node, enum access access)
 {
-	struct view *view = target->view;
-	struct node *node = target->node, *directory = node_parent(&view->nodes, node),
-		    *next = neighbour(view, node, true);
+	struct node *directory = node_parent(&view->nodes, node), *next = neighbour(view, node, true);
 	const struct node *earlier = neighbour(view, node, false);
 	/* After the end of one directory, the first file of another goes on with the same walk. */
-	bool in_order =
-		view->walk.next ? view->walk.next == node_id(&view->nodes, node) : view->walk.length && !earlier;
+	bool in_order = view->prefetch->next ? view->prefetch->next == node_id(&view->nodes, node)
+					     : view->prefetch->length && !earlier;
 
 	/* The reader has overtaken the keeper, or has come to a file that was passed over. */
 	if (node->prefetched)
 		return;
 	node->prefetched = true;
-	view->walk.length = in_order ? view->walk.length + 1 : 0;
-	if (view->walk.length >= 2 && target->decision.access == ACCESS_READ && directory && directory->watches_content)
+	view->prefetch->length = in_order ? view->prefetch->length + 1 : 0;
+	if (view->prefetch->length >= 2 && access == ACCESS_READ && directory && directory->watches_content)
 		next = prefetch_from(view, directory, next);
-	view->walk.next = next ? node_id(&view->nodes, next) : 0;
+	view->prefetch->next = next ? node_id(&view->nodes, next) : 0;
 }
 
-void prefetch_rest(struct view *view)
+void prefetch_release_memory(struct view *view)
 {
 	if (view->shared->prefetched == view->shared->prefetch_stored)
 		madvise(view->shared->prefetch, sizeof(view->shared->prefetch), MADV_REMOVE);

@@ -5,9 +5,12 @@
  */
 #pragma once
 
-#include "ops/ops.h"
+#include "nodes/view.h"
+
+void prefetch_attach(struct view *view);
+void prefetch_detach(struct view *view);
 
 /* Call it when the start of a file is being read. */
-void prefetch_after(const struct target *target);
+void prefetch_after(struct view *view, struct node *node, enum access access);
 /* Gives the buffers' memory back, if the keeper has emptied them. */
-void prefetch_rest(struct view *view);
+void prefetch_release_memory(struct view *view);

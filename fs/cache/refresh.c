@@ -1,72 +1,12 @@
 #include "cache/refresh.h"
 
-#include "base/text.h"
-#include "cache/attributes.h"
+#include "cache/lifetime.h"
 #include "cache/notices.h"
 #include "cache/watch.h"
-#include "nodes/descriptors.h"
 #include "nodes/locate.h"
-#include "ops/listing.h"
 
 #define SLICE 256
 #define IDLE_POLL (250 * MILLISECOND)
-
-void refresh_suspect(struct view *view, struct node *node, enum suspicion suspicion)
-{
-	if (!node->suspicion)
-		queue_push(&view->suspects, node_id(&view->nodes, node));
-	if (suspicion > node->suspicion)
-		node->suspicion = (uint8_t)suspicion;
-}
-
-void refresh_everything(struct view *view, enum suspicion suspicion)
-{
-	refresh_suspect(view, node_at(&view->nodes, ROOT_NODE), suspicion);
-}
-
-void refresh_content(struct view *view, struct node *node, bool attributes_only)
-{
-	node->readable = false;
-	if (node->type && !node->synthetic)
-		notice_post(view, node, attributes_only ? NOTICE_ATTRIBUTES : NOTICE_CONTENT);
-}
-
-void refresh_event(struct view *view, struct node *node, bool attributes_only)
-{
-	if (descriptor_find(view, node, DESCRIPTOR_HANDLE) >= 0)
-		view->changed_at = clock_now();
-	if (node->unattended)
-		return;
-	/* Most such events are the session's own doing, and the kernel has had the attributes since. */
-	if (attributes_are_all(view, node))
-		refresh_suspect(view, node, SUSPECT_ITSELF);
-	else
-		refresh_content(view, node, attributes_only);
-}
-
-void refresh_listing(struct view *view, struct node *directory)
-{
-	listing_drop(view, directory);
-	notice_post(view, directory, NOTICE_CONTENT);
-}
-
-static void suspect_children(struct view *view, struct node *directory, enum suspicion suspicion)
-{
-	node_foreach_child (child, &view->nodes, directory)
-		refresh_suspect(view, child, suspicion > SUSPECT_MOVED ? suspicion : SUSPECT_MOVED);
-}
-
-void refresh_retire(struct view *view, struct node *node)
-{
-	node_detach(&view->nodes, node);
-	watch_drop(view, node);
-	suspect_children(view, node, SUSPECT_MOVED);
-	/* Its cached pages stay, for those who have it open. Only its link count is news to them. */
-	if (!node->synthetic && descriptor_any(view, node) >= 0)
-		notice_post(view, node, NOTICE_ATTRIBUTES);
-	if (!node->type)
-		view_collect(view, node);
-}
 
 static void examine_directory(struct view *view, struct node *node, const struct view_entry *entry,
 			      enum suspicion suspicion)
@@ -74,30 +14,30 @@ static void examine_directory(struct view *view, struct node *node, const struct
 	struct host_stat stat = entry->stat;
 	bool replaced;
 
-	/* A made-up directory may have a real one behind it, which is watched for the grants inside. */
+	/* A synthetic directory may have a real one behind it, which is watched for the grants inside. */
 	if (entry->synthetic && (node->watch || node->inode)) {
 		_cleanup_close_ int fd = locate_directory(view, node);
 
 		if (fd < 0 || host_stat(fd, "", &stat) < 0)
 			stat = (struct host_stat){0};
 	}
-	replaced = stat.st.st_mode ? !locate_is_same(node, &stat) : node->inode != 0;
-	if (replaced || suspicion == SUSPECT_CHANGED)
+	replaced = stat.st.st_mode ? !node_has_identity(node, &stat) : node->inode != 0;
+	if (replaced || suspicion == SUSPECT_EVENTS_LOST)
 		watch_drop(view, node);
-	locate_remember(node, &stat);
+	node_set_identity(node, &stat);
 	if (!replaced && suspicion == SUSPECT_ITSELF && node->synthetic == entry->synthetic)
 		return;
 	node->synthetic = (uint8_t)entry->synthetic;
-	refresh_listing(view, node);
+	invalidate_listing(view, node);
 	suspect_children(view, node, suspicion);
 }
 
 /* The directory node stays, so that it is the same one again if the path comes back. */
-static void lose_directory(struct view *view, struct node *node, enum suspicion suspicion)
+static void mark_directory_gone(struct view *view, struct node *node, enum suspicion suspicion)
 {
 	watch_drop(view, node);
-	locate_remember(node, &(struct host_stat){0});
-	refresh_listing(view, node);
+	node_set_identity(node, &(struct host_stat){0});
+	invalidate_listing(view, node);
 	notice_post(view, node, NOTICE_ENTRY);
 	suspect_children(view, node, suspicion);
 }
@@ -105,7 +45,7 @@ static void lose_directory(struct view *view, struct node *node, enum suspicion 
 /* For a name that the kernel does not cache, a notice only discards attributes on their way, and leaves an old size. */
 static bool needs_notice(const struct node *node, enum suspicion suspicion)
 {
-	return !node->synthetic && !(node->unattended && suspicion == SUSPECT_ITSELF);
+	return !node->synthetic && !(node->never_cached && suspicion == SUSPECT_ITSELF);
 }
 
 static void examine_attached(struct view *view, struct node *node, const struct decision *decision,
@@ -121,22 +61,22 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	if (S_ISDIR(node->type) && (!parent || entry_type(&entry) == S_IFDIR)) {
 		examine_directory(view, node, &entry, suspicion);
 	} else if (S_ISDIR(node->type) && entry.error) {
-		lose_directory(view, node, suspicion);
+		mark_directory_gone(view, node, suspicion);
 	} else if (!node->type && entry.error == -ENOENT && !entry_is_refusal(&entry) && watched) {
 		return;
-	} else if (!node->type || !attributes_match(node, decision, &entry)) {
+	} else if (!node->type || !node_matches_entry(node, decision, &entry)) {
 		notice_post(view, node, NOTICE_ENTRY);
-		refresh_retire(view, node);
+		node_retire(view, node);
 	} else if (needs_notice(node, suspicion) &&
-		   (suspicion == SUSPECT_CHANGED || !watched || node->signature != host_stat_hash(&entry.stat))) {
-		refresh_content(view, node, false);
-		/* The manifest's signature is its version, which a change ends. */
-		node->signature = rule_is_uncached(decision->rule) ? 0 : host_stat_hash(&entry.stat);
+		   (suspicion == SUSPECT_EVENTS_LOST || !watched || node->stat_hash != host_stat_hash(&entry.stat))) {
+		invalidate_content(view, node, false);
+		/* For the manifest this is its content_version, which a change ends. */
+		node->stat_hash = rule_is_uncached(decision->rule) ? 0 : host_stat_hash(&entry.stat);
 	}
 }
 
 /* Returns whether the node's access has changed. Dropping its pages is what reaches descriptors that are open. */
-static bool judge(struct view *view, struct node *node, struct decision *ret)
+static bool update_access(struct view *view, struct node *node, struct decision *ret)
 {
 	locate_decide(view, node, ret);
 	if (node->access == ret->access)
@@ -150,7 +90,7 @@ static bool judge(struct view *view, struct node *node, struct decision *ret)
 
 static void examine_next(struct view *view)
 {
-	struct node *node = node_get(&view->nodes, queue_pop(&view->suspects));
+	struct node *node = suspects_pop(view);
 	enum suspicion suspicion;
 	struct decision decision;
 
@@ -158,10 +98,10 @@ static void examine_next(struct view *view)
 		return;
 	suspicion = node->suspicion;
 	node->suspicion = 0;
-	judge(view, node, &decision);
+	update_access(view, node, &decision);
 	if (node->attached) {
 		examine_attached(view, node, &decision, suspicion);
-	} else if (suspicion == SUSPECT_CHANGED) {
+	} else if (suspicion == SUSPECT_EVENTS_LOST) {
 		suspect_children(view, node, suspicion);
 	}
 }
@@ -187,13 +127,14 @@ void refresh_rules(struct view *view, const struct spec *spec)
 	if (!old)
 		return;
 	node_foreach (node, &view->nodes) {
-		/* Where a rule names the path, the view may make up something else although the access is the same. */
-		if (judge(view, node, &decision) || decision.position || node->synthetic)
-			refresh_suspect(view, node, SUSPECT_ITSELF);
+		/* Where a rule names the path, the view may synthesize something else although the access is the same.
+		 */
+		if (update_access(view, node, &decision) || decision.position || node->synthetic)
+			suspect_node(view, node, SUSPECT_ITSELF);
 		if (S_ISDIR(node->type))
-			refresh_listing(view, node);
+			invalidate_listing(view, node);
 		else if (rule_is(decision.rule, RULE_PROJECTION))
-			refresh_content(view, node, false);
+			invalidate_content(view, node, false);
 		else if (has_become_uncached(view, old, node, &decision))
 			notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);
 	}
@@ -201,7 +142,7 @@ void refresh_rules(struct view *view, const struct spec *spec)
 
 static bool apply_if_dirty(struct view *view)
 {
-	if (!view->rules_dirty)
+	if (!watch_rules_dirty(view))
 		return false;
 	refresh_rules(view, &view->rules->spec);
 	return true;
@@ -209,42 +150,37 @@ static bool apply_if_dirty(struct view *view)
 
 bool refresh_catch_up(struct view *view)
 {
-	const struct position *manifest = view->rules->manifest_position;
-
 	watch_drain(view);
-	if (position_parent(manifest) && !position_children_watched(position_parent(manifest)) &&
-	    rules_stale_at(view->rules, manifest))
-		view->rules_dirty = true;
+	watch_check_manifest(view);
 	return apply_if_dirty(view);
 }
 
 void refresh_poll(struct view *view)
 {
-	if (view->rules->all_watched || clock_now() - view->rules_checked < SHORT_TIMEOUT / 2)
+	if (view->rules->all_watched || clock_now() - watch_rules_checked(view) < SHORT_TIMEOUT / 2)
 		return;
-	view->rules_dirty = view->rules_dirty || rules_stale(view->rules, true);
-	view->rules_checked = clock_now();
+	watch_check_rules(view, true);
 	apply_if_dirty(view);
 }
 
 int64_t refresh_step(struct view *view)
 {
 	/* With no watch at all nothing is cached for long, and the next request is early enough. */
-	bool must_poll = !view->rules->all_watched && view->watch_count;
+	bool must_poll = !view->rules->all_watched && watch_count(view);
 
 	if (must_poll)
 		refresh_poll(view);
 	apply_if_dirty(view);
-	for (unsigned i = 0; i < SLICE && queue_length(&view->suspects); i++)
+	for (unsigned i = 0; i < SLICE && suspects_pending(view); i++)
 		examine_next(view);
-	if (queue_length(&view->suspects) || view->rules_dirty)
+	if (suspects_pending(view) || watch_rules_dirty(view))
 		return clock_now();
-	return must_poll ? view->rules_checked + IDLE_POLL : 0;
+	return must_poll ? watch_rules_checked(view) + IDLE_POLL : 0;
 }
 
 uint64_t refresh_finish(struct view *view)
 {
-	while (queue_length(&view->suspects))
+	while (suspects_pending(view))
 		examine_next(view);
 	return notices_barrier(view);
 }
@@ -253,8 +189,8 @@ uint64_t refresh_finish(struct view *view)
 uint64_t refresh_sync(struct view *view)
 {
 	watch_drain(view);
-	view->rules_dirty = view->rules_dirty || rules_stale(view->rules, false);
+	watch_check_rules(view, false);
 	apply_if_dirty(view);
-	refresh_everything(view, SUSPECT_MOVED);
+	suspect_all(view, SUSPECT_SUBTREE);
 	return refresh_finish(view);
 }

@@ -1,23 +1,10 @@
 /* Keeping the kernel's cache true: comparing suspect nodes with the host and the rules, and dropping what differs. */
 #pragma once
 
-#include "server/view.h"
+#include "cache/suspects.h"
 
-/* Each includes the one before it. */
-enum suspicion {
-	SUSPECT_ITSELF = 1,
-	SUSPECT_MOVED,   /* and everything beneath it */
-	SUSPECT_CHANGED, /* events were lost, so drop even what looks the same */
-};
-
-void refresh_suspect(struct view *view, struct node *node, enum suspicion suspicion);
-void refresh_everything(struct view *view, enum suspicion suspicion);
-void refresh_content(struct view *view, struct node *node, bool attributes_only);
-/* inotify says that the file has been written to, or that its attributes have changed. */
-void refresh_event(struct view *view, struct node *node, bool attributes_only);
-void refresh_listing(struct view *view, struct node *directory);
-/* The name no longer leads to this node. */
-void refresh_retire(struct view *view, struct node *node);
+/* How long the kernel may cache what no event reports. With its rounding, that is within the manual's 50 ms. */
+#define SHORT_TIMEOUT (25 * MILLISECOND)
 
 /* Makes the rules again. They apply to the next request; the kernel's cache follows. */
 void refresh_rules(struct view *view, const struct spec *spec);

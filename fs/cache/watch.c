@@ -8,8 +8,10 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cache/refresh.h"
+#include "cache/suspects.h"
+#include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "nodes/queue.h"
 
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
 /* A write through a mapping raises no event of its own; closing the file does. */
@@ -24,10 +26,21 @@ struct watch {
 	bool content;
 	struct user {
 		struct node *node;
-		const struct position *anchor;
-		int64_t rules_made; /* of the rules that `anchor` belongs to */
+		const struct position *position;
+		int64_t rules_version; /* of the rules that `position` belongs to */
 	} * users;
 	size_t user_count;
+};
+
+struct watches {
+	void *index; /* struct watch by descriptor, for tfind() */
+	size_t count, limit;
+	bool incomplete;       /* a directory could not be watched */
+	int64_t drained_at;    /* when events were last read */
+	int64_t changed_at;    /* when the session last changed something */
+	int64_t rules_version; /* when view->rules were made */
+	int64_t rules_checked; /* when their unwatched inputs were last compared with the host */
+	bool rules_dirty;      /* something that they were made from has changed */
 };
 
 static int compare_watches(const void *a, const void *b)
@@ -37,7 +50,7 @@ static int compare_watches(const void *a, const void *b)
 
 static struct watch *find_watch(const struct view *view, int descriptor)
 {
-	struct watch **found = tfind(&descriptor, &view->watches, compare_watches);
+	struct watch **found = tfind(&descriptor, &view->watches->index, compare_watches);
 
 	return found ? *found : NULL;
 }
@@ -52,15 +65,61 @@ void watch_attach(struct view *view)
 {
 	uint64_t limit = DEFAULT_WATCH_LIMIT;
 
+	view->watches = xcalloc(1, sizeof(*view->watches));
 	text_to_number(getenv("ISOVIEW_MAX_WATCHES"), INT32_MAX, &limit);
-	view->watch_limit = limit;
+	view->watches->limit = limit;
 	if (limit && view->shared->inotify_fd < 0)
 		view->shared->inotify_fd = shared_keep(view->shared, inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
 }
 
-void watch_clear(struct view *view)
+void watch_detach(struct view *view)
 {
-	tdestroy(TAKE(view->watches), free_watch);
+	tdestroy(view->watches->index, free_watch);
+	free(TAKE(view->watches));
+}
+
+size_t watch_count(const struct view *view)
+{
+	return view->watches->count;
+}
+
+bool watch_is_complete(const struct view *view)
+{
+	return view->rules->all_watched && !view->watches->incomplete;
+}
+
+void watch_note_write(struct view *view)
+{
+	view->watches->changed_at = clock_now();
+}
+
+int64_t watch_rules_version(const struct view *view)
+{
+	return view->watches->rules_version;
+}
+
+bool watch_rules_dirty(const struct view *view)
+{
+	return view->watches->rules_dirty;
+}
+
+int64_t watch_rules_checked(const struct view *view)
+{
+	return view->watches->rules_checked;
+}
+
+void watch_check_rules(struct view *view, bool only_unwatched)
+{
+	view->watches->rules_dirty = view->watches->rules_dirty || rules_stale(view->rules, only_unwatched);
+	view->watches->rules_checked = clock_now();
+}
+
+void watch_check_manifest(struct view *view)
+{
+	const struct position *manifest = view->rules->manifest_position, *directory = position_parent(manifest);
+
+	if (directory && !position_children_watched(directory) && rules_stale_at(view->rules, manifest))
+		view->watches->rules_dirty = true;
 }
 
 static struct watch *add_watch(struct view *view, int fd, bool content)
@@ -73,15 +132,15 @@ static struct watch *add_watch(struct view *view, int fd, bool content)
 
 	if (descriptor < 0 || watch)
 		return watch;
-	if (view->watch_count >= view->watch_limit) {
+	if (view->watches->count >= view->watches->limit) {
 		inotify_rm_watch(view->shared->inotify_fd, descriptor);
 		return NULL;
 	}
 	watch = xcalloc(1, sizeof(*watch));
 	watch->descriptor = descriptor;
-	if (!tsearch(watch, &view->watches, compare_watches))
+	if (!tsearch(watch, &view->watches->index, compare_watches))
 		alloc_fail();
-	view->watch_count++;
+	view->watches->count++;
 	return watch;
 }
 
@@ -94,19 +153,19 @@ static void add_user(struct watch *watch, struct user user)
 static void remove_watch(struct view *view, struct watch *watch)
 {
 	inotify_rm_watch(view->shared->inotify_fd, watch->descriptor);
-	tdelete(watch, &view->watches, compare_watches);
+	tdelete(watch, &view->watches->index, compare_watches);
 	free_watch(watch);
-	view->watch_count--;
+	view->watches->count--;
 }
 
-/* Removes `node`, and the anchors of rules that are gone. */
+/* Removes `node`, and the positions of rules that are gone. */
 static void remove_users(struct view *view, struct watch *watch, const struct node *node)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < watch->user_count; i++)
 		if (watch->users[i].node ? watch->users[i].node != node
-					 : watch->users[i].rules_made == view->rules_made)
+					 : watch->users[i].rules_version == view->watches->rules_version)
 			watch->users[kept++] = watch->users[i];
 	watch->user_count = kept;
 	if (!kept)
@@ -137,15 +196,15 @@ static void watch_one(struct view *view, struct node *directory, bool content)
 	/* Another directory has taken its place, and the event that says so is still to be read. */
 	if (directory->watch > 0 && (!watch || watch->descriptor != directory->watch)) {
 		watch_drop(view, directory);
-		refresh_suspect(view, directory, SUSPECT_MOVED);
+		suspect_node(view, directory, SUSPECT_SUBTREE);
 	}
 	if (watch && watch->descriptor != directory->watch)
 		add_user(watch, (struct user){.node = directory});
-	if (directory->inode && !locate_is_same(directory, &stat))
-		refresh_suspect(view, directory, SUSPECT_MOVED);
-	locate_remember(directory, &stat);
+	if (directory->inode && !node_has_identity(directory, &stat))
+		suspect_node(view, directory, SUSPECT_SUBTREE);
+	node_set_identity(directory, &stat);
 	directory->watch = watch ? watch->descriptor : -1;
-	view->unwatched = view->unwatched || !watch;
+	view->watches->incomplete = view->watches->incomplete || !watch;
 	directory->watches_content = watch && (content || directory->watches_content);
 }
 
@@ -176,7 +235,9 @@ void watch_expect(struct node *directory, unsigned count)
 
 int64_t watch_due(const struct view *view)
 {
-	return view->drained_at - view->changed_at < EVENT_BATCH ? view->drained_at + EVENT_BATCH : 0;
+	return view->watches->drained_at - view->watches->changed_at < EVENT_BATCH
+		       ? view->watches->drained_at + EVENT_BATCH
+		       : 0;
 }
 
 static struct watch *watch_position(struct view *view, const struct position *directory, bool content)
@@ -187,13 +248,13 @@ static struct watch *watch_position(struct view *view, const struct position *di
 	return fd < 0 ? NULL : add_watch(view, fd, content);
 }
 
-static bool watch_anchor(void *data, struct position *directory)
+static bool watch_for_rules(void *data, struct position *directory)
 {
 	struct view *view = data;
 	struct watch *watch = watch_position(view, directory, false);
 
 	if (watch)
-		add_user(watch, (struct user){.anchor = directory, .rules_made = view->rules_made});
+		add_user(watch, (struct user){.position = directory, .rules_version = view->watches->rules_version});
 	return watch;
 }
 
@@ -214,7 +275,7 @@ static void watch_manifest(struct view *view, const struct rules *rules)
 	watch = watch_position(view, position_parent(manifest), true);
 	if (watch && !watch->content) {
 		watch->content = true;
-		view->rules_dirty = rules_stale_at(rules, manifest);
+		view->watches->rules_dirty = rules_stale_at(rules, manifest);
 	}
 }
 
@@ -223,48 +284,62 @@ struct rules *watch_new_rules(struct view *view, const struct spec *spec)
 	struct queue descriptors = {0};
 	struct rules *rules;
 
-	view->rules_made = view->rules_checked = clock_now();
-	view->rules_dirty = false;
-	rules = rules_new(spec, watch_anchor, view);
+	view->watches->rules_version = view->watches->rules_checked = clock_now();
+	view->watches->rules_dirty = false;
+	rules = rules_new(spec, watch_for_rules, view);
 	watch_manifest(view, rules);
-	twalk_r(view->watches, list_watch, &descriptors);
+	twalk_r(view->watches->index, list_watch, &descriptors);
 	while (queue_length(&descriptors))
 		remove_users(view, find_watch(view, (int)queue_pop(&descriptors)), NULL);
 	queue_clear(&descriptors);
 	return rules;
 }
 
-static void tell_anchor(struct view *view, const struct position *anchor, const struct inotify_event *event)
+static void notify_rules(struct view *view, const struct position *position, const struct inotify_event *event)
 {
-	const struct position *child = event->len ? position_find(anchor, event->name) : NULL;
+	const struct position *child = event->len ? position_find(position, event->name) : NULL;
 
-	if (view->rules_dirty || (!child && !(event->mask & IN_IGNORED)))
+	if (view->watches->rules_dirty || (!child && !(event->mask & IN_IGNORED)))
 		return;
 	if (!child || (child == view->rules->manifest_position && !(event->mask & IN_CLOSE_WRITE)))
-		view->rules_dirty = true;
+		view->watches->rules_dirty = true;
 	else if (event->mask & NAME_EVENTS || child == view->rules->manifest_position)
-		view->rules_dirty = position_children_probed(child) || rules_stale_at(view->rules, child);
+		view->watches->rules_dirty = position_children_probed(child) || rules_stale_at(view->rules, child);
 }
 
-static void tell_node(struct view *view, struct node *directory, const struct inotify_event *event)
+/* inotify says that the file has been written to, or that its attributes have changed. */
+static void notify_file(struct view *view, struct node *node, bool attributes_only)
+{
+	if (descriptor_find(view, node, DESCRIPTOR_HANDLE) >= 0)
+		watch_note_write(view);
+	if (node->never_cached)
+		return;
+	/* Most such events are the session's own doing, and the kernel has had the attributes since. */
+	if (node_caches_only_attributes(view, node))
+		suspect_node(view, node, SUSPECT_ITSELF);
+	else
+		invalidate_content(view, node, attributes_only);
+}
+
+static void notify_node(struct view *view, struct node *directory, const struct inotify_event *event)
 {
 	struct node *child = event->len ? node_find(&view->nodes, directory, event->name) : NULL;
 
 	if (event->mask & IN_IGNORED) {
 		directory->watch = 0;
 		watch_drop(view, directory);
-		refresh_suspect(view, directory, SUSPECT_MOVED);
+		suspect_node(view, directory, SUSPECT_SUBTREE);
 	} else if (!(event->mask & NAME_EVENTS)) {
 		if (child || !event->len)
-			refresh_event(view, child ? child : directory, event->mask & IN_ATTRIB);
+			notify_file(view, child ? child : directory, event->mask & IN_ATTRIB);
 	} else {
 		/* If this is the host's event and not the session's, the session's comes next and stands in for it. */
 		if (directory->own_events)
 			directory->own_events--;
 		else
-			refresh_listing(view, directory);
+			invalidate_listing(view, directory);
 		if (child)
-			refresh_suspect(view, child, event->mask & IN_MOVE ? SUSPECT_MOVED : SUSPECT_ITSELF);
+			suspect_node(view, child, event->mask & IN_MOVE ? SUSPECT_SUBTREE : SUSPECT_ITSELF);
 	}
 }
 
@@ -273,17 +348,17 @@ static void handle_event(struct view *view, const struct inotify_event *event)
 	struct watch *watch = find_watch(view, event->wd);
 
 	if (event->mask & IN_Q_OVERFLOW) {
-		refresh_everything(view, SUSPECT_CHANGED);
-		view->rules_dirty = true;
+		suspect_all(view, SUSPECT_EVENTS_LOST);
+		view->watches->rules_dirty = true;
 	} else if (!watch && !(event->mask & IN_IGNORED)) {
-		/* A dead worker's. */
+		/* The watch was a dead worker's. */
 		inotify_rm_watch(view->shared->inotify_fd, event->wd);
 	}
 	for (size_t i = 0; watch && i < watch->user_count; i++) {
 		if (watch->users[i].node)
-			tell_node(view, watch->users[i].node, event);
+			notify_node(view, watch->users[i].node, event);
 		else
-			tell_anchor(view, watch->users[i].anchor, event);
+			notify_rules(view, watch->users[i].position, event);
 	}
 	if (watch && (event->mask & IN_IGNORED))
 		remove_watch(view, watch);
@@ -297,7 +372,7 @@ void watch_drain(struct view *view)
 	/* Only what has arrived by now: a busy host must not keep this thread from its requests. */
 	if (view->shared->inotify_fd < 0 || ioctl(view->shared->inotify_fd, FIONREAD, &waiting) < 0 || !waiting)
 		return;
-	view->drained_at = clock_now();
+	view->watches->drained_at = clock_now();
 	for (ssize_t got; waiting > 0 && (got = read(view->shared->inotify_fd, events, sizeof(events))) > 0;
 	     waiting -= (int)got) {
 		for (const char *at = events; at < events + got;) {

@@ -4,10 +4,13 @@
  */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 void watch_attach(struct view *view);
-void watch_clear(struct view *view);
+void watch_detach(struct view *view);
+size_t watch_count(const struct view *view);
+/* Whether every directory that needed a watch got one. */
+bool watch_is_complete(const struct view *view);
 
 /*
  * Watches a directory and its ancestors; call it before looking inside. With `content`, changes to the files in it are
@@ -22,9 +25,19 @@ void watch_expect(struct node *directory, unsigned count);
  * they are read together, after it has finished with the file.
  */
 int64_t watch_due(const struct view *view);
+/* The session is changing something. */
+void watch_note_write(struct view *view);
 
 /* Makes rules whose directories are watched, in the place of those of view->rules. */
 struct rules *watch_new_rules(struct view *view, const struct spec *spec);
+/* A number that changes with view->rules. */
+int64_t watch_rules_version(const struct view *view);
+/* Whether something that they were made from is known to have changed. */
+bool watch_rules_dirty(const struct view *view);
+/* These find that out without events, by looking at the host. */
+void watch_check_rules(struct view *view, bool only_unwatched);
+void watch_check_manifest(struct view *view);
+int64_t watch_rules_checked(const struct view *view);
 
-/* Turns the events that have arrived into suspicions (refresh.h). */
+/* Turns the events that have arrived into suspects (suspects.h). */
 void watch_drain(struct view *view);

@@ -11,12 +11,27 @@
 #include "cache/refresh.h"
 #include "channel/negotiate.h"
 #include "nodes/descriptors.h"
-#include "ops/ops.h"
 
 #define FIRST_RETRY MILLISECOND
 #define LONGEST_RETRY (20 * MILLISECOND)
 /* A request that has outlived this many workers is taken to be what kills them. */
 #define ATTEMPT_LIMIT 4
+
+/* How one parked request waits. */
+struct wait {
+	int64_t since;
+	uint64_t barrier; /* it has done its work, and waits for this (cache/notices.h) */
+	bool parked, with_job;
+};
+
+struct channel {
+	struct fuse_session *session;
+	struct parked *retried; /* the parked request being served, or NULL for the journal's */
+	bool resuming;          /* a dead worker had begun the journal's request */
+	int64_t retry_at, retry_interval;
+	int32_t reply_backing_id;
+	struct wait *waits; /* one for each slot of shared->parked */
+};
 
 static struct fuse_in_header *header_of(char *request)
 {
@@ -25,7 +40,7 @@ static struct fuse_in_header *header_of(char *request)
 
 static struct fuse_in_header *current(const struct view *view)
 {
-	return header_of(view->retried ? view->retried->request : view->shared->journal.request);
+	return header_of(view->channel->retried ? view->channel->retried->request : view->shared->journal.request);
 }
 
 static size_t request_room(const struct view *view)
@@ -70,13 +85,13 @@ static ssize_t write_reply(int fd, struct iovec *parts, int count, void *data)
 	const struct fuse_out_header *reply = parts[0].iov_base;
 
 	/* This is how libfuse reports its own failed allocation. If it comes again, it is the host's answer. */
-	if (reply->error == -ENOMEM && (view->retried || !journal->attempts))
+	if (reply->error == -ENOMEM && (view->channel->retried || !journal->attempts))
 		alloc_fail();
 	if (current(view)->opcode == FUSE_INIT && !reply->error)
 		negotiate_reply(view, current(view), parts[1].iov_base);
-	else if (view->reply_backing_id && !reply->error)
-		negotiate_passthrough(view->reply_backing_id, (char *)parts[1].iov_base + parts[1].iov_len);
-	view->reply_backing_id = 0;
+	else if (view->channel->reply_backing_id && !reply->error)
+		negotiate_passthrough(view->channel->reply_backing_id, (char *)parts[1].iov_base + parts[1].iov_len);
+	view->channel->reply_backing_id = 0;
 	/* Not the answer to INIT: a new worker repeats that while the journal still holds the last worker's request. */
 	if (current(view)->opcode != FUSE_INIT && reply->len <= sizeof(journal->reply))
 		store_reply(journal, parts, count);
@@ -92,12 +107,12 @@ static void dispatch(struct view *view)
 {
 	struct fuse_in_header *request = current(view);
 
-	/* The view has none of the later operations, and some builds of libfuse 3.18 never answer STATX, one of them.
-	 */
+	/* The view implements no later opcode, and some builds of libfuse 3.18 never answer FUSE_STATX. */
 	if (request->opcode > FUSE_COPY_FILE_RANGE)
 		send_error(view->shared, request, -ENOSYS);
 	else
-		fuse_session_process_buf(view->session, &(struct fuse_buf){.mem = request, .size = request->len});
+		fuse_session_process_buf(view->channel->session,
+					 &(struct fuse_buf){.mem = request, .size = request->len});
 }
 
 void channel_answer(struct view *view, struct parked *parked, int error)
@@ -119,7 +134,7 @@ static struct parked *find_parked(const struct view *view, uint64_t unique)
 
 static struct wait *wait_of(const struct view *view, const struct parked *parked)
 {
-	return &view->waits[parked - view->shared->parked];
+	return &view->channel->waits[parked - view->shared->parked];
 }
 
 static void interrupt(struct view *view, const struct fuse_interrupt_in *in)
@@ -136,7 +151,7 @@ static void serve_journal(struct view *view)
 	struct shared *shared = view->shared;
 	struct fuse_in_header *request = current(view);
 
-	/* Twice would be worse than never: a node that is forgotten too early is one that the kernel still uses. */
+	/* Never replay FUSE_FORGET: counted twice, it would free a node that the kernel still uses. */
 	if (request->opcode == FUSE_FORGET || request->opcode == FUSE_BATCH_FORGET)
 		shared->journal.stage = REQUEST_ANSWERED;
 	shared_barrier();
@@ -175,6 +190,11 @@ uint32_t channel_serial(const struct view *view)
 	return (uint32_t)(current(view)->unique >> 1);
 }
 
+void channel_reply_with_passthrough(struct view *view, int32_t backing_id)
+{
+	view->channel->reply_backing_id = backing_id;
+}
+
 void channel_begin(struct view *view, uint64_t first, uint64_t second)
 {
 	view->shared->journal.intent[0] = first;
@@ -186,7 +206,7 @@ void channel_begin(struct view *view, uint64_t first, uint64_t second)
 
 const uint64_t *channel_resumed(const struct view *view)
 {
-	return view->resuming ? view->shared->journal.intent : NULL;
+	return view->channel->resuming ? view->shared->journal.intent : NULL;
 }
 
 static struct parked *copy_to_parked(struct view *view)
@@ -205,13 +225,13 @@ static struct parked *copy_to_parked(struct view *view)
 	       request->len - sizeof(request->len));
 	shared_barrier();
 	header_of(shared->parked[slot].request)->len = request->len;
-	view->waits[slot] = (struct wait){.since = clock_now()};
+	view->channel->waits[slot] = (struct wait){.since = clock_now()};
 	return &shared->parked[slot];
 }
 
 static struct parked *park(struct view *view, bool with_job)
 {
-	struct parked *parked = view->retried ? view->retried : copy_to_parked(view);
+	struct parked *parked = view->channel->retried ? view->channel->retried : copy_to_parked(view);
 
 	if (parked) {
 		wait_of(view, parked)->parked = true;
@@ -222,14 +242,14 @@ static struct parked *park(struct view *view, bool with_job)
 
 struct parked *channel_park(struct view *view, bool poll)
 {
-	if (poll && !view->retried)
-		view->retry_interval = FIRST_RETRY;
-	if (poll && (!view->retry_at || view->retry_at > clock_now() + view->retry_interval))
-		view->retry_at = clock_now() + view->retry_interval;
+	if (poll && !view->channel->retried)
+		view->channel->retry_interval = FIRST_RETRY;
+	if (poll && (!view->channel->retry_at || view->channel->retry_at > clock_now() + view->channel->retry_interval))
+		view->channel->retry_at = clock_now() + view->channel->retry_interval;
 	return park(view, false);
 }
 
-struct parked *channel_hand_over(struct view *view)
+struct parked *channel_park_for_job(struct view *view)
 {
 	return park(view, true);
 }
@@ -245,42 +265,43 @@ struct parked *channel_await_notices(struct view *view)
 
 bool channel_has_awaited(const struct view *view)
 {
-	return view->retried && wait_of(view, view->retried)->barrier;
+	return view->channel->retried && wait_of(view, view->channel->retried)->barrier;
 }
 
 void channel_wake(struct view *view)
 {
 	if (view->shared->parked_count)
-		view->retry_at = clock_now();
+		view->channel->retry_at = clock_now();
 }
 
 int64_t channel_arrival(const struct view *view)
 {
-	return view->retried ? wait_of(view, view->retried)->since : clock_now();
+	return view->channel->retried ? wait_of(view, view->channel->retried)->since : clock_now();
 }
 
 int64_t channel_retry(struct view *view)
 {
 	struct shared *shared = view->shared;
 
-	if (!view->retry_at || view->retry_at > clock_now())
-		return view->retry_at;
-	view->retry_at = 0;
-	view->retry_interval = view->retry_interval * 2 < LONGEST_RETRY ? view->retry_interval * 2 : LONGEST_RETRY;
+	if (!view->channel->retry_at || view->channel->retry_at > clock_now())
+		return view->channel->retry_at;
+	view->channel->retry_at = 0;
+	view->channel->retry_interval =
+		view->channel->retry_interval * 2 < LONGEST_RETRY ? view->channel->retry_interval * 2 : LONGEST_RETRY;
 	for (uint32_t i = 0; i < shared->parked_count; i++) {
-		if (!header_of(shared->parked[i].request)->len || view->waits[i].with_job ||
-		    view->waits[i].barrier > shared->acknowledged)
+		if (!header_of(shared->parked[i].request)->len || view->channel->waits[i].with_job ||
+		    view->channel->waits[i].barrier > shared->acknowledged)
 			continue;
-		view->retried = &shared->parked[i];
-		view->waits[i].parked = false;
+		view->channel->retried = &shared->parked[i];
+		view->channel->waits[i].parked = false;
 		dispatch(view);
-		if (!view->waits[i].parked)
+		if (!view->channel->waits[i].parked)
 			current(view)->len = 0;
 	}
-	view->retried = NULL;
+	view->channel->retried = NULL;
 	while (shared->parked_count && !header_of(shared->parked[shared->parked_count - 1].request)->len)
 		shared->parked_count--;
-	return view->retry_at;
+	return view->channel->retry_at;
 }
 
 /* The kernel never learnt of a file that was opened for the request, so it would never release it. */
@@ -318,49 +339,50 @@ static void resume(struct view *view)
 	} else if (++journal->attempts > ATTEMPT_LIMIT) {
 		send_error(view->shared, request, -EIO);
 	} else {
-		view->resuming = journal->stage == REQUEST_BEGUN;
+		view->channel->resuming = journal->stage == REQUEST_BEGUN;
 		close_orphans(view);
 		serve_journal(view);
-		view->resuming = false;
+		view->channel->resuming = false;
 	}
 	shared_barrier();
 	request->len = 0;
 }
 
-void channel_attach(struct view *view)
+void channel_attach(struct view *view, const struct fuse_lowlevel_ops *ops)
 {
 	static const struct fuse_custom_io io = {.writev = write_reply, .read = read_request};
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, ((char *[]){(char[]){"isoviewd"}, NULL}));
-	struct fuse_lowlevel_ops ops = ops_table(view);
 	struct parked init;
 	/* A copy, because libfuse closes it. */
 	int fd = fcntl(view->shared->fuse_fd, F_DUPFD_CLOEXEC, 0);
 
-	view->session = fuse_session_new(&arguments, &ops, sizeof(ops), view);
+	view->channel = xcalloc(1, sizeof(*view->channel));
+	view->channel->session = fuse_session_new(&arguments, ops, sizeof(*ops), view);
 	fuse_opt_free_args(&arguments);
-	if (!view->session || fuse_session_custom_io(view->session, &io, fd) < 0)
+	if (!view->channel->session || fuse_session_custom_io(view->channel->session, &io, fd) < 0)
 		alloc_fail();
-	view->waits = xcalloc(PARKED_LIMIT, sizeof(*view->waits));
-	view->retry_interval = FIRST_RETRY;
+	view->channel->waits = xcalloc(PARKED_LIMIT, sizeof(*view->channel->waits));
+	view->channel->retry_interval = FIRST_RETRY;
 	/* If the kernel had to fault these pages in for a worker that is being killed, it would fail the request. */
 	madvise((char *)view->shared, offsetof(struct shared, journal.request) + request_room(view),
 		MADV_POPULATE_WRITE);
 	/* libfuse serves nothing before INIT. The kernel ignores the second answer. */
 	if (view->shared->init_length) {
 		memcpy(init.request, view->shared->init, view->shared->init_length);
-		view->retried = &init;
+		view->channel->retried = &init;
 		dispatch(view);
-		view->retried = NULL;
+		view->channel->retried = NULL;
 		negotiate_confirm(view);
 	}
 	resume(view);
 	channel_wake(view);
 }
 
-void channel_clear(struct view *view)
+void channel_detach(struct view *view)
 {
-	fuse_session_destroy(view->session);
-	free(view->waits);
+	fuse_session_destroy(view->channel->session);
+	free(view->channel->waits);
+	free(TAKE(view->channel));
 }
 
 bool channel_refuse_all(struct shared *shared)

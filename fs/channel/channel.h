@@ -7,16 +7,22 @@
  */
 #pragma once
 
-#include "server/view.h"
+#include <fuse_lowlevel.h>
 
-void channel_attach(struct view *view);
-void channel_clear(struct view *view);
+#include "nodes/view.h"
+
+/* Finishes the request that a dead worker left, so the rest of the view must be ready. */
+void channel_attach(struct view *view, const struct fuse_lowlevel_ops *ops);
+void channel_detach(struct view *view);
 
 /* Serves one request. -EAGAIN if there is none; -ENODEV once the view is unmounted. */
 int channel_serve(struct view *view);
 
 /* A number for the request being served, which is the same when it is served again. */
 uint32_t channel_serial(const struct view *view);
+
+/* Makes the coming reply to FUSE_OPEN or FUSE_CREATE a passthrough one, unless the id is 0. */
+void channel_reply_with_passthrough(struct view *view, int32_t backing_id);
 
 /* Call it just before a change that must not be made twice. */
 void channel_begin(struct view *view, uint64_t first, uint64_t second);
@@ -29,7 +35,7 @@ const uint64_t *channel_resumed(const struct view *view);
  */
 struct parked *channel_park(struct view *view, bool poll);
 /* The same for a request that a job will answer, with channel_answer(). It cannot be interrupted. */
-struct parked *channel_hand_over(struct view *view);
+struct parked *channel_park_for_job(struct view *view);
 /* The same until the kernel has had every notice posted so far. */
 struct parked *channel_await_notices(struct view *view);
 bool channel_has_awaited(const struct view *view);

@@ -89,7 +89,7 @@ void jobs_submit(struct jobs *jobs, struct job *job)
 	jobs->waiting_end = &job->next;
 	if (++jobs->unfinished > jobs->threads && jobs->threads < THREAD_LIMIT && thread_start(work, jobs))
 		jobs->threads++;
-	/* With no thread to be had, late is better than never. */
+	/* If no thread can be started, the caller runs the job. */
 	if (!jobs->threads)
 		run_waiting(jobs);
 	pthread_cond_signal(&jobs->changed);

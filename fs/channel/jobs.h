@@ -11,7 +11,7 @@ struct job {
 
 struct jobs;
 
-/* NULL if no descriptor is to be had. */
+/* NULL if eventfd() fails. */
 struct jobs *jobs_new(void);
 /* Waits for every job, and finishes it. */
 void jobs_free(struct jobs *jobs);

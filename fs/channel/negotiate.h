@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 /* Chooses the connection's features in the reply to INIT. */
 void negotiate_reply(struct view *view, const void *request, void *reply);

@@ -1,14 +1,20 @@
 #include "nodes/descriptors.h"
 
+#include "base/alloc.h"
+
 #include <fcntl.h>
 #include <sys/resource.h>
-
-#include "nodes/locate.h"
 
 /* For the server's own use: sockets, SQLite, and what one request opens on the way. */
 #define RESERVE 96
 #define CACHE_LIMIT 256
 #define OLD_SNAPSHOT_LIMIT ((uint64_t)256 << 20)
+
+struct descriptors {
+	int budget;
+	int held, cached; /* those that must stay open, and those that may be evicted */
+	int hand;         /* of the eviction clock */
+};
 
 static bool is_evictable(enum descriptor_kind kind)
 {
@@ -22,7 +28,7 @@ static void link_descriptor(struct view *view, int fd)
 
 	descriptor->next = node->first_descriptor;
 	node->first_descriptor = fd;
-	++*(is_evictable(descriptor->kind) ? &view->descriptors_cached : &view->descriptors_held);
+	++*(is_evictable(descriptor->kind) ? &view->descriptors->cached : &view->descriptors->held);
 }
 
 void descriptors_attach(struct view *view)
@@ -30,22 +36,34 @@ void descriptors_attach(struct view *view)
 	struct rlimit limit = {0};
 	int available;
 
+	view->descriptors = xcalloc(1, sizeof(*view->descriptors));
 	getrlimit(RLIMIT_NOFILE, &limit);
 	available = limit.rlim_cur < DESCRIPTOR_LIMIT ? (int)limit.rlim_cur : DESCRIPTOR_LIMIT;
-	view->descriptor_budget = available > 2 * RESERVE ? available - RESERVE : available / 2;
+	view->descriptors->budget = available > 2 * RESERVE ? available - RESERVE : available / 2;
 	for (int fd = 0; fd < view->shared->descriptor_count; fd++)
-		if (view->shared->descriptors[fd].kind > DESCRIPTOR_SERVER)
+		if (view->shared->descriptors[fd].kind != DESCRIPTOR_FREE &&
+		    view->shared->descriptors[fd].kind != DESCRIPTOR_SERVER)
 			link_descriptor(view, fd);
+}
+
+void descriptors_detach(struct view *view)
+{
+	free(TAKE(view->descriptors));
+}
+
+int descriptors_held(const struct view *view)
+{
+	return view->descriptors->held;
 }
 
 static int cache_limit(const struct view *view)
 {
-	return view->descriptor_budget / 4 < CACHE_LIMIT ? view->descriptor_budget / 4 : CACHE_LIMIT;
+	return view->descriptors->budget / 4 < CACHE_LIMIT ? view->descriptors->budget / 4 : CACHE_LIMIT;
 }
 
 bool descriptors_have_room(const struct view *view)
 {
-	return view->descriptors_held < view->descriptor_budget - cache_limit(view);
+	return view->descriptors->held < view->descriptors->budget - cache_limit(view);
 }
 
 void descriptor_close(struct view *view, int fd)
@@ -56,18 +74,18 @@ void descriptor_close(struct view *view, int fd)
 	while (*link != fd)
 		link = &view->shared->descriptors[*link].next;
 	*link = descriptor->next;
-	--*(is_evictable(descriptor->kind) ? &view->descriptors_cached : &view->descriptors_held);
+	--*(is_evictable(descriptor->kind) ? &view->descriptors->cached : &view->descriptors->held);
 	shared_close(view->shared, &fd);
 }
 
-/* A clock. What cannot be opened again, a snapshot or a replaced file, goes only when nothing else can. */
+/* Clock eviction. What cannot be opened again, a snapshot or a replaced file, goes only when nothing else can. */
 static void evict_one(struct view *view)
 {
 	const int count = view->shared->descriptor_count;
 
 	for (int step = 0;; step++) {
 		struct descriptor *descriptor =
-			&view->shared->descriptors[view->descriptor_hand = (view->descriptor_hand + 1) % count];
+			&view->shared->descriptors[view->descriptors->hand = (view->descriptors->hand + 1) % count];
 		const struct node *node = node_at(&view->nodes, descriptor->node);
 
 		if (!is_evictable(descriptor->kind))
@@ -75,7 +93,7 @@ static void evict_one(struct view *view)
 		if (step < 2 * count && (descriptor->kind == DESCRIPTOR_SNAPSHOT || !node->attached))
 			continue;
 		if (!descriptor->used) {
-			descriptor_close(view, view->descriptor_hand);
+			descriptor_close(view, view->descriptors->hand);
 			return;
 		}
 		descriptor->used = false;
@@ -95,7 +113,7 @@ static void limit_snapshots(struct view *view)
 			if (descriptors[fd].kind != DESCRIPTOR_SNAPSHOT ||
 			    node_at(&view->nodes, descriptors[fd].node)->attached)
 				continue;
-			bytes += descriptors[fd].owner;
+			bytes += descriptors[fd].snapshot_size;
 			if (oldest < 0 || (int32_t)(descriptors[fd].serial - descriptors[oldest].serial) < 0)
 				oldest = fd;
 		}
@@ -111,7 +129,7 @@ int descriptor_add(struct view *view, struct node *node, int fd, const struct de
 
 	if (fd < 0)
 		return fd;
-	if (is_evictable(model->kind) && view->descriptors_cached >= cache_limit(view))
+	if (is_evictable(model->kind) && view->descriptors->cached >= cache_limit(view))
 		evict_one(view);
 	if (model->kind == DESCRIPTOR_SNAPSHOT)
 		limit_snapshots(view);
@@ -144,7 +162,8 @@ int descriptor_find(const struct view *view, const struct node *node, enum descr
 int descriptor_any(const struct view *view, const struct node *node)
 {
 	descriptor_foreach (fd, view, node)
-		if (view->shared->descriptors[fd].kind <= DESCRIPTOR_HANDLE)
+		if (is_evictable(view->shared->descriptors[fd].kind) ||
+		    view->shared->descriptors[fd].kind == DESCRIPTOR_HANDLE)
 			return fd;
 	return -1;
 }
@@ -156,19 +175,4 @@ int descriptor_of_handle(const struct view *view, uint64_t fh)
 	if (descriptor->kind != DESCRIPTOR_HANDLE || descriptor->serial != handle_serial(fh))
 		return -1;
 	return (int)(fh % DESCRIPTOR_LIMIT);
-}
-
-int descriptor_for_reading(struct view *view, struct node *node)
-{
-	int fd = descriptor_find(view, node, node->synthetic ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE);
-	struct host_stat stat;
-
-	if (fd >= 0) {
-		view->shared->descriptors[fd].used = true;
-		return fd;
-	}
-	if (node->synthetic)
-		return -ESTALE;
-	return descriptor_add(view, node, locate_file(view, node, O_RDONLY, &stat),
-			      &(struct descriptor){.kind = DESCRIPTOR_CACHE});
 }

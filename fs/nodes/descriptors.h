@@ -5,9 +5,13 @@
  */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 void descriptors_attach(struct view *view);
+/* Leaves them open, for the next worker. */
+void descriptors_detach(struct view *view);
+/* How many are open for the session's files and locks. */
+int descriptors_held(const struct view *view);
 /* Whether another file may be opened for the session. */
 bool descriptors_have_room(const struct view *view);
 
@@ -22,9 +26,6 @@ int descriptor_find(const struct view *view, const struct node *node, enum descr
 int descriptor_any(const struct view *view, const struct node *node);
 /* The handle that the kernel's `fh` names. */
 int descriptor_of_handle(const struct view *view, uint64_t fh);
-
-/* One to read the node's content from, or a negative errno. It stays the table's. */
-int descriptor_for_reading(struct view *view, struct node *node);
 
 /* A file that was opened without a handle has the descriptor number 0, which is never one of ours. */
 static inline uint64_t handle_pack(uint32_t serial, int fd)

@@ -6,18 +6,38 @@
 #include "base/file.h"
 #include "nodes/descriptors.h"
 
-/* Fills view->lineage with the node and its ancestors, without the root. A session can nest too deep for recursion. */
-static size_t trace(struct view *view, const struct node *node)
+/* Buffers that are used again, so that a request allocates nothing. */
+struct locator {
+	struct buffer path;
+	struct node **ancestors;
+	size_t capacity;
+};
+
+void locate_attach(struct view *view)
+{
+	view->locator = xcalloc(1, sizeof(*view->locator));
+}
+
+void locate_detach(struct view *view)
+{
+	buffer_free(&view->locator->path);
+	free(view->locator->ancestors);
+	free(TAKE(view->locator));
+}
+
+/* Lists the node and its ancestors, without the root. A session can nest too deep for recursion. */
+static size_t collect_ancestors(struct view *view, const struct node *node)
 {
 	size_t count = 0;
 
 	for (struct node *at = node_at(&view->nodes, node_index(&view->nodes, node)); at->place;
 	     at = node_parent(&view->nodes, at)) {
-		if (count == view->lineage_capacity) {
-			view->lineage_capacity = count * 2 + 32;
-			view->lineage = xrealloc(view->lineage, view->lineage_capacity, sizeof(struct node *));
+		if (count == view->locator->capacity) {
+			view->locator->capacity = count * 2 + 32;
+			view->locator->ancestors =
+				xrealloc(view->locator->ancestors, view->locator->capacity, sizeof(struct node *));
 		}
-		view->lineage[count++] = at;
+		view->locator->ancestors[count++] = at;
 	}
 	return count;
 }
@@ -25,8 +45,8 @@ static size_t trace(struct view *view, const struct node *node)
 void locate_decide(struct view *view, const struct node *node, struct decision *ret)
 {
 	decide_root(view->rules->tree, ret);
-	for (size_t i = trace(view, node); i; i--)
-		decide_child(view->rules->tree, ret, node_name(&view->nodes, view->lineage[i - 1]), ret);
+	for (size_t i = collect_ancestors(view, node); i; i--)
+		decide_child(view->rules->tree, ret, node_name(&view->nodes, view->locator->ancestors[i - 1]), ret);
 }
 
 /* Returns whether the path still leads to the node. */
@@ -34,28 +54,28 @@ static bool build_path(struct view *view, const struct node *node, const char *n
 {
 	bool attached = true;
 
-	buffer_truncate(&view->path, 0);
-	for (size_t i = trace(view, node); i; i--) {
-		attached = attached && view->lineage[i - 1]->attached;
-		buffer_add_char(&view->path, '/');
-		buffer_add(&view->path, node_name(&view->nodes, view->lineage[i - 1]));
+	buffer_truncate(&view->locator->path, 0);
+	for (size_t i = collect_ancestors(view, node); i; i--) {
+		attached = attached && view->locator->ancestors[i - 1]->attached;
+		buffer_add_char(&view->locator->path, '/');
+		buffer_add(&view->locator->path, node_name(&view->nodes, view->locator->ancestors[i - 1]));
 	}
-	if (name || !view->path.length)
-		buffer_add_char(&view->path, '/');
+	if (name || !view->locator->path.length)
+		buffer_add_char(&view->locator->path, '/');
 	if (name)
-		buffer_add(&view->path, name);
+		buffer_add(&view->locator->path, name);
 	return attached;
 }
 
 const char *locate_path(struct view *view, const struct node *node, const char *name)
 {
 	build_path(view, node, name);
-	return view->path.data;
+	return view->locator->path.data;
 }
 
 int locate_open(struct view *view, const struct node *node, int flags)
 {
-	return build_path(view, node, NULL) ? host_open(view->root_fd, view->path.data + 1, flags) : -ENOENT;
+	return build_path(view, node, NULL) ? host_open(view->root_fd, view->locator->path.data + 1, flags) : -ENOENT;
 }
 
 int locate_directory(struct view *view, const struct node *node)
@@ -63,21 +83,8 @@ int locate_directory(struct view *view, const struct node *node)
 	return locate_open(view, node, O_PATH | O_DIRECTORY);
 }
 
-bool locate_is_same(const struct node *node, const struct host_stat *stat)
-{
-	return node->device == stat->st.st_dev && node->inode == stat->st.st_ino && node->birth == stat->birth &&
-	       node->type == (stat->st.st_mode & S_IFMT);
-}
-
-void locate_remember(struct node *node, const struct host_stat *stat)
-{
-	node->device = stat->st.st_dev;
-	node->inode = stat->st.st_ino;
-	node->birth = stat->birth;
-}
-
 /* O_NONBLOCK: a FIFO swapped in, or a lease on the file, must not hang the server. */
-static int careful(int flags)
+static int nonblocking(int flags)
 {
 	return flags & O_PATH ? flags : flags | O_NONBLOCK | O_NOCTTY;
 }
@@ -85,10 +92,10 @@ static int careful(int flags)
 int locate_at_path(struct view *view, const struct node *node, int flags, struct host_stat *ret_stat)
 {
 	_cleanup_close_ int fd =
-		locate_open(view, node, careful(flags) | (S_ISDIR(node->type) ? O_DIRECTORY : O_NOFOLLOW));
+		locate_open(view, node, nonblocking(flags) | (S_ISDIR(node->type) ? O_DIRECTORY : O_NOFOLLOW));
 	int r = fd < 0 ? fd : host_stat(fd, "", ret_stat);
 
-	if (r == 0 && (S_ISDIR(node->type) || locate_is_same(node, ret_stat)))
+	if (r == 0 && (S_ISDIR(node->type) || node_has_identity(node, ret_stat)))
 		return take_fd(&fd);
 	return r == 0 || r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -ENXIO || r == -EISDIR || r == -EDEADLK
 		       ? -ESTALE
@@ -102,7 +109,7 @@ int locate_file(struct view *view, struct node *node, int flags, struct host_sta
 
 	if (held < 0)
 		return take_fd(&fd);
-	fd = negative_errno(open(file_fd_path(held).text, careful(flags) | O_CLOEXEC));
+	fd = negative_errno(open(file_fd_path(held).text, nonblocking(flags) | O_CLOEXEC));
 	r = fd < 0 ? fd : host_stat(fd, "", ret_stat);
 	return r < 0 ? r : take_fd(&fd);
 }
@@ -113,4 +120,19 @@ void locate_probe(struct view *view, const struct node *parent, const char *name
 	_cleanup_close_ int dir_fd = decision_needs_host(decision) ? locate_directory(view, parent) : -EBADF;
 
 	entry_probe(view->rules, decision, dir_fd, name, ret);
+}
+
+int locate_reading_fd(struct view *view, struct node *node)
+{
+	int fd = descriptor_find(view, node, node->synthetic ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE);
+	struct host_stat stat;
+
+	if (fd >= 0) {
+		view->shared->descriptors[fd].used = true;
+		return fd;
+	}
+	if (node->synthetic)
+		return -ESTALE;
+	return descriptor_add(view, node, locate_file(view, node, O_RDONLY, &stat),
+			      &(struct descriptor){.kind = DESCRIPTOR_CACHE});
 }

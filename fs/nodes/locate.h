@@ -6,7 +6,11 @@
  */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/identity.h"
+#include "nodes/view.h"
+
+void locate_attach(struct view *view);
+void locate_detach(struct view *view);
 
 void locate_decide(struct view *view, const struct node *node, struct decision *ret);
 /* The absolute path of the node, or of `name` inside it. Valid until the next call to this module. */
@@ -20,8 +24,8 @@ int locate_at_path(struct view *view, const struct node *node, int flags, struct
 /* The node's own file, even if it has lost its name; -ESTALE if that cannot be had. */
 int locate_file(struct view *view, struct node *node, int flags, struct host_stat *ret_stat);
 
-bool locate_is_same(const struct node *node, const struct host_stat *stat);
-void locate_remember(struct node *node, const struct host_stat *stat);
+/* A descriptor to read the node's content from, or a negative errno. The caller must not close it. */
+int locate_reading_fd(struct view *view, struct node *node);
 
 /* What is at a name in a directory now. */
 void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,

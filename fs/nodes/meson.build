@@ -1,5 +1,6 @@
 sources = files(
   'descriptors.c',
+  'identity.c',
   'locate.c',
   'nodes.c',
   'queue.c',

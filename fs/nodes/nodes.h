@@ -4,7 +4,7 @@
  * A directory node stands for its path, whatever the host has there now, so it keeps its id when the directory is made
  * again; working directories and the sandbox's mount points rely on that. Any other node stands for one file: when
  * that is replaced, the node is detached and the name gets a new one, so that no reader sees a mix of the two. A
- * detached node keeps its last path, by which it is still judged.
+ * detached node keeps its last path, by which it is still decided.
  *
  * The kernel owns a node's life: it ends when every lookup is forgotten, it has no child, and no file is open on it.
  * An id holds the slot's generation, so that one from an earlier life finds nothing.
@@ -16,6 +16,11 @@
 #include "nodes/shared.h"
 
 #define ROOT_NODE 1
+
+/* What changes as the table fills up, in percent. */
+#define NODES_FILL_EVICT_FILES 75 /* and missing names are no longer cached */
+#define NODES_FILL_LIST_NAMES_ONLY 85
+#define NODES_FILL_EVICT_DIRECTORIES 90
 
 struct slots {
 	uint32_t *free;

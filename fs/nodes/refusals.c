@@ -7,6 +7,12 @@
 #include "base/json.h"
 #include "base/text.h"
 
+struct refusals {
+	struct shared *shared;
+	void *index; /* the entries by key, for tfind() */
+	struct buffer key;
+};
+
 static const char *const fields[] = {"op", "path", "errno", "reason", "rule"};
 
 /* A key is the five fields one after the other, each with its terminator. */
@@ -40,21 +46,25 @@ static void index_entry(struct refusals *refusals, const struct log_entry *entry
 		alloc_fail();
 }
 
-void refusals_attach(struct refusals *refusals, struct shared *shared)
+struct refusals *refusals_new(struct shared *shared)
 {
-	*refusals = (struct refusals){.shared = shared};
+	struct refusals *refusals = xcalloc(1, sizeof(*refusals));
+
+	refusals->shared = shared;
 	for (uint32_t i = 0; i < shared->log_count; i++)
 		index_entry(refusals, &shared->log[i]);
+	return refusals;
 }
 
-static void keep(_unused_ void *key)
+static void free_nothing(_unused_ void *key)
 {
 }
 
-void refusals_clear(struct refusals *refusals)
+void refusals_free(struct refusals *refusals)
 {
-	tdestroy(refusals->index, keep);
+	tdestroy(refusals->index, free_nothing);
 	buffer_free(&refusals->key);
+	free(refusals);
 }
 
 static struct log_entry *append(struct shared *shared, const struct buffer *key)

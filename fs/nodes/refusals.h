@@ -2,17 +2,10 @@
 #pragma once
 
 #include "access/decide.h"
-#include "base/buffer.h"
 #include "nodes/shared.h"
 
-struct refusals {
-	struct shared *shared;
-	void *index;
-	struct buffer key;
-};
-
-void refusals_attach(struct refusals *refusals, struct shared *shared);
-void refusals_clear(struct refusals *refusals);
+struct refusals *refusals_new(struct shared *shared);
+void refusals_free(struct refusals *refusals);
 void refusals_add(struct refusals *refusals, const char *op, const char *path, int error, enum reason reason,
 		  const struct rule *rule);
 /* Starts the log from the lines of the session's earlier openings. */

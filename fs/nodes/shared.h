@@ -15,7 +15,8 @@
 
 #include "store/sessions.h"
 
-/* Raise it with any change to this file. A running view can only be handed to a server of the same layout. */
+/* Raise it when a size, an offset or a meaning changes here. A running view can only be handed to a server of the same
+ * layout. */
 #define SHARED_LAYOUT 2
 
 #define NODE_LIMIT (1U << 19)
@@ -45,33 +46,42 @@ struct node {
 	uint64_t lookups; /* the kernel's references */
 	uint64_t device, inode;
 	int64_t birth;
-	uint64_t signature; /* of the file when it was last examined; for a directory, a count of its changes */
+	union {
+		uint64_t stat_hash;       /* a host file: host_stat_hash() when it was last examined, or 0 if unknown */
+		uint64_t listing_changes; /* a directory: how often its listing was invalidated */
+		uint64_t link_target_hash; /* a synthetic link */
+		uint64_t content_version;  /* a snapshot (ops/snapshots.h), or 0 if it must be made again */
+	};
 	uint32_t generation;
 	int32_t backing_id; /* for passthrough, or 0 */
 	uint16_t type;      /* S_IFMT bits; 0 for a missing name */
-	uint8_t synthetic, access;
-	uint8_t notices; /* still to be sent to the kernel */
-	bool live, attached;
+	uint8_t synthetic;  /* enum synthetic_kind */
+	uint8_t access;     /* enum access, as last decided */
+	uint8_t notices;    /* still to be sent to the kernel */
+	bool live;          /* the slot is in use */
+	bool attached;      /* its name still leads to it */
 	bool removed;       /* by the session, not by the host */
 	bool linked;        /* it has had another name, through which it may still be open */
 	bool opened_cached; /* without passthrough, which rules that out for good */
 
 	/* Derived. */
-	uint8_t suspicion;
-	bool watches_content, readable, prefetched;
-	bool noticed;    /* a notice has been posted since a lock last waited for one */
-	bool unattended; /* the kernel asks for its attributes every time, and needs no notice */
-	int32_t watch;   /* an inotify descriptor; 0 before the first try, -1 when there is none to be had */
+	uint8_t suspicion;      /* enum suspicion, while it is queued to be examined */
+	bool watches_content;   /* its inotify watch also reports writes to the files in it */
+	bool readable;          /* the host let it be opened for reading, and nothing has changed since */
+	bool prefetched;        /* it has been read or considered for prefetching */
+	bool notice_since_lock; /* a notice has been posted since a lock last waited for one */
+	bool never_cached;      /* the kernel asks for its attributes every time, and needs no notice */
+	int32_t watch;          /* an inotify descriptor; 0 before the first try, -1 if it cannot be watched */
 	int32_t first_descriptor;
 	uint32_t hash_next, first_child, next_sibling, previous_sibling;
-	uint32_t own_events;
+	uint32_t own_events; /* inotify events still to come for changes that the session made */
 };
 
 enum descriptor_kind {
 	DESCRIPTOR_FREE,
 	DESCRIPTOR_SERVER,   /* one of the server's own */
 	DESCRIPTOR_CACHE,    /* for reading a node; may be closed at any time */
-	DESCRIPTOR_SNAPSHOT, /* the content of a file that the view made */
+	DESCRIPTOR_SNAPSHOT, /* the content of a synthetic file */
 	DESCRIPTOR_HANDLE,   /* a file that the session opened under a write grant */
 	DESCRIPTOR_LOCK,     /* holds one owner's locks */
 	DESCRIPTOR_GUARD,    /* keeps the host out of the private database */
@@ -79,14 +89,21 @@ enum descriptor_kind {
 
 /* Indexed by descriptor number. A descriptor without a record was a dead worker's, and is closed. */
 struct descriptor {
-	uint64_t owner;  /* of locks; a snapshot's size; whether a handle is the private database's -shm */
+	union {
+		uint64_t lock_owner;    /* DESCRIPTOR_LOCK: the kernel's id for who holds the locks */
+		uint64_t snapshot_size; /* DESCRIPTOR_SNAPSHOT */
+		uint64_t is_sqlite_shm; /* DESCRIPTOR_HANDLE: it is the private database's -shm file */
+	};
 	uint32_t serial; /* of the request that opened the file */
 	uint32_t node;
-	int32_t flags;
+	union {
+		int32_t open_flags; /* DESCRIPTOR_HANDLE */
+		int32_t lock_kind;  /* DESCRIPTOR_LOCK: fcntl() ranges or flock() */
+	};
 	uint8_t kind;
 
 	/* Derived. */
-	bool used;
+	bool used; /* since the eviction clock last passed it */
 	int32_t next;
 };
 

@@ -4,27 +4,27 @@
 #include <string.h>
 
 #include "cache/attributes.h"
-#include "cache/refresh.h"
+#include "cache/listing.h"
+#include "cache/suspects.h"
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
-#include "ops/listing.h"
 
-int change_judge(const struct change *change, int verdict)
+int change_log_refusal(const struct change *change, int verdict)
 {
 	const struct decision *decision = &change->decision;
 
 	if (verdict == 0)
 		return 0;
 	/* Inside a write grant, it is a carve-out nearby that stands in the way. */
-	return view_refuse(change->parent.view, change->op, change->parent.node, change->name, verdict,
-			   decision->access == ACCESS_WRITE ? REASON_DENY_RULE : decision_reason(decision),
-			   decision->access == ACCESS_WRITE ? NULL : decision->rule);
+	return ops_refuse(change->parent.view, change->op, change->parent.node, change->name, verdict,
+			  decision->access == ACCESS_WRITE ? REASON_DENY_RULE : decision_reason(decision),
+			  decision->access == ACCESS_WRITE ? NULL : decision->rule);
 }
 
-static int judge_name(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
-		      int (*decide)(const struct decision *), struct change *ret)
+static int decide_name(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
+		       int (*decide)(const struct decision *), struct change *ret)
 {
 	int r = ops_target(req, parent, op, NEED_TRAVERSE, &ret->parent);
 
@@ -35,11 +35,11 @@ static int judge_name(fuse_req_t req, fuse_ino_t parent, const char *name, const
 	if (strlen(name) > NAME_MAX)
 		return -ENAMETOOLONG;
 	decide_child(ret->parent.view->rules->tree, &ret->parent.decision, name, &ret->decision);
-	r = change_judge(ret, decide(&ret->decision));
+	r = change_log_refusal(ret, decide(&ret->decision));
 	if (r < 0)
 		return r;
 	watch_directory(ret->parent.view, ret->parent.node, true);
-	ret->parent.view->changed_at = clock_now();
+	watch_note_write(ret->parent.view);
 	return 0;
 }
 
@@ -55,7 +55,7 @@ static int keep_directory(struct change *change, int fd)
 int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
 		 int (*decide)(const struct decision *), struct change *ret)
 {
-	int r = judge_name(req, parent, name, op, decide, ret);
+	int r = decide_name(req, parent, name, op, decide, ret);
 
 	return r < 0 ? r : keep_directory(ret, locate_directory(ret->parent.view, ret->parent.node));
 }
@@ -74,7 +74,7 @@ static void set_owner(fuse_req_t req, int dir_fd, const char *name)
 		return;
 }
 
-static int make_way(fuse_req_t req, struct view *view, struct node *directory)
+static int make_missing_parents(fuse_req_t req, struct view *view, struct node *directory)
 {
 	struct node *parent = node_parent(&view->nodes, directory);
 	int fd = locate_directory(view, directory);
@@ -82,7 +82,7 @@ static int make_way(fuse_req_t req, struct view *view, struct node *directory)
 
 	if (fd != -ENOENT || directory->synthetic != SYNTHETIC_DIRECTORY || !parent)
 		return fd;
-	parent_fd = make_way(req, view, parent);
+	parent_fd = make_missing_parents(req, view, parent);
 	if (parent_fd < 0)
 		return parent_fd;
 	if (mkdirat(parent_fd, node_name(&view->nodes, directory), 0755) == 0)
@@ -92,22 +92,22 @@ static int make_way(fuse_req_t req, struct view *view, struct node *directory)
 	return locate_directory(view, directory);
 }
 
-int change_begin_making(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
+int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
 			int (*decide)(const struct decision *), struct change *ret)
 {
-	int r = judge_name(req, parent, name, op, decide, ret);
+	int r = decide_name(req, parent, name, op, decide, ret);
 
-	return r < 0 ? r : keep_directory(ret, make_way(req, ret->parent.view, ret->parent.node));
+	return r < 0 ? r : keep_directory(ret, make_missing_parents(req, ret->parent.view, ret->parent.node));
 }
 
-int change_result(const struct change *change, long result, int done_before)
+int change_result(const struct change *change, long result, int replay_error)
 {
 	int r = negative_errno(result);
 
 	listing_drop(change->parent.view, change->parent.node);
 	if (r >= 0)
 		watch_expect(change->parent.node, 1);
-	if (r == done_before && channel_resumed(change->parent.view))
+	if (r == replay_error && channel_resumed(change->parent.view))
 		return 0;
 	return ops_host_result(&change->parent, change->op, change->name, r);
 }
@@ -150,6 +150,6 @@ int change_open_file(struct view *view, struct node *node, int flags, struct hos
 	int fd = node->removed ? locate_file(view, node, flags, ret_stat) : locate_at_path(view, node, flags, ret_stat);
 
 	if (fd == -ESTALE)
-		refresh_suspect(view, node, SUSPECT_ITSELF);
+		suspect_node(view, node, SUSPECT_ITSELF);
 	return fd;
 }

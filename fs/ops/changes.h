@@ -17,17 +17,16 @@ struct change {
 	}
 #define _cleanup_change_ _cleanup_(change_clear)
 
-/* Judges the name with `decide`, before the host is asked anything, and then opens the directory. */
+/* Decides the name with `decide`, before the host is asked anything, and then opens the directory. */
 int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
 		 int (*decide)(const struct decision *), struct change *ret);
-/* The same for a name that is to be made. It makes the directories on the way that the view has only made up. */
-int change_begin_making(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
+/* The same for a name that is to be made. It first makes those parents that are synthetic and that the host lacks. */
+int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
 			int (*decide)(const struct decision *), struct change *ret);
 /* Passes `verdict` on, and logs it if it is a refusal. */
-int change_judge(const struct change *change, int verdict);
-/* Passes on the result of the system call that made the change. `done_before` is how it fails if a dead worker made it.
- */
-int change_result(const struct change *change, long result, int done_before);
+int change_log_refusal(const struct change *change, int verdict);
+/* Passes on the result of the change's system call. `replay_error` is how that fails if a dead worker made it. */
+int change_result(const struct change *change, long result, int replay_error);
 /* Gives what has been made at the name to the process that asked for it. */
 void change_set_owner(fuse_req_t req, const struct change *change);
 /* Publishes what is at the name now. */

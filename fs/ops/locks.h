@@ -10,15 +10,15 @@
 
 #include "ops/ops.h"
 
-enum private_part {
-	PRIVATE_NOT,
-	PRIVATE_DATABASE,
-	PRIVATE_INDEX,
-	PRIVATE_JOURNAL
+enum db_part {
+	DB_PART_NONE,
+	DB_PART_MAIN,
+	DB_PART_SHM,
+	DB_PART_JOURNAL
 };
 
 /* Which of the private database's files this is. */
-enum private_part locks_private_part(const struct target *target);
+enum db_part locks_db_part(const struct target *target);
 
 /* The owner has closed a descriptor of the file, which ends its POSIX locks. */
 void locks_release_owner(struct view *view, struct node *node, uint64_t owner);

@@ -1,6 +1,6 @@
 sources = files(
   'changes.c',
-  'listing.c',
+  'op-flush.c',
   'op-list.c',
   'op-lock.c',
   'op-lookup.c',
@@ -12,4 +12,5 @@ sources = files(
   'op-xattr.c',
   'ops.c',
   'snapshots.c',
+  'table.c',
 )

@@ -4,10 +4,10 @@
 
 #include "base/alloc.h"
 #include "cache/attributes.h"
+#include "cache/listing.h"
 #include "cache/notices.h"
 #include "cache/watch.h"
 #include "nodes/locate.h"
-#include "ops/listing.h"
 #include "ops/ops.h"
 
 /* Readers skip an entry whose inode number is 0. */
@@ -24,8 +24,8 @@ static int list_target(fuse_req_t req, fuse_ino_t id, struct target *ret)
 	int r = ops_target(req, id, "list", NEED_VISIBLE, ret);
 
 	if (r == 0 && !decision_is_listable(&ret->decision))
-		return view_refuse(ret->view, "list", ret->node, NULL, -EACCES, decision_reason(&ret->decision),
-				   ret->decision.rule);
+		return ops_refuse(ret->view, "list", ret->node, NULL, -EACCES, decision_reason(&ret->decision),
+				  ret->decision.rule);
 	if (r == 0 && ret->decision.access == ACCESS_ANCESTOR)
 		ret->node->synthetic = SYNTHETIC_DIRECTORY;
 	return r;
@@ -79,7 +79,7 @@ static int add_entry(struct reply *reply, struct target *directory, int dir_fd, 
 	if (!entry.error && !entry.synthetic)
 		param.attr.st_ino = attributes_inode(view, &entry.stat);
 	/* Without a node id the kernel takes the name alone, and looks it up when it is needed. */
-	if (!entry.error && !decision_is_uncached(&decision) && nodes_fill(&view->nodes) < 85)
+	if (!entry.error && !decision_is_uncached(&decision) && nodes_fill(&view->nodes) < NODES_FILL_LIST_NAMES_ONLY)
 		attributes_publish(view, directory->node, name, &decision, &entry, &param);
 	add(reply, name, &param, listed->offset);
 	return 0;
@@ -89,8 +89,8 @@ static int fill(struct reply *reply, struct target *directory, off_t offset)
 {
 	static const struct fuse_entry_param dot = {.attr = {.st_ino = UNKNOWN_INODE, .st_mode = S_IFDIR}};
 	struct view *view = directory->view;
-	bool own = rule_is(directory->decision.rule, RULE_INFO);
-	bool watched = own ? view->rules->all_watched : watch_directory(view, directory->node, true);
+	bool is_info = rule_is(directory->decision.rule, RULE_INFO);
+	bool watched = is_info ? view->rules->all_watched : watch_directory(view, directory->node, true);
 	_cleanup_close_ int dir_fd = -1;
 	struct listing *listing;
 	int r = listing_get(view, directory->node, &directory->decision, offset == 0, &listing);
@@ -105,11 +105,11 @@ static int fill(struct reply *reply, struct target *directory, off_t offset)
 		if (!fits(reply, name))
 			break;
 		if (dir_fd == -1)
-			dir_fd = own ? -EBADF : locate_directory(view, directory->node);
+			dir_fd = is_info ? -EBADF : locate_directory(view, directory->node);
 		r = add_entry(reply, directory, dir_fd, name, &listing->entries[i]);
 	}
 	/* The kernel keeps a listing for as long as the directory's times stay, which proves too little here. */
-	if (!watched || listing->speculative)
+	if (!watched || listing->unwatched_inputs)
 		notice_post(view, directory->node, NOTICE_CONTENT);
 	/* What is in the reply has been counted as looked up. The error comes again with the next request. */
 	return reply->length ? 0 : r;

@@ -17,25 +17,25 @@
 #define SQLITE_LOCK_LENGTH 512
 
 enum lock_kind {
-	LOCK_RANGES,
-	LOCK_WHOLE
+	LOCK_FCNTL,
+	LOCK_FLOCK
 };
 
-enum private_part locks_private_part(const struct target *target)
+enum db_part locks_db_part(const struct target *target)
 {
 	const struct decision *decision = &target->decision;
 
 	if (!decision->exact || !decision->position || !rule_is(decision->rule, RULE_WRITE) ||
 	    !rule_is_uncached(decision->rule))
-		return PRIVATE_NOT;
+		return DB_PART_NONE;
 	if (decision->position == target->view->rules->db_position)
-		return PRIVATE_DATABASE;
-	return text_ends_with(position_name(decision->position), "-shm") ? PRIVATE_INDEX : PRIVATE_JOURNAL;
+		return DB_PART_MAIN;
+	return text_ends_with(position_name(decision->position), "-shm") ? DB_PART_SHM : DB_PART_JOURNAL;
 }
 
 static bool is_guarded(const struct target *target, enum lock_kind kind)
 {
-	return kind == LOCK_RANGES && target->node->opened_cached && locks_private_part(target) == PRIVATE_DATABASE;
+	return kind == LOCK_FCNTL && target->node->opened_cached && locks_db_part(target) == DB_PART_MAIN;
 }
 
 static int take_guard(struct target *target)
@@ -54,7 +54,7 @@ static int take_guard(struct target *target)
 }
 
 /* Lets the host back in once the session has no lock, and no -shm open whose pages could still be written back. */
-static void settle_guard(struct view *view)
+static void release_unneeded_guard(struct view *view)
 {
 	const struct shared *shared = view->shared;
 	struct flock any = {.l_type = F_WRLCK};
@@ -62,7 +62,7 @@ static void settle_guard(struct view *view)
 	if (shared->lock_shadow_fd < 0 || fcntl(shared->lock_shadow_fd, F_OFD_GETLK, &any) < 0 || any.l_type != F_UNLCK)
 		return;
 	for (int fd = 0; fd < shared->descriptor_count; fd++)
-		if (shared->descriptors[fd].kind == DESCRIPTOR_HANDLE && shared->descriptors[fd].owner)
+		if (shared->descriptors[fd].kind == DESCRIPTOR_HANDLE && shared->descriptors[fd].is_sqlite_shm)
 			return;
 	for (int fd = 0; fd < shared->descriptor_count; fd++)
 		if (shared->descriptors[fd].kind == DESCRIPTOR_GUARD)
@@ -74,7 +74,8 @@ static int find_owner(const struct view *view, const struct node *node, uint64_t
 	descriptor_foreach (fd, view, node) {
 		const struct descriptor *descriptor = &view->shared->descriptors[fd];
 
-		if (descriptor->kind == DESCRIPTOR_LOCK && descriptor->owner == owner && descriptor->flags == (int)kind)
+		if (descriptor->kind == DESCRIPTOR_LOCK && descriptor->lock_owner == owner &&
+		    descriptor->lock_kind == (int)kind)
 			return fd;
 	}
 	return -1;
@@ -87,7 +88,7 @@ static int locked_file(struct target *target, const struct fuse_file_info *file,
 	int handle = descriptor_of_handle(target->view, file->fh);
 
 	if (!is_guarded(target, kind))
-		return handle >= 0 ? handle : descriptor_for_reading(target->view, target->node);
+		return handle >= 0 ? handle : locate_reading_fd(target->view, target->node);
 	if (shared->lock_shadow_fd < 0)
 		shared->lock_shadow_fd = shared_keep(shared, memfd_create("isoview-locks", MFD_CLOEXEC));
 	return shared->lock_shadow_fd < 0 ? -ENOLCK : shared->lock_shadow_fd;
@@ -95,7 +96,9 @@ static int locked_file(struct target *target, const struct fuse_file_info *file,
 
 static int owner_fd(struct target *target, const struct fuse_file_info *file, enum lock_kind kind)
 {
-	struct descriptor model = {file->lock_owner, handle_serial(file->fh), .flags = (int)kind,
+	struct descriptor model = {.lock_owner = file->lock_owner,
+				   .serial = handle_serial(file->fh),
+				   .lock_kind = (int)kind,
 				   .kind = DESCRIPTOR_LOCK};
 	/* The owner may go on to lock through another descriptor, so this one gets all the access that there is. */
 	static const int modes[] = {O_RDWR, O_RDONLY, O_WRONLY};
@@ -106,7 +109,7 @@ static int owner_fd(struct target *target, const struct fuse_file_info *file, en
 	base = descriptors_have_room(target->view) ? locked_file(target, file, kind) : -ENOLCK;
 	if (base < 0)
 		return base;
-	for (size_t i = kind == LOCK_WHOLE || target->decision.access != ACCESS_WRITE; fd < 0 && i < COUNT_OF(modes);
+	for (size_t i = kind == LOCK_FLOCK || target->decision.access != ACCESS_WRITE; fd < 0 && i < COUNT_OF(modes);
 	     i++)
 		fd = open(file_fd_path(base).text, modes[i] | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? -ENOLCK : descriptor_add(target->view, target->node, fd, &model);
@@ -114,13 +117,13 @@ static int owner_fd(struct target *target, const struct fuse_file_info *file, en
 
 static void after_release(struct view *view)
 {
-	settle_guard(view);
+	release_unneeded_guard(view);
 	channel_wake(view);
 }
 
 void locks_release_owner(struct view *view, struct node *node, uint64_t owner)
 {
-	int fd = find_owner(view, node, owner, LOCK_RANGES);
+	int fd = find_owner(view, node, owner, LOCK_FCNTL);
 
 	if (fd < 0)
 		return;
@@ -140,7 +143,7 @@ void locks_release_file(struct view *view, struct node *node, uint32_t serial)
 static int apply(int fd, enum lock_kind kind, struct flock lock)
 {
 	lock.l_pid = 0;
-	if (kind == LOCK_RANGES)
+	if (kind == LOCK_FCNTL)
 		return negative_errno(fcntl(fd, F_OFD_SETLK, &lock));
 	return negative_errno(flock(fd, LOCK_NB | (lock.l_type == F_UNLCK   ? LOCK_UN
 						   : lock.l_type == F_RDLCK ? LOCK_SH
@@ -151,12 +154,12 @@ static int apply(int fd, enum lock_kind kind, struct flock lock)
  * Whoever held the lock may have written. The new holder must not read old pages, nor meet a late notice: that makes
  * the kernel discard attributes that are on their way, and go by the old size. -EINPROGRESS if the request has to wait.
  */
-static int catch_up(struct view *view, struct node *node)
+static int refresh_after_lock(struct view *view, struct node *node)
 {
-	if (node->opened_cached && !node->unattended && !channel_has_awaited(view)) {
+	if (node->opened_cached && !node->never_cached && !channel_has_awaited(view)) {
 		watch_drain(view);
-		if (node->noticed && channel_await_notices(view)) {
-			node->noticed = false;
+		if (node->notice_since_lock && channel_await_notices(view)) {
+			node->notice_since_lock = false;
 			return -EINPROGRESS;
 		}
 	}
@@ -168,7 +171,7 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 		   const struct flock *lock)
 {
 	struct target target;
-	int r = ops_target(req, id, "lock", kind == LOCK_RANGES && lock->l_type == F_WRLCK ? NEED_WRITE : NEED_READ,
+	int r = ops_target(req, id, "lock", kind == LOCK_FCNTL && lock->l_type == F_WRLCK ? NEED_WRITE : NEED_READ,
 			   &target);
 	int fd = r < 0 ? r : owner_fd(&target, file, kind);
 
@@ -178,8 +181,8 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 	if (r == 0)
 		r = apply(fd, kind, *lock);
 	if (r == 0)
-		return catch_up(target.view, target.node);
-	settle_guard(target.view);
+		return refresh_after_lock(target.view, target.node);
+	release_unneeded_guard(target.view);
 	return r;
 }
 
@@ -212,14 +215,14 @@ static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info 
 
 static void op_setlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock, int wait)
 {
-	set_lock(req, id, file, LOCK_RANGES, lock, wait);
+	set_lock(req, id, file, LOCK_FCNTL, lock, wait);
 }
 
 static void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, int operation)
 {
 	struct flock lock = {.l_type = operation & LOCK_UN ? F_UNLCK : operation & LOCK_EX ? F_WRLCK : F_RDLCK};
 
-	set_lock(req, id, file, LOCK_WHOLE, &lock, !(operation & LOCK_NB));
+	set_lock(req, id, file, LOCK_FLOCK, &lock, !(operation & LOCK_NB));
 }
 
 static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock)
@@ -227,8 +230,8 @@ static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file,
 	struct target target;
 	int r = ops_target(req, id, "lock", NEED_READ, &target);
 
-	if (r == 0 && (r = find_owner(target.view, target.node, file->lock_owner, LOCK_RANGES)) < 0)
-		r = locked_file(&target, file, LOCK_RANGES);
+	if (r == 0 && (r = find_owner(target.view, target.node, file->lock_owner, LOCK_FCNTL)) < 0)
+		r = locked_file(&target, file, LOCK_FCNTL);
 	lock->l_pid = 0;
 	if (r >= 0)
 		r = negative_errno(fcntl(r, F_OFD_GETLK, lock));

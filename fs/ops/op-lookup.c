@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "cache/attributes.h"
+#include "cache/lifetime.h"
 #include "cache/refresh.h"
 #include "cache/watch.h"
 #include "nodes/descriptors.h"
@@ -29,7 +30,7 @@ static void reply_failure(fuse_req_t req, struct node *parent, const char *name,
 	struct fuse_entry_param missing;
 
 	if (entry_is_refusal(entry))
-		ops_reply(req, view_refuse(view, "lookup", parent, name, entry->error, entry->reason, decision->rule));
+		ops_reply(req, ops_refuse(view, "lookup", parent, name, entry->error, entry->reason, decision->rule));
 	else if (entry->error == -ENOENT && attributes_publish_missing(view, parent, name, decision, &missing))
 		fuse_reply_entry(req, &missing);
 	else
@@ -45,7 +46,7 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 	struct view_entry entry;
 	int r;
 
-	/* The kernel resolves these two itself. Taken as names, they would be judged as one place and open another. */
+	/* The kernel resolves these two itself. Taken as names, they would be decided as one place and open another. */
 	if (!parent || !strcmp(name, ".") || !strcmp(name, "..")) {
 		ops_reply(req, -ESTALE);
 		return;
@@ -78,7 +79,7 @@ static void op_forget_multi(fuse_req_t req, size_t count, struct fuse_forget_dat
 		struct node *node = node_get(&view->nodes, forgets[i].ino);
 
 		if (node)
-			view_forget(view, node, forgets[i].nlookup);
+			node_forget(view, node, forgets[i].nlookup);
 	}
 	fuse_reply_none(req);
 }

@@ -2,13 +2,13 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "cache/lifetime.h"
 #include "cache/notices.h"
-#include "cache/refresh.h"
 #include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
 
-static void reply_made(fuse_req_t req, const struct change *change, int r)
+static void reply_new_entry(fuse_req_t req, const struct change *change, int r)
 {
 	struct fuse_entry_param entry;
 
@@ -20,15 +20,15 @@ static void reply_made(fuse_req_t req, const struct change *change, int r)
 		ops_reply_entry(req, change->parent.view, &entry);
 }
 
-/* The link's own text is not judged: the kernel looks it up in the view, and the server never follows it. */
+/* The link's own text is not decided: the kernel looks it up in the view, and the server never follows it. */
 static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, const char *link_target)
 {
 	const char *op = S_ISDIR(mode) ? "mkdir" : link_target ? "symlink" : "mknod";
 	_cleanup_change_ struct change change = CHANGE_INIT;
-	int r = change_begin_making(req, parent, name, op, S_ISDIR(mode) ? decide_mkdir : decide_write, &change);
+	int r = change_begin_create(req, parent, name, op, S_ISDIR(mode) ? decide_mkdir : decide_write, &change);
 
 	if (r == 0 && link_target)
-		r = change_judge(&change, decide_symlink(&change.parent.decision, &change.decision));
+		r = change_log_refusal(&change, decide_symlink(&change.parent.decision, &change.decision));
 	if (r == 0)
 		r = decide_file_type(mode);
 	if (r == 0) {
@@ -42,7 +42,7 @@ static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mod
 	}
 	if (r == 0)
 		change_set_owner(req, &change);
-	reply_made(req, &change, r);
+	reply_new_entry(req, &change, r);
 }
 
 static void op_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
@@ -69,7 +69,7 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 	int r = ops_target(req, id, "link", NEED_WRITE, &source);
 
 	if (r == 0 && S_ISLNK(source.node->type))
-		r = change_judge(change, decide_symlink(&change->parent.decision, &change->decision));
+		r = change_log_refusal(change, decide_symlink(&change->parent.decision, &change->decision));
 	if (r == 0)
 		r = decide_modify(source.node->synthetic);
 	if (r == 0)
@@ -77,7 +77,7 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 	if (r < 0)
 		return r;
 	channel_begin(source.view, 0, 0);
-	/* By descriptor, so that it is the file that was judged. */
+	/* By descriptor, so that it is the file that was decided. */
 	r = change_result(change,
 			  linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW),
 			  -EEXIST);
@@ -90,9 +90,9 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 static void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t parent, const char *name)
 {
 	_cleanup_change_ struct change change = CHANGE_INIT;
-	int r = change_begin_making(req, parent, name, "link", decide_write, &change);
+	int r = change_begin_create(req, parent, name, "link", decide_write, &change);
 
-	reply_made(req, &change, r < 0 ? r : link_file(req, id, &change));
+	reply_new_entry(req, &change, r < 0 ? r : link_file(req, id, &change));
 }
 
 static int remove_name(const struct change *change, int flags)
@@ -106,14 +106,14 @@ static int remove_name(const struct change *change, int flags)
 		return r;
 	/* After a crash, a file that the host has made there since is not the one that was meant. */
 	if (!channel_resumed(view) ||
-	    (node && host_stat(change->dir_fd, change->name, &stat) == 0 && locate_is_same(node, &stat))) {
+	    (node && host_stat(change->dir_fd, change->name, &stat) == 0 && node_has_identity(node, &stat))) {
 		change_hold_directory(change, node);
 		channel_begin(view, 0, 0);
 		r = change_result(change, unlinkat(change->dir_fd, change->name, flags), -ENOENT);
 	}
 	if (r == 0 && node) {
 		node->removed = true;
-		refresh_retire(view, node);
+		node_retire(view, node);
 	}
 	return r;
 }

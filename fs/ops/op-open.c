@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "cache/attributes.h"
+#include "cache/lifetime.h"
 #include "channel/channel.h"
 #include "channel/negotiate.h"
 #include "nodes/descriptors.h"
@@ -14,14 +15,14 @@ static bool writes(int flags)
 	return need_for_open(flags) == NEED_WRITE;
 }
 
-/* A cached descriptor may be older than the file's mode, so it proves nothing. */
+/* A cached descriptor may be older than the file's mode, so the file is opened again. */
 static int check_readable(struct view *view, struct node *node)
 {
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 
 	if (node->synthetic || descriptor_find(view, node, DESCRIPTOR_CACHE) < 0)
-		return descriptor_for_reading(view, node);
+		return locate_reading_fd(view, node);
 	fd = locate_file(view, node, O_RDONLY, &stat);
 	return fd < 0 ? fd : 0;
 }
@@ -47,22 +48,22 @@ static int open_for_reading(struct target *target, struct fuse_file_info *file)
 }
 
 /* The kernel wants every open file of an inode to be of one kind, with one backing file. */
-static void choose_path(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
+static void choose_io_mode(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
 {
 	struct view *view = target->view;
 	struct node *node = target->node;
-	enum private_part part = locks_private_part(target);
+	enum db_part part = locks_db_part(target);
 
 	if (!node->backing_id && !node->opened_cached)
 		node->backing_id = backing_open(view, fd);
-	view->reply_backing_id = node->backing_id;
+	channel_reply_with_passthrough(view, node->backing_id);
 	if (node->backing_id)
 		return;
 	node->opened_cached = true;
 	/* The host writes these between the session's transactions. -shm has to be mapped, so it is only read anew. */
-	file->direct_io = part != PRIVATE_NOT && part != PRIVATE_INDEX;
-	file->keep_cache = part == PRIVATE_NOT && stat->st.st_nlink == 1 && !node->linked;
-	view->shared->descriptors[fd].owner = part == PRIVATE_INDEX;
+	file->direct_io = part != DB_PART_NONE && part != DB_PART_SHM;
+	file->keep_cache = part == DB_PART_NONE && stat->st.st_nlink == 1 && !node->linked;
+	view->shared->descriptors[fd].is_sqlite_shm = part == DB_PART_SHM;
 }
 
 /* Takes over `fd`. */
@@ -77,13 +78,13 @@ static int add_handle(struct target *target, int fd, const struct host_stat *sta
 		close_fd(&fd);
 		return -errno;
 	}
-	descriptor_add(
-		view, target->node, fd,
-		&(struct descriptor){.kind = DESCRIPTOR_HANDLE, .serial = channel_serial(view), .flags = file->flags});
+	descriptor_add(view, target->node, fd,
+		       &(struct descriptor){
+			       .kind = DESCRIPTOR_HANDLE, .serial = channel_serial(view), .open_flags = file->flags});
 	file->fh = handle_pack(channel_serial(view), fd);
 	/* FLUSH is how the kernel releases a process's locks at close(). For a reader, RELEASE is soon enough. */
 	file->noflush = !writes(file->flags);
-	choose_path(target, fd, stat, file);
+	choose_io_mode(target, fd, stat, file);
 	return 0;
 }
 
@@ -115,7 +116,7 @@ static void release(struct view *view, struct node *node, uint64_t fh)
 		shared_barrier();
 		backing_close(view, backing_id);
 	}
-	view_collect(view, node);
+	node_collect(view, node);
 }
 
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
@@ -176,7 +177,7 @@ static int create(fuse_req_t req, const struct change *change, mode_t mode, stru
 		ret->attr.st_size = 0;
 	r = fd < 0 ? open_handle(&target, file) : add_handle(&target, take_fd(&fd), &entry.stat, file);
 	if (r < 0)
-		view_forget(view, target.node, 1);
+		node_forget(view, target.node, 1);
 	return r;
 }
 
@@ -184,7 +185,7 @@ static void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
 {
 	_cleanup_change_ struct change change = CHANGE_INIT;
 	struct fuse_entry_param entry = {0};
-	int r = change_begin_making(req, parent, name, "create", decide_write, &change);
+	int r = change_begin_create(req, parent, name, "create", decide_write, &change);
 
 	if (r == 0)
 		r = create(req, &change, mode, file, &entry);
@@ -194,7 +195,7 @@ static void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
 		struct node *node = node_get(&change.parent.view->nodes, entry.ino);
 
 		release(change.parent.view, node, file->fh);
-		view_forget(change.parent.view, node, 1);
+		node_forget(change.parent.view, node, 1);
 	}
 }
 

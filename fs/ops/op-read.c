@@ -1,4 +1,6 @@
 /* Content: READ, READLINK and LSEEK. */
+#include "ops/op-read.h"
+
 #include <fcntl.h>
 
 #include "base/alloc.h"
@@ -6,9 +8,28 @@
 #include "cache/prefetch.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
-#include "ops/ops.h"
 
-/* ENOSYS ends these messages for the whole connection, which is what makes a read-only view as fast as it is. */
+struct reads {
+	char *buffer; /* READ_LIMIT bytes, or NULL while the view is idle */
+};
+
+void reads_attach(struct view *view)
+{
+	view->reads = xcalloc(1, sizeof(*view->reads));
+}
+
+void reads_release_memory(struct view *view)
+{
+	free(TAKE(view->reads->buffer));
+}
+
+void reads_detach(struct view *view)
+{
+	reads_release_memory(view);
+	free(TAKE(view->reads));
+}
+
+/* After ENOSYS the kernel sends no more FUSE_OPEN or FUSE_FLUSH, so a cached file is read with no request. */
 static void op_open_never(fuse_req_t req, _unused_ fuse_ino_t id, _unused_ struct fuse_file_info *file)
 {
 	ops_reply(req, -ENOSYS);
@@ -26,9 +47,9 @@ int ops_reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 	if (r < 0)
 		return r;
 	r = descriptor_of_handle(ret->view, file->fh);
-	if (r >= 0 && (ret->view->shared->descriptors[r].flags & O_ACCMODE) != O_WRONLY)
+	if (r >= 0 && (ret->view->shared->descriptors[r].open_flags & O_ACCMODE) != O_WRONLY)
 		return r;
-	return ops_host_result(ret, "read", NULL, descriptor_for_reading(ret->view, ret->node));
+	return ops_host_result(ret, "read", NULL, locate_reading_fd(ret->view, ret->node));
 }
 
 static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file)
@@ -38,19 +59,19 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	struct view *view = target.view;
 	size_t done = 0;
 
-	if (!view->read_buffer)
-		view->read_buffer = xrealloc(NULL, READ_LIMIT, 1);
+	if (!view->reads->buffer)
+		view->reads->buffer = xrealloc(NULL, READ_LIMIT, 1);
 	/* The kernel takes a short answer for the end of the file, so a failure part of the way is a failure. */
 	while (got >= 0 && done < size &&
-	       (got = negative_errno(pread(fd, view->read_buffer + done, size - done, offset + (off_t)done))) > 0)
+	       (got = negative_errno(pread(fd, view->reads->buffer + done, size - done, offset + (off_t)done))) > 0)
 		done += (size_t)got;
 	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
 	if (got >= 0 && offset == 0 && !target.node->synthetic)
-		prefetch_after(&target);
+		prefetch_after(view, target.node, target.decision.access);
 	if (got < 0)
 		ops_reply(req, got);
 	else
-		fuse_reply_buf(req, view->read_buffer, done);
+		fuse_reply_buf(req, view->reads->buffer, done);
 }
 
 static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fuse_file_info *file)
@@ -83,7 +104,7 @@ static int read_link(struct target *target, char **ret_text)
 	return *ret_text ? 0 : negative_errno(-1);
 }
 
-/* Only the text goes to the kernel, which looks its target up in the view: so a link is judged where it leads. */
+/* Only the text goes to the kernel, which looks its target up in the view: so a link is decided where it leads. */
 static void op_readlink(fuse_req_t req, fuse_ino_t id)
 {
 	_cleanup_free_ char *text = NULL;

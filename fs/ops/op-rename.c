@@ -1,13 +1,13 @@
-/* RENAME. It is the one operation that changes what many paths mean, so it is judged by what it would carry along. */
+/* RENAME. It is the one operation that changes what many paths mean, so it is decided by what it would carry along. */
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "cache/refresh.h"
+#include "cache/lifetime.h"
+#include "cache/listing.h"
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
-#include "ops/listing.h"
 
 struct end {
 	struct change change;
@@ -20,8 +20,8 @@ static int may_move(const struct end *from, const struct end *to, mode_t type)
 	return decide_move(&from->change.decision, &to->change.parent.decision, &to->change.decision, type);
 }
 
-/* Judges by what the host has there, which must also be what the kernel thinks that it is moving. */
-static int judge(struct end *from, const struct end *to)
+/* Decides by what the host has there, which must also be what the kernel thinks that it is moving. */
+static int check_move(struct end *from, const struct end *to)
 {
 	int r = host_stat(from->change.dir_fd, from->change.name, &from->stat);
 
@@ -29,17 +29,17 @@ static int judge(struct end *from, const struct end *to)
 		return r == -EDEADLK ? -EACCES : r;
 	if (!from->node || from->node->type != (from->stat.st.st_mode & S_IFMT))
 		return -ESTALE;
-	if (!S_ISDIR(from->node->type) && !locate_is_same(from->node, &from->stat))
+	if (!S_ISDIR(from->node->type) && !node_has_identity(from->node, &from->stat))
 		return -ESTALE;
 	/* The host has replaced the directory. Once the node is moved, the unread event will no longer find it. */
-	if (!locate_is_same(from->node, &from->stat))
+	if (!node_has_identity(from->node, &from->stat))
 		watch_drop(from->change.parent.view, from->node);
-	locate_remember(from->node, &from->stat);
-	return change_judge(&from->change, may_move(from, to, from->node->type));
+	node_set_identity(from->node, &from->stat);
+	return change_log_refusal(&from->change, may_move(from, to, from->node->type));
 }
 
-/* Another session with the same grant can swap a file for a directory or a link between the judging and the rename. */
-static bool arrived_as_judged(const struct end *from, const struct end *to)
+/* Another session with the same grant can swap a file for a directory or a link between the decision and the rename. */
+static bool moved_as_decided(const struct end *from, const struct end *to)
 {
 	struct host_stat stat;
 
@@ -52,10 +52,10 @@ static int rename_on_host(struct end *from, struct end *to, unsigned flags)
 {
 	struct view *view = from->change.parent.view;
 	bool exchange = flags & RENAME_EXCHANGE;
-	int r = judge(from, to);
+	int r = check_move(from, to);
 
 	if (r == 0 && exchange)
-		r = judge(to, from);
+		r = check_move(to, from);
 	if (r < 0)
 		return r;
 	if (!exchange)
@@ -63,13 +63,13 @@ static int rename_on_host(struct end *from, struct end *to, unsigned flags)
 	channel_begin(view, node_id(&view->nodes, from->node), to->node ? node_id(&view->nodes, to->node) : 0);
 	if (renameat2(from->change.dir_fd, from->change.name, to->change.dir_fd, to->change.name, flags) < 0)
 		return ops_host_result(&from->change.parent, "rename", from->change.name, -errno);
-	if (!arrived_as_judged(from, to) || (exchange && !arrived_as_judged(to, from))) {
+	if (!moved_as_decided(from, to) || (exchange && !moved_as_decided(to, from))) {
 		renameat2(to->change.dir_fd, to->change.name, from->change.dir_fd, from->change.name,
 			  flags & RENAME_EXCHANGE);
-		return change_judge(&from->change, -EACCES);
+		return change_log_refusal(&from->change, -EACCES);
 	}
 	/* Between two links of one file a rename does nothing, and raises no event. */
-	if (!to->node || !locate_is_same(to->node, &from->stat)) {
+	if (!to->node || !node_has_identity(to->node, &from->stat)) {
 		watch_expect(from->change.parent.node, 1);
 		watch_expect(to->change.parent.node, 1);
 	}
@@ -82,7 +82,8 @@ static bool was_renamed(struct view *view, struct end *from, struct end *to)
 	const uint64_t *intent = channel_resumed(view);
 	struct node *moved = intent ? node_get(&view->nodes, intent[0]) : NULL;
 
-	if (!moved || host_stat(to->change.dir_fd, to->change.name, &to->stat) < 0 || !locate_is_same(moved, &to->stat))
+	if (!moved || host_stat(to->change.dir_fd, to->change.name, &to->stat) < 0 ||
+	    !node_has_identity(moved, &to->stat))
 		return false;
 	from->node = moved;
 	to->node = node_get(&view->nodes, intent[1]);
@@ -95,7 +96,7 @@ static void move_node(struct view *view, struct node *node, const struct change 
 	struct node *missing = node_find(&view->nodes, to->parent.node, to->name);
 
 	if (missing && missing != node)
-		refresh_retire(view, missing);
+		node_retire(view, missing);
 	node_move(&view->nodes, node, to->parent.node, to->name);
 	listing_drop(view, old_parent);
 	listing_drop(view, to->parent.node);
@@ -122,7 +123,7 @@ static int rename_and_move(struct end *from, struct end *to, unsigned flags)
 		node_detach(&view->nodes, to->node);
 	} else if (to->node) {
 		to->node->removed = true;
-		refresh_retire(view, to->node);
+		node_retire(view, to->node);
 	}
 	move_node(view, from->node, &to->change);
 	if (to->node && (flags & RENAME_EXCHANGE))
@@ -137,7 +138,7 @@ static void op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
 	int r = change_begin(req, parent, name, "rename", decide_remove, &from.change);
 
 	if (r == 0)
-		r = change_begin_making(req, new_parent, new_name, "rename", decide_remove, &to.change);
+		r = change_begin_create(req, new_parent, new_name, "rename", decide_remove, &to.change);
 	if (r == 0)
 		r = decide_rename_flags(flags);
 	if (r == 0)

@@ -1,23 +1,15 @@
 #include "ops/ops.h"
 
+#include "cache/lifetime.h"
 #include "nodes/locate.h"
+#include "nodes/refusals.h"
 
-struct fuse_lowlevel_ops ops_table(const struct view *view)
+int ops_refuse(struct view *view, const char *op, const struct node *node, const char *name, int error,
+	       enum reason reason, const struct rule *rule)
 {
-	struct fuse_lowlevel_ops ops = {0};
-
-	ops_add_lookup(&ops);
-	ops_add_read(&ops);
-	ops_add_list(&ops);
-	ops_add_xattr(&ops);
-	if (view->writable) {
-		ops_add_open(&ops);
-		ops_add_write(&ops);
-		ops_add_names(&ops);
-		ops_add_rename(&ops);
-		ops_add_lock(&ops);
-	}
-	return ops;
+	if (!rule_is_unlogged(rule))
+		refusals_add(view->refusals, op, locate_path(view, node, name), -error, reason, rule);
+	return error;
 }
 
 int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed, struct target *ret)
@@ -33,19 +25,18 @@ int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed, 
 	r = decide_node(&ret->decision, needed, ret->node->type, ret->node->synthetic, &reason);
 	if (r == 0 || reason == REASON_MISSING)
 		return r;
-	return view_refuse(ret->view, op, ret->node, NULL, r, reason, ret->decision.rule);
+	return ops_refuse(ret->view, op, ret->node, NULL, r, reason, ret->decision.rule);
 }
 
 int ops_host_result(const struct target *target, const char *op, const char *name, int result)
 {
 	if (result != -EACCES)
 		return result;
-	return view_refuse(target->view, op, target->node, name, result, REASON_HOST_PERMISSIONS,
-			   target->decision.rule);
+	return ops_refuse(target->view, op, target->node, name, result, REASON_HOST_PERMISSIONS, target->decision.rule);
 }
 
 void ops_reply_entry(fuse_req_t req, struct view *view, const struct fuse_entry_param *entry)
 {
 	if (fuse_reply_entry(req, entry) == -ENOENT && entry->ino)
-		view_forget(view, node_get(&view->nodes, entry->ino), 1);
+		node_forget(view, node_get(&view->nodes, entry->ino), 1);
 }

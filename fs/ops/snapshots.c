@@ -6,16 +6,28 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cache/attributes.h"
+#include "cache/lifetime.h"
 #include "cache/notices.h"
-#include "cache/refresh.h"
+#include "cache/watch.h"
 #include "channel/channel.h"
+#include "channel/jobs.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "nodes/refusals.h"
 #include "projection/projection.h"
 
 /* A snapshot that has outlived this many workers is taken to be what kills them, and is tried only now and then. */
 #define UNFINISHED_LIMIT 5
 #define GIVE_UP_FOR (5 * SECOND)
+
+/* Of all snapshots only the projection's is kept between lookups, because it is slow to make. */
+struct snapshots {
+	int fd, error; /* the current one, or the negative errno of a lookup */
+	char *cause;
+	uint64_t version, source; /* of the snapshot, and of the store that it was made from */
+	int64_t started;          /* when its making began */
+	bool building, obsolete;  /* obsolete: it was made under another policy */
+};
 
 struct build {
 	struct job job;
@@ -27,6 +39,25 @@ struct build {
 	struct projected result;
 };
 
+void snapshots_attach(struct view *view)
+{
+	view->snapshots = xcalloc(1, sizeof(*view->snapshots));
+	view->snapshots->fd = -1;
+}
+
+void snapshots_detach(struct view *view)
+{
+	close_fd(&view->snapshots->fd);
+	free(view->snapshots->cause);
+	free(TAKE(view->snapshots));
+}
+
+int snapshot_projection_error(const struct view *view, const char **ret_cause)
+{
+	*ret_cause = view->snapshots->cause;
+	return view->snapshots->error;
+}
+
 static void run_build(struct job *job)
 {
 	struct build *build = (struct build *)job;
@@ -37,7 +68,7 @@ static void run_build(struct job *job)
 static void finish_build(struct job *job)
 {
 	struct build *build = (struct build *)job;
-	struct projection *projection = &build->view->projection;
+	struct snapshots *projection = build->view->snapshots;
 
 	projection->building = false;
 	build->view->shared->unfinished_builds = 0;
@@ -61,7 +92,7 @@ static void finish_build(struct job *job)
 /* Otherwise the lookup that waits would start it again in each new worker, for good or until the view is dead. */
 static void give_up(struct view *view)
 {
-	struct projection *projection = &view->projection;
+	struct snapshots *projection = view->snapshots;
 
 	view->shared->unfinished_builds = UNFINISHED_LIMIT - 1;
 	free(projection->cause);
@@ -72,13 +103,13 @@ static void give_up(struct view *view)
 
 bool snapshot_projection_ready(struct view *view, int64_t moment)
 {
-	struct projection *projection = &view->projection;
+	struct snapshots *projection = view->snapshots;
 	_cleanup_free_ char *path = NULL;
 	struct build *build;
 
 	if (!view->rules->db_position || policy_has_db_mode(view->rules->spec.policy, "private"))
 		return true;
-	/* Not even a look while it is being made: closing any descriptor of the store drops SQLite's locks on it. */
+	/* Do not open the store during a build: closing any descriptor of the store drops SQLite's locks on it. */
 	if (projection->building)
 		return false;
 	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT)
@@ -104,9 +135,9 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 
 void snapshot_reset_projection(struct view *view)
 {
-	view->projection.source = 0;
-	view->projection.started = 0;
-	view->projection.obsolete = true;
+	view->snapshots->source = 0;
+	view->snapshots->started = 0;
+	view->snapshots->obsolete = true;
 	view->shared->unfinished_builds = 0;
 	node_foreach (node, &view->nodes) {
 		if (node->synthetic == SYNTHETIC_PROJECTION) {
@@ -125,7 +156,7 @@ static int render(struct view *view, enum synthetic_kind synthetic)
 	size_t i;
 
 	if (synthetic == SYNTHETIC_PROJECTION)
-		return negative_errno(fcntl(view->projection.fd, F_DUPFD_CLOEXEC, 0));
+		return negative_errno(fcntl(view->snapshots->fd, F_DUPFD_CLOEXEC, 0));
 	if (synthetic == SYNTHETIC_SESSION_JSON) {
 		value = json_pack("{s:s, s:I, s:s, s:o, s:o, s:o}", "session", rules->spec.session, "generation",
 				  json_get_integer(rules->spec.json, "generation"), "policy_digest", rules->spec.digest,
@@ -147,9 +178,9 @@ static int render(struct view *view, enum synthetic_kind synthetic)
 static uint64_t version_of(const struct view *view, const struct view_entry *entry)
 {
 	if (entry->synthetic == SYNTHETIC_PROJECTION)
-		return view->projection.version;
+		return view->snapshots->version;
 	if (entry->synthetic == SYNTHETIC_SESSION_JSON)
-		return (uint64_t)view->rules_made;
+		return (uint64_t)watch_rules_version(view);
 	if (entry->synthetic == SYNTHETIC_DENIALS)
 		return view->shared->log_total - view->shared->log_dropped + 1;
 	return host_stat_is_racy(&entry->stat) ? 0 : host_stat_hash(&entry->stat);
@@ -172,15 +203,15 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 
 	if (entry->synthetic == SYNTHETIC_PROJECTION && !snapshot_projection_ready(view, channel_arrival(view)))
 		return channel_park(view, false) ? -EINPROGRESS : -EAGAIN;
-	if (entry->synthetic == SYNTHETIC_PROJECTION && view->projection.error)
-		return view->projection.error;
-	if (held < 0 || !node->signature || node->signature != version_of(view, entry)) {
+	if (entry->synthetic == SYNTHETIC_PROJECTION && view->snapshots->error)
+		return view->snapshots->error;
+	if (held < 0 || !node->content_version || node->content_version != version_of(view, entry)) {
 		held = fd =
 			entry->synthetic ? render(view, entry->synthetic) : open_manifest(view, parent, name, entry);
 		if (fd < 0 && (entry->synthetic || fd != -EACCES))
 			return fd;
 		if (node && !S_ISDIR(node->type))
-			refresh_retire(view, node);
+			node_retire(view, node);
 	}
 	r = held < 0 ? 0 : host_stat(held, "", &entry->stat);
 	if (r < 0)
@@ -188,9 +219,10 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 	node = attributes_publish(view, parent, name, decision, entry, ret);
 	if (!node)
 		return -ENFILE;
-	node->signature = version_of(view, entry);
+	node->content_version = version_of(view, entry);
 	descriptor_add(view, node, take_fd(&fd),
-		       &(struct descriptor){(uint64_t)entry->stat.st.st_size, channel_serial(view),
+		       &(struct descriptor){.snapshot_size = (uint64_t)entry->stat.st.st_size,
+					    .serial = channel_serial(view),
 					    .kind = entry->synthetic ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
 	return 0;
 }

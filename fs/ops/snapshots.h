@@ -6,7 +6,10 @@
 
 #include <fuse_lowlevel.h>
 
-#include "server/view.h"
+#include "nodes/view.h"
+
+void snapshots_attach(struct view *view);
+void snapshots_detach(struct view *view);
 
 /* Like attributes_publish(). -EINPROGRESS when the request has been parked until a snapshot is ready. */
 int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
@@ -14,5 +17,7 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 
 /* Whether the projection is up to date as of `moment`. If not, its making is under way. */
 bool snapshot_projection_ready(struct view *view, int64_t moment);
+/* 0, or the negative errno that a lookup of it gets, with the cause. */
+int snapshot_projection_error(const struct view *view, const char **ret_cause);
 /* The policy has changed what the projection may hold: no snapshot made so far can be read any more. */
 void snapshot_reset_projection(struct view *view);

@@ -6,7 +6,9 @@
 #include "cache/refresh.h"
 #include "cache/watch.h"
 #include "config.h"
+#include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "nodes/refusals.h"
 #include "ops/snapshots.h"
 #include "server/control.h"
 
@@ -20,9 +22,9 @@ static json_t *failure(enum error_code code, const char *message)
 
 static const char *cache_mode(const struct view *view)
 {
-	if (view->shared->inotify_fd < 0 || !view->watch_count)
+	if (view->shared->inotify_fd < 0 || !watch_count(view))
 		return "timeouts";
-	return view->rules->all_watched && !view->unwatched ? "inotify" : "mixed";
+	return watch_is_complete(view) ? "inotify" : "mixed";
 }
 
 static json_t *describe_server(const struct view *view)
@@ -32,17 +34,17 @@ static json_t *describe_server(const struct view *view)
 	return json_pack("{s:i, s:i, s:i, s:s, s:I, s:I, s:I, s:i, s:I, s:I, s:s, s:b}", "pid", shared->worker_pid,
 			 "layout", SHARED_LAYOUT, "keeper_pid", shared->keeper_pid, "version", ISOVIEW_VERSION,
 			 "restarts", (json_int_t)shared->restarts, "upgrades", (json_int_t)shared->upgrades, "requests",
-			 (json_int_t)shared->requests, "open_handles", view->descriptors_held, "nodes",
-			 (json_int_t)view->nodes.live, "watches", (json_int_t)view->watch_count, "cache",
+			 (json_int_t)shared->requests, "open_handles", descriptors_held(view), "nodes",
+			 (json_int_t)view->nodes.live, "watches", (json_int_t)watch_count(view), "cache",
 			 cache_mode(view), "passthrough", shared->passthrough);
 }
 
 static json_t *describe_db(const struct view *view)
 {
-	const struct projection *projection = &view->projection;
+	const char *cause;
 	const char *mode = json_get_string(json_object_get(view->rules->spec.policy, "session_db"), "mode");
 	_cleanup_free_ char *path = mode ? position_path(view->rules->db_position) : NULL;
-	int error = projection->error;
+	int error = snapshot_projection_error(view, &cause);
 
 	if (!mode)
 		return json_null();
@@ -53,7 +55,7 @@ static json_t *describe_db(const struct view *view)
 			 : error == -ENOENT ? "missing"
 			 : error == -EACCES ? "unreadable"
 					    : "corrupt",
-			 "cause", json_text(text_equal(mode, "private") ? NULL : projection->cause));
+			 "cause", json_text(text_equal(mode, "private") ? NULL : cause));
 }
 
 /* Enough to know that the view lives, and under which policy. It never waits. */
@@ -64,7 +66,7 @@ static json_t *answer_ping(struct view *view, _unused_ struct client *client)
 
 static json_t *answer_status(struct view *view, struct client *client)
 {
-	view->rules_dirty = view->rules_dirty || rules_stale(view->rules, false);
+	watch_check_rules(view, false);
 	refresh_catch_up(view);
 	if (!snapshot_projection_ready(view, client->arrived))
 		return NULL;

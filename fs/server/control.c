@@ -39,7 +39,7 @@ static void admit(struct control *control)
 }
 
 /* Returns whether the client is still waiting. */
-static bool attend(struct view *view, struct client *client, bool readable)
+static bool handle_ready(struct view *view, struct client *client, bool readable)
 {
 	if (readable && (client->request || message_receive(client->fd, &client->request) < 0))
 		return false;
@@ -56,7 +56,7 @@ void control_serve(struct control *control, const struct pollfd *fds)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < control->count; i++) {
-		if (attend(control->view, &control->clients[i], fds[i + 1].revents))
+		if (handle_ready(control->view, &control->clients[i], fds[i + 1].revents))
 			control->clients[kept++] = control->clients[i];
 		else
 			drop(&control->clients[i]);

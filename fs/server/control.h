@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 #define CONTROL_CLIENT_LIMIT 32
 

@@ -29,7 +29,7 @@ struct keeper {
 };
 
 enum outcome {
-	GOES_ON,
+	RUNNING,
 	CLOSED,
 	DEAD
 };
@@ -66,7 +66,7 @@ static enum outcome replace_worker(struct keeper *keeper)
 	int status;
 
 	if (waitpid(keeper->worker, &status, WNOHANG) != keeper->worker)
-		return GOES_ON;
+		return RUNNING;
 	keeper->worker = 0;
 	shared_sweep(keeper->shared);
 	if (process_status(status) == WORKER_UNMOUNTED)
@@ -74,14 +74,14 @@ static enum outcome replace_worker(struct keeper *keeper)
 	if (keeps_crashing(keeper, process_status(status)))
 		return DEAD;
 	keeper->shared->restarts++;
-	return start_worker(keeper) < 0 ? DEAD : GOES_ON;
+	return start_worker(keeper) < 0 ? DEAD : RUNNING;
 }
 
 static void end_worker(struct keeper *keeper)
 {
 	if (keeper->worker <= 0)
 		return;
-	/* Nothing gentler is needed: a worker may die at any moment. */
+	/* SIGKILL is safe: a worker may die at any moment. */
 	kill(keeper->worker, SIGKILL);
 	process_wait(keeper->worker);
 	keeper->worker = 0;
@@ -94,21 +94,21 @@ static enum outcome hand_over(struct keeper *keeper)
 	struct shared *shared = keeper->shared;
 
 	if (!pump_stop(shared))
-		return GOES_ON;
+		return RUNNING;
 	end_worker(keeper);
 	shared->restarts++;
 	shared->descriptors[keeper->signal_fd].kind = DESCRIPTOR_FREE;
 	setup_hand_over(shared);
 	shared_keep(shared, keeper->signal_fd);
-	return start_worker(keeper) < 0 || !pump_start(shared) ? DEAD : GOES_ON;
+	return start_worker(keeper) < 0 || !pump_start(shared) ? DEAD : RUNNING;
 }
 
 static enum outcome keep(struct keeper *keeper)
 {
 	struct pollfd fds[] = {{keeper->signal_fd, POLLIN}, {keeper->shared->lifeline_fd, POLLRDHUP}};
-	enum outcome outcome = GOES_ON;
+	enum outcome outcome = RUNNING;
 
-	while (outcome == GOES_ON) {
+	while (outcome == RUNNING) {
 		struct signalfd_siginfo signal_info;
 
 		if (poll(fds, COUNT_OF(fds), -1) < 0)
@@ -126,7 +126,7 @@ static enum outcome keep(struct keeper *keeper)
  * The last close of an inotify descriptor sleeps for several milliseconds, and `run` waits for this process. Left in
  * flight on a socket that nothing but itself refers to, it is closed by the kernel's collector instead.
  */
-static void abandon_watches(struct shared *shared)
+static void close_inotify_lazily(struct shared *shared)
 {
 	int pair[2];
 
@@ -149,7 +149,7 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	int r;
 
 	end_worker(keeper);
-	abandon_watches(shared);
+	close_inotify_lazily(shared);
 	pump_revoke_all(shared);
 	if (worker_load_spec(shared, &spec) < 0)
 		return EXIT_FAILURE;

@@ -3,13 +3,13 @@ sources = files(
   'confine.c',
   'control.c',
   'keeper.c',
+  'lifecycle.c',
   'mount.c',
   'pump.c',
   'report.c',
   'session-dir.c',
   'setup.c',
   'spin.c',
-  'view.c',
   'worker.c',
 )
 generated = [worker_filter]

@@ -8,10 +8,11 @@
 
 #include "cache/notices.h"
 #include "channel/channel.h"
+#include "channel/jobs.h"
 
-#define ECHO_LIMIT 256
-#define ECHO_TICK (5 * MILLISECOND)
-#define ECHO_TICKS 128
+#define RETRY_LIMIT 256
+#define RETRY_TICK (5 * MILLISECOND)
+#define RETRY_TICKS 128
 #define STOP_LIMIT (5 * SECOND)
 #define REVOKE_LIMIT (5 * SECOND)
 
@@ -19,11 +20,11 @@
  * A notice can overtake the answer that it is about: the kernel then finds nothing to drop, and caches the old answer
  * when the process that asked next runs. So a notice that found nothing is tried again at growing intervals.
  */
-struct echoes {
-	struct echo {
+struct retries {
+	struct retry {
 		struct notice notice;
 		unsigned age;
-	} waiting[ECHO_LIMIT];
+	} waiting[RETRY_LIMIT];
 	unsigned count;
 	int64_t due;
 };
@@ -79,10 +80,10 @@ static void store(struct shared *shared, const struct notice *notice)
 }
 
 /* Clears the parts of the notice that found their target. */
-static void deliver(int fuse_fd, struct notice *notice, bool echo)
+static void deliver(int fuse_fd, struct notice *notice, bool retry)
 {
 	const uint32_t inode = NOTICE_ATTRIBUTES | NOTICE_CONTENT;
-	bool entry_dropped = (notice->what & NOTICE_ENTRY) && drop_entry(fuse_fd, notice, echo) != -ENOENT;
+	bool entry_dropped = (notice->what & NOTICE_ENTRY) && drop_entry(fuse_fd, notice, retry) != -ENOENT;
 
 	if (entry_dropped)
 		notice->what &= inode;
@@ -92,33 +93,34 @@ static void deliver(int fuse_fd, struct notice *notice, bool echo)
 		notice->what &= ~inode;
 }
 
-static void repeat(int fuse_fd, struct echoes *echoes, bool all)
+static void repeat(int fuse_fd, struct retries *retries, bool all)
 {
 	unsigned kept = 0;
 
-	for (unsigned i = 0; i < echoes->count; i++) {
-		struct echo *echo = &echoes->waiting[i];
+	for (unsigned i = 0; i < retries->count; i++) {
+		struct retry *retry = &retries->waiting[i];
 
-		echo->age += !all;
-		if (all || !(echo->age & (echo->age - 1)))
-			deliver(fuse_fd, &echo->notice, true);
+		retry->age += !all;
+		if (all || !(retry->age & (retry->age - 1)))
+			deliver(fuse_fd, &retry->notice, true);
 		/* When there are too many, the older half has had its last try. */
-		if (echo->notice.what && echo->age < ECHO_TICKS && (echoes->count < ECHO_LIMIT || i >= ECHO_LIMIT / 2))
-			echoes->waiting[kept++] = *echo;
+		if (retry->notice.what && retry->age < RETRY_TICKS &&
+		    (retries->count < RETRY_LIMIT || i >= RETRY_LIMIT / 2))
+			retries->waiting[kept++] = *retry;
 	}
-	echoes->count = kept;
+	retries->count = kept;
 	if (!all)
-		echoes->due = clock_now() + ECHO_TICK;
+		retries->due = clock_now() + RETRY_TICK;
 }
 
-static void take(struct shared *shared, struct echoes *echoes, struct notice *notice)
+static void take(struct shared *shared, struct retries *retries, struct notice *notice)
 {
 	if (notice->what & NOTICE_STORE) {
 		store(shared, notice);
 		return;
 	}
 	if (notice->barrier) {
-		repeat(shared->fuse_fd, echoes, true);
+		repeat(shared->fuse_fd, retries, true);
 		shared->acknowledged = notice->barrier;
 		eventfd_write(shared->acknowledge_fd, 1);
 		return;
@@ -126,32 +128,32 @@ static void take(struct shared *shared, struct echoes *echoes, struct notice *no
 	deliver(shared->fuse_fd, notice, false);
 	if (!notice->what)
 		return;
-	if (echoes->count == ECHO_LIMIT)
-		repeat(shared->fuse_fd, echoes, true);
-	if (!echoes->count)
-		echoes->due = clock_now() + ECHO_TICK;
-	echoes->waiting[echoes->count++] = (struct echo){*notice, 0};
+	if (retries->count == RETRY_LIMIT)
+		repeat(shared->fuse_fd, retries, true);
+	if (!retries->count)
+		retries->due = clock_now() + RETRY_TICK;
+	retries->waiting[retries->count++] = (struct retry){*notice, 0};
 }
 
 static void *pump(void *data)
 {
-	static struct echoes echoes;
+	static struct retries retries;
 	struct shared *shared = data;
 	struct notice batch[PIPE_BUF / sizeof(struct notice)];
 
 	for (;;) {
 		ssize_t got;
 
-		if (echoes.count &&
-		    (clock_now() >= echoes.due || clock_wait_readable(shared->notice_fds[0], echoes.due) < 0)) {
-			repeat(shared->fuse_fd, &echoes, false);
+		if (retries.count &&
+		    (clock_now() >= retries.due || clock_wait_readable(shared->notice_fds[0], retries.due) < 0)) {
+			repeat(shared->fuse_fd, &retries, false);
 			continue;
 		}
 		got = read(shared->notice_fds[0], batch, sizeof(batch));
 		if (got == 0 || (got < 0 && errno != EINTR))
 			return NULL;
 		for (ssize_t i = 0; i < got / (ssize_t)sizeof(*batch); i++)
-			take(shared, &echoes, &batch[i]);
+			take(shared, &retries, &batch[i]);
 		if (atomic_compare_exchange_strong(&pump_state, &(int){PUMP_STOPPING}, PUMP_STOPPED))
 			return NULL;
 	}

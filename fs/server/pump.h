@@ -1,5 +1,5 @@
 /*
- * The thread that delivers a worker's notices (view/notices.h) to the kernel. It lives in the keeper: a delivery can
+ * The thread that delivers a worker's notices (cache/notices.h) to the kernel. It lives in the keeper: a delivery can
  * wait, unkillably, for a request to be answered, and a dead worker with such a thread could not be replaced.
  * It allocates nothing, so that the keeper may copy itself into a new worker at any moment.
  */

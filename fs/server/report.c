@@ -1,6 +1,8 @@
 #include "server/report.h"
 
 #include "base/alloc.h"
+#include "channel/jobs.h"
+#include "nodes/refusals.h"
 
 #define INTERVAL (2 * SECOND)
 

@@ -1,7 +1,7 @@
 /* Writing a view's refusals and counters to state.db, away from the request path. */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 struct reporter {
 	struct view *view;

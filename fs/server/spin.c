@@ -29,7 +29,7 @@ int spin_for(struct spin *spin, int (*attempt)(void *data), void *data)
 	while (r == -EAGAIN && (now = clock_now()) - start < SPIN)
 		r = attempt(data);
 	spin->misses = r == -EAGAIN ? spin->misses + 1 : 0;
-	/* Far past its time, this thread was put aside for another. */
+	/* A spin that overran this far was preempted. */
 	if (spin->misses >= MISS_LIMIT || now - start > 10 * SPIN)
 		pause_spinning(spin, now);
 	return r;

@@ -7,17 +7,20 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "cache/notices.h"
 #include "cache/watch.h"
 #include "channel/channel.h"
+#include "channel/jobs.h"
 #include "server/confine.h"
 #include "server/control.h"
+#include "server/lifecycle.h"
 #include "server/pump.h"
 #include "server/report.h"
 #include "server/spin.h"
 
 /* The longest that a stream of requests keeps events and the operator waiting. */
 #define BURST MILLISECOND
-#define REST_AFTER (3 * SECOND)
+#define IDLE_AFTER (3 * SECOND)
 
 enum {
 	POLL_FUSE,
@@ -35,7 +38,7 @@ struct worker {
 	struct reporter reporter;
 	int signal_fd;
 	struct spin spin;
-	int64_t rest_at;
+	int64_t idle_at;
 	bool orphaned;
 };
 
@@ -72,7 +75,7 @@ static void wait_for_work(struct worker *worker, struct pollfd *fds, bool busy)
 {
 	struct view *view = worker->view;
 	const struct shared *shared = view->shared;
-	int64_t due = earliest(earliest(view_housekeep(view), reporter_step(&worker->reporter)), worker->rest_at);
+	int64_t due = earliest(earliest(view_run_due_work(view), reporter_step(&worker->reporter)), worker->idle_at);
 	int64_t now = clock_now(), events_due = watch_due(view) > now ? watch_due(view) : 0;
 	struct timespec timeout;
 
@@ -83,12 +86,12 @@ static void wait_for_work(struct worker *worker, struct pollfd *fds, bool busy)
 	fds[POLL_INOTIFY] = (struct pollfd){events_due ? -1 : shared->inotify_fd, POLLIN};
 	fds[POLL_JOBS] = (struct pollfd){jobs_fd(view->jobs), POLLIN};
 	fds[POLL_ACKNOWLEDGE] = (struct pollfd){shared->acknowledge_fd, POLLIN};
-	fds[POLL_NOTICES] = (struct pollfd){queue_length(&view->notices) ? shared->notice_fds[1] : -1, POLLOUT};
+	fds[POLL_NOTICES] = (struct pollfd){notices_pending(view) ? shared->notice_fds[1] : -1, POLLOUT};
 	fds[POLL_SIGNALS] = (struct pollfd){worker->signal_fd, POLLIN};
 	ppoll(fds, POLL_CONTROL + control_poll_fds(&worker->control, fds + POLL_CONTROL), due ? &timeout : NULL, NULL);
 }
 
-static void attend(struct worker *worker, const struct pollfd *fds)
+static void handle_ready(struct worker *worker, const struct pollfd *fds)
 {
 	struct view *view = worker->view;
 	eventfd_t count;
@@ -101,10 +104,10 @@ static void attend(struct worker *worker, const struct pollfd *fds)
 		channel_wake(view);
 	control_serve(&worker->control, fds + POLL_CONTROL);
 	if (fds[POLL_FUSE].revents || fds[POLL_JOBS].revents || fds[POLL_CONTROL].revents) {
-		worker->rest_at = clock_now() + REST_AFTER;
-	} else if (worker->rest_at && clock_now() >= worker->rest_at) {
-		view_rest(view);
-		worker->rest_at = 0;
+		worker->idle_at = clock_now() + IDLE_AFTER;
+	} else if (worker->idle_at && clock_now() >= worker->idle_at) {
+		view_release_memory(view);
+		worker->idle_at = 0;
 	}
 }
 
@@ -112,7 +115,7 @@ static int take_signal(struct worker *worker)
 {
 	struct signalfd_siginfo signal_info = {0};
 
-	/* The keeper never sends SIGTERM: in its name, that is the kernel reporting its death. */
+	/* The keeper never sends SIGTERM, so one with its pid is PR_SET_PDEATHSIG reporting its death. */
 	worker->orphaned = read(worker->signal_fd, &signal_info, sizeof(signal_info)) > 0 &&
 			   (pid_t)signal_info.ssi_pid == worker->view->shared->keeper_pid;
 	return WORKER_FAILED;
@@ -126,7 +129,7 @@ static int serve(struct worker *worker)
 		wait_for_work(worker, fds, r == 0);
 		if (fds[POLL_SIGNALS].revents)
 			return take_signal(worker);
-		attend(worker, fds);
+		handle_ready(worker, fds);
 	}
 	return WORKER_UNMOUNTED;
 }
@@ -154,7 +157,7 @@ int worker_main(struct shared *shared)
 	shared->worker_pid = getpid();
 	worker.view = worker.control.view = worker.reporter.view = view_new(shared, &spec);
 	worker.reporter.saved_total = shared->restarts || shared->upgrades ? 0 : shared->log_total;
-	worker.rest_at = clock_now() + REST_AFTER;
+	worker.idle_at = clock_now() + IDLE_AFTER;
 	status = serve(&worker);
 	/* Without its keeper nothing would keep the kernel's cache true, so the view ends here. */
 	if (worker.orphaned) {

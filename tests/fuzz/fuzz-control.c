@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "channel/jobs.h"
 #include "server/control.h"
+#include "server/lifecycle.h"
 #include "target.h"
 
 static struct view *start_view(void)

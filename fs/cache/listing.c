@@ -1,4 +1,4 @@
-#include "ops/listing.h"
+#include "cache/listing.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -6,6 +6,12 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "nodes/locate.h"
+
+#define LISTING_CACHE_SIZE 8
+
+struct listings {
+	struct listing *recent[LISTING_CACHE_SIZE]; /* the latest first */
+};
 
 static void listing_free(struct listing *listing)
 {
@@ -19,8 +25,19 @@ static void listing_free(struct listing *listing)
 void listing_drop(struct view *view, const struct node *directory)
 {
 	for (size_t i = 0; i < LISTING_CACHE_SIZE; i++)
-		if (view->listings[i] && (!directory || view->listings[i]->directory == directory))
-			listing_free(TAKE(view->listings[i]));
+		if (view->listings->recent[i] && (!directory || view->listings->recent[i]->directory == directory))
+			listing_free(TAKE(view->listings->recent[i]));
+}
+
+void listings_attach(struct view *view)
+{
+	view->listings = xcalloc(1, sizeof(*view->listings));
+}
+
+void listings_detach(struct view *view)
+{
+	listing_drop(view, NULL);
+	free(TAKE(view->listings));
 }
 
 static void add(struct listing *listing, const char *name, uint8_t type)
@@ -84,7 +101,7 @@ static int add_host_names(struct view *view, struct listing *listing, const stru
 		decide_child(view->rules->tree, decision, entry->d_name, &child);
 		from = decide_listing(&child);
 		if (from == LISTED_IF_GRANT_BENEATH) {
-			listing->speculative = true;
+			listing->unwatched_inputs = true;
 			if (!leads_to_match(view->rules, &child, fd, entry->d_name))
 				continue;
 		}
@@ -123,7 +140,7 @@ static int build(struct view *view, struct listing *listing, const struct decisi
 
 	if (real || decision_leads_to_pattern_grant(decision))
 		r = add_host_names(view, listing, decision);
-	/* A made-up directory need not exist on the host. Any other failure must not pass for an empty listing. */
+	/* A synthetic directory need not exist on the host. Any other failure must not pass for an empty listing. */
 	if (r < 0 && (real || (r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EACCES && r != -EDEADLK)))
 		return r;
 	add_named(view, listing, decision);
@@ -139,8 +156,8 @@ int listing_get(struct view *view, struct node *directory, const struct decision
 	int r;
 
 	for (size_t i = 0; !anew && i < LISTING_CACHE_SIZE; i++) {
-		if (view->listings[i] && view->listings[i]->directory == directory) {
-			*ret = view->listings[i];
+		if (view->listings->recent[i] && view->listings->recent[i]->directory == directory) {
+			*ret = view->listings->recent[i];
 			return 0;
 		}
 	}
@@ -152,9 +169,10 @@ int listing_get(struct view *view, struct node *directory, const struct decision
 		listing_free(listing);
 		return r;
 	}
-	listing_free(view->listings[LISTING_CACHE_SIZE - 1]);
-	memmove(view->listings + 1, view->listings, (LISTING_CACHE_SIZE - 1) * sizeof(struct listing *));
-	*ret = view->listings[0] = listing;
+	listing_free(view->listings->recent[LISTING_CACHE_SIZE - 1]);
+	memmove(view->listings->recent + 1, view->listings->recent,
+		(LISTING_CACHE_SIZE - 1) * sizeof(struct listing *));
+	*ret = view->listings->recent[0] = listing;
 	return 0;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "server/view.h"
+#include "nodes/view.h"
 
 /* "." and ".." come first. */
 #define LISTING_FIRST_OFFSET 3
@@ -18,10 +18,13 @@ struct listing {
 		uint8_t type; /* DT_ */
 	} * entries;
 	size_t count;
-	bool speculative; /* it depends on what lies deeper, where nothing is watched */
+	bool unwatched_inputs; /* it depends on what lies deeper, where nothing is watched */
 };
 
-/* The names that the policy shows; some may turn out not to exist. It stays the view's. */
+void listings_attach(struct view *view);
+void listings_detach(struct view *view);
+
+/* The names that the policy shows; some may turn out not to exist. The caller must not free it. */
 int listing_get(struct view *view, struct node *directory, const struct decision *decision, bool anew,
 		struct listing **ret);
 /* The index of the first entry after `offset`. */

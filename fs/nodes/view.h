@@ -1,0 +1,41 @@
+/*
+ * What the modules of a worker have in common: the node table, the rules in force, and facts that never change. Each
+ * module's own state is behind a pointer whose type only its .c file defines. server/lifecycle.h puts a view together.
+ *
+ * One thread uses a view and serves one request at a time. So there are no locks, no two changes of one session can
+ * race, and at most one is half done when the worker dies.
+ */
+#pragma once
+
+#include "access/ownership.h"
+#include "access/permit.h"
+#include "base/clock.h"
+#include "nodes/nodes.h"
+#include "rules/probe.h"
+
+struct view {
+	struct shared *shared;
+	struct nodes nodes;
+	struct rules *rules; /* only cache/refresh.c replaces them */
+
+	int root_fd; /* the host's root directory */
+	dev_t root_device;
+	bool writable;            /* it is mounted read-write, so the kernel sends FUSE_OPEN */
+	bool kernel_checks_modes; /* it is mounted with default_permissions */
+	struct session_user user;
+
+	struct locator *locator;
+	struct descriptors *descriptors;
+	struct refusals *refusals;
+	struct listings *listings;
+	struct notices *notices;
+	struct suspects *suspects;
+	struct watches *watches;
+	struct eviction *eviction;
+	struct prefetch *prefetch;
+	struct channel *channel;
+	struct jobs *jobs;
+	struct snapshots *snapshots;
+	struct reads *reads;
+	struct flushes *flushes;
+};

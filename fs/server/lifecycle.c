@@ -1,0 +1,105 @@
+#include "server/lifecycle.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+
+#include "base/alloc.h"
+#include "cache/lifetime.h"
+#include "cache/listing.h"
+#include "cache/notices.h"
+#include "cache/prefetch.h"
+#include "cache/refresh.h"
+#include "cache/watch.h"
+#include "channel/channel.h"
+#include "channel/jobs.h"
+#include "nodes/descriptors.h"
+#include "nodes/locate.h"
+#include "nodes/refusals.h"
+#include "ops/op-read.h"
+#include "ops/table.h"
+
+static void find_session_user(struct view *view, const struct spec *spec)
+{
+	int count = getgroups(0, NULL);
+
+	view->user.uid = geteuid();
+	view->user.gid = getegid();
+	view->user.is_policy_owner = policy_owner(spec->policy, &view->user.uid, &view->user.gid);
+	view->user.in_user_namespace = !view->user.is_policy_owner && view->user.uid != 0 && !spec->shared;
+	view->user.groups = xcalloc(count > 0 ? (size_t)count : 0, sizeof(*view->user.groups));
+	view->user.group_count = getgroups(count, view->user.groups);
+}
+
+struct view *view_new(struct shared *shared, const struct spec *spec)
+{
+	struct view *view = xcalloc(1, sizeof(*view));
+	bool takeover = shared->node_count;
+	struct fuse_lowlevel_ops ops;
+	struct stat root;
+
+	view->shared = shared;
+	view->root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	view->jobs = jobs_new();
+	if (view->root_fd < 0 || fstat(view->root_fd, &root) < 0 || !view->jobs)
+		alloc_fail();
+	view->root_device = root.st_dev;
+	view->writable = spec_mounts_writable(spec);
+	view->kernel_checks_modes = spec_kernel_checks_modes(spec);
+	find_session_user(view, spec);
+	nodes_attach(&view->nodes, shared);
+	view->refusals = refusals_new(shared);
+	locate_attach(view);
+	descriptors_attach(view);
+	listings_attach(view);
+	notices_attach(view);
+	suspects_attach(view);
+	watch_attach(view);
+	eviction_attach(view);
+	prefetch_attach(view);
+	ops_attach(view);
+	refresh_rules(view, spec);
+	/* The last worker may have read events that it never acted on. */
+	if (takeover)
+		suspect_all(view, SUSPECT_EVENTS_LOST);
+	ops = ops_table(view);
+	channel_attach(view, &ops);
+	return view;
+}
+
+void view_free(struct view *view)
+{
+	jobs_free(view->jobs);
+	channel_detach(view);
+	ops_detach(view);
+	prefetch_detach(view);
+	eviction_detach(view);
+	watch_detach(view);
+	suspects_detach(view);
+	notices_detach(view);
+	listings_detach(view);
+	descriptors_detach(view);
+	locate_detach(view);
+	refusals_free(view->refusals);
+	nodes_clear(&view->nodes);
+	rules_free(view->rules);
+	close_fd(&view->root_fd);
+	free(view->user.groups);
+	free(view);
+}
+
+int64_t view_run_due_work(struct view *view)
+{
+	int64_t refresh_at = refresh_step(view), retry_at = channel_retry(view);
+
+	eviction_step(view);
+	notices_send(view);
+	return !refresh_at || (retry_at && retry_at < refresh_at) ? retry_at : refresh_at;
+}
+
+void view_release_memory(struct view *view)
+{
+	reads_release_memory(view);
+	listing_drop(view, NULL);
+	prefetch_release_memory(view);
+	malloc_trim(0);
+}
