@@ -8,6 +8,8 @@ foreach name : [
   'handoff-judge',
   'handoff-patch',
   'json',
+  'listing',
+  'nodes',
   'pattern',
   'pointer',
   'policy',
