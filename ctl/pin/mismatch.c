@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "config.h"
-#include "pin/pin.h"
+#include "store/pins.h"
 
 #define SENTENCE "The installed tool is not the version the administrator approved, and %s."
 

@@ -12,12 +12,6 @@ int pin_get(struct store *store, const char *name, json_t **ret_pin, struct erro
 	return *ret_pin ? 0 : error_set(err, ERR_PIN_NOT_FOUND, "there is no pin %s", name);
 }
 
-bool pin_accepts(const json_t *pin, const char *digest)
-{
-	return digest && (text_equal(json_get_string(pin, "digest"), digest) ||
-			  text_equal(json_get_string(pin, "staged"), digest));
-}
-
 static int read_pinned(const json_t *pin, bool full_paths, struct launcher **ret, struct error *err)
 {
 	return launcher_read(json_get_string(pin, "name"), json_get_string(pin, "path"), full_paths, ret, err);

@@ -10,8 +10,6 @@
 
 /* PIN_NOT_FOUND if there is none. */
 int pin_get(struct store *store, const char *name, json_t **ret_pin, struct error *err);
-/* `pin` may be NULL. */
-bool pin_accepts(const json_t *pin, const char *digest);
 /* Reads the pin's launcher, and returns it only if its digest is approved. */
 int pin_verify(const json_t *pin, bool full_paths, struct launcher **ret, struct error *err);
 /* pin_get() and pin_verify(). Errors show only the launcher's base name. */

@@ -1,5 +1,7 @@
 #include "store/pins.h"
 
+#include "base/json.h"
+#include "base/text.h"
 #include "store/query.h"
 
 /* One statement, so that a pin and its history come from the same snapshot. */
@@ -81,4 +83,10 @@ int store_roll_back_pin(struct store *store, const char *name, struct error *err
 		"UPDATE pins SET digest = earlier ->> '$[#-1]', earlier = json_remove(earlier, '$[#-1]') "
 		"WHERE name = ? AND json_array_length(earlier)",
 		json_pack("[s]", name), err);
+}
+
+bool pin_accepts(const json_t *pin, const char *digest)
+{
+	return digest && (text_equal(json_get_string(pin, "digest"), digest) ||
+			  text_equal(json_get_string(pin, "staged"), digest));
 }

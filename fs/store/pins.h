@@ -17,3 +17,6 @@ int store_stage_pin(struct store *store, const char *name, const char *digest, s
 /* Only if `digest` is what is staged. */
 int store_promote_pin(struct store *store, const char *name, const char *digest, struct error *err);
 int store_roll_back_pin(struct store *store, const char *name, struct error *err);
+
+/* Whether the pin approves the digest. `pin` may be NULL. */
+bool pin_accepts(const json_t *pin, const char *digest);

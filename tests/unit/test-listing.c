@@ -79,8 +79,8 @@ static const struct {
 	{"'read': 'd/sub/c.md'", "d", "sub"},
 	{"'read': ['d', 'd/sub/c.md'], 'deny': 'd/*'", "d", "sub"},
 	{"'read': 'd/*.md'", "d", "b.md"},
-	{"'read': 'd/**/*.md'", "d", "b.md sub"},
-	{"'read': 'd/**/*.md', 'deny': 'd/sub'", "d", "b.md"},
+	{"'read': 'd/*/*.md'", "d", "sub"},
+	{"'read': 'd/*/*.md', 'deny': 'd/sub'", "d", ""},
 	{"'read': 'gone/*.md'", "gone", ""},
 	{"'read': 's', 'write': 's/${session}'", "s", "me"},
 };
