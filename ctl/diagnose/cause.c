@@ -4,12 +4,6 @@
 #include "base/path.h"
 #include "base/text.h"
 
-bool cause_set(struct cause *cause, char *text, const char *hint)
-{
-	*cause = (struct cause){text, hint ? xstrdup(hint) : NULL};
-	return true;
-}
-
 void cause_clear(struct cause *cause)
 {
 	free(cause->text);

@@ -1,6 +1,7 @@
 /* Puts the result of a simulated open() (attempt.h) into words: a cause and a hint. It never changes the result. */
 #pragma once
 
+#include "base/alloc.h"
 #include "diagnose/attempt.h"
 
 struct cause {
@@ -16,5 +17,10 @@ void cause_clear(struct cause *cause);
 /* For cause_find(). Each returns whether the manifest, or a skill of it, accounts for the outcome. */
 bool cause_in_manifest(const struct attempt *attempt, struct cause *ret);
 bool cause_in_skills(const struct attempt *attempt, struct cause *ret);
+
 /* Takes over `text`. Returns true. */
-bool cause_set(struct cause *cause, char *text, const char *hint);
+static inline bool cause_set(struct cause *cause, char *text, const char *hint)
+{
+	*cause = (struct cause){text, hint ? xstrdup(hint) : NULL};
+	return true;
+}
