@@ -15,17 +15,6 @@ struct checker {
 	json_t *warnings;
 };
 
-void check_warn(json_t *warnings, const char *code, const char *format, ...)
-{
-	_cleanup_buffer_ struct buffer message = {0};
-	va_list arguments;
-
-	va_start(arguments, format);
-	buffer_vprintf(&message, format, arguments);
-	va_end(arguments);
-	json_array_append_new(warnings, json_pack("{s:s, s:o}", "code", code, "message", json_text(message.data)));
-}
-
 /* A path that the pattern matches, and that no narrower pattern would. */
 static char *sample_path(const struct resolution *resolution)
 {
