@@ -6,6 +6,7 @@ sources = files(
   'check-kernel.c',
   'check-sandbox.c',
   'check-state.c',
+  'checks.c',
   'doctor.c',
   'mask-json.c',
   'mask.c',
