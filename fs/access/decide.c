@@ -1,5 +1,6 @@
 #include "access/decide.h"
 
+#include "access/base-absence.h"
 #include "access/tree.h"
 #include "base/alloc.h"
 #include "base/path.h"
@@ -174,24 +175,6 @@ void decide_root(const struct tree *tree, struct decision *ret)
 	activate(ret, &tree->root);
 	choose_rule(ret);
 	ret->access = access_of(ret);
-}
-
-/*
- * Beside ~/work/${session}, "package.json" is another session's id. Calling it absent reveals no more than refusing
- * it, and Node does not survive the refusal; so the base profile's absent rules win over those that hide other
- * sessions.
- */
-static void apply_base_absence(const struct tree *tree, bool in_ancestor, const char *name, struct decision *decision)
-{
-	bool probe = in_ancestor && (!strcmp(name, ".git") || !strcmp(name, "package.json"));
-	const struct rule *rule = probe ? tree->ancestor_probes : decision->base_rule;
-
-	if (decision_is_visible(decision) || (decision->policy_rule && !decision->policy_rule->hides_other_sessions))
-		return;
-	if (rule_is(rule, RULE_ABSENT)) {
-		decision->rule = decision->base_rule = rule;
-		decision->access = ACCESS_ABSENT;
-	}
 }
 
 void decide_child(const struct tree *tree, const struct decision *parent, const char *name, struct decision *ret)

@@ -1,4 +1,5 @@
 sources = files(
+  'base-absence.c',
   'decide.c',
   'entry.c',
   'ownership.c',

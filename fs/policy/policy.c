@@ -92,6 +92,17 @@ static json_t *read_bind(struct policy_parser *parser, const struct field *field
 	return field_object(parser, field, object);
 }
 
+/* A path, or an object with "path" and options. Without options the canonical form is the path alone. */
+static json_t *read_entry(struct policy_parser *parser, const struct field *field, json_t *value)
+{
+	_cleanup_json_ json_t *entry = NULL;
+
+	if (!json_is_object(value))
+		return field_path(parser, field->members, value);
+	entry = field_object(parser, field, value);
+	return json_object_size(entry) == 1 ? json_incref(json_object_get(entry, "path")) : TAKE(entry);
+}
+
 static json_t *read_session_db(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_json_ json_t *db = field_object(parser, field, value);
@@ -123,6 +134,19 @@ static const struct field bind_fields[] = {
 	{"path", field_path, .required = true},
 	{"write", field_flag},
 	{"unfiltered", field_flag},
+	{"from", field_path},
+	{0},
+};
+
+static const struct field carve_out_fields[] = {
+	{"path", field_path, .required = true, .pattern = PATTERN_CARVE_OUT},
+	{"except", field_list, .element = field_path, .pattern = PATTERN_CARVE_OUT},
+	{0},
+};
+
+static const struct field private_fields[] = {
+	{"path", field_path, .required = true, .pattern = PATTERN_GRANT},
+	{"only_new", field_flag},
 	{0},
 };
 
@@ -139,8 +163,10 @@ static const struct field policy_fields[] = {
 	{"session_db", read_session_db, .members = session_db_fields},
 	{"read", field_list, .element = field_path, .pattern = PATTERN_GRANT},
 	{"write", field_list, .element = field_path, .pattern = PATTERN_GRANT},
-	{"deny", field_list, .element = field_path, .pattern = PATTERN_CARVE_OUT},
-	{"absent", field_list, .element = field_path, .pattern = PATTERN_CARVE_OUT},
+	{"deny", field_list, .element = read_entry, .members = carve_out_fields},
+	{"absent", field_list, .element = read_entry, .members = carve_out_fields},
+	{"private", field_list, .element = read_entry, .members = private_fields},
+	{"existence", field_choice, .choices = CHOICES("hidden", "shown")},
 	{"bind", field_list, .element = read_bind, .members = bind_fields},
 	{"scratch", field_list, .element = field_path},
 	{"base", field_choice, .choices = CHOICES("system", "none")},
@@ -150,6 +176,17 @@ static const struct field policy_fields[] = {
 	{"handoff", field_object, .members = handoff_fields},
 	{0},
 };
+
+static bool has_only_new(const json_t *policy)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach (json_object_get(policy, "private"), i, entry)
+		if (json_get_bool(entry, "only_new"))
+			return true;
+	return false;
+}
 
 int policy_canonical(json_t *document, const struct pattern_origin *origin, json_t **ret_policy, struct error *err)
 {
@@ -161,6 +198,10 @@ int policy_canonical(json_t *document, const struct pattern_origin *origin, json
 	if (json_object_get(policy, "skills") && !json_object_get(policy, "manifest"))
 		return error_set(err, ERR_POLICY_INVALID,
 				 "\"skills\" are read from the manifest, so it needs \"manifest\"");
+	if (has_only_new(policy) && !policy_shows_existence(policy)) {
+		error_set(err, ERR_POLICY_INVALID, "private: \"only_new\" tells the session which names the host has");
+		return error_hint(err, "set \"existence\": \"shown\", or remove \"only_new\"");
+	}
 	*ret_policy = TAKE(policy);
 	return 0;
 }
@@ -204,6 +245,16 @@ int policy_read_file(const char *path, const char *home, json_t **ret_policy, st
 	return policy_read(&bytes, path, &(struct pattern_origin){home, directory}, ret_policy, err);
 }
 
+const char *policy_entry_path(const json_t *entry)
+{
+	return json_is_object(entry) ? json_get_string(entry, "path") : json_string_value(entry);
+}
+
+bool policy_shows_existence(const json_t *policy)
+{
+	return json_object_get(policy, "existence");
+}
+
 bool policy_has_db_mode(const json_t *policy, const char *mode)
 {
 	return text_equal(json_get_string(json_object_get(policy, "session_db"), "mode"), mode);
@@ -224,7 +275,7 @@ void policy_write_patterns(const json_t *policy, struct strings *out)
 bool policy_is_writable(const json_t *policy)
 {
 	return json_object_get(policy, "write") || json_object_get(policy, "handoff") ||
-	       policy_has_db_mode(policy, "private");
+	       json_object_get(policy, "private") || policy_has_db_mode(policy, "private");
 }
 
 bool policy_owner(const json_t *policy, uid_t *ret_uid, gid_t *ret_gid)

@@ -24,6 +24,9 @@ int policy_canonical(json_t *document, const struct pattern_origin *origin, json
 
 struct digest policy_digest(const json_t *policy, const char *session);
 
+/* The pattern of an entry in a list such as "deny": a string, or an object with "path". */
+const char *policy_entry_path(const json_t *entry);
+bool policy_shows_existence(const json_t *policy);
 /* Whether the policy needs a read-write mount. */
 bool policy_is_writable(const json_t *policy);
 bool policy_has_db_mode(const json_t *policy, const char *mode);

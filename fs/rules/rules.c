@@ -45,7 +45,7 @@ static void place_list(struct rules *rules, const char *key, enum rule_kind kind
 	size_t i;
 
 	json_array_foreach (json_object_get(rules->spec.policy, key), i, entry) {
-		const char *pattern = kind == RULE_BIND ? json_get_string(entry, "path") : json_string_value(entry);
+		const char *pattern = policy_entry_path(entry);
 		const struct placed *placed =
 			place_for_session(rules, &(struct rule){.kind = kind, .key = key}, pattern);
 
