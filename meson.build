@@ -36,6 +36,7 @@ if get_option('fuzz')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+pkgdatadir = get_option('datadir') / 'isoview'
 pkglibexecdir = get_option('libexecdir') / 'isoview'
 
 # The programs find each other by relative paths, so an installed tree works wherever it is put.
@@ -51,6 +52,10 @@ config.set_quoted(
 config.set_quoted(
   'LIBEXECDIR_TO_BINDIR',
   run_command(relative_path, full_libexecdir, full_bindir, check: true).stdout().strip(),
+)
+config.set_quoted(
+  'BINDIR_TO_DATADIR',
+  run_command(relative_path, full_bindir, get_option('prefix') / pkgdatadir, check: true).stdout().strip(),
 )
 configure_file(output: 'config.h', configuration: config)
 
@@ -145,4 +150,8 @@ if get_option('tests')
   subdir('tests/fuzz')
 endif
 
-install_subdir('packaging/policies', install_dir: get_option('datadir') / 'isoview')
+install_subdir('packaging/policies', install_dir: pkgdatadir)
+install_subdir('packaging/profiles', install_dir: pkgdatadir)
+
+# In the build directory, this link stands for the installed data.
+run_command('ln', '-sfn', meson.project_source_root() / 'packaging', meson.project_build_root() / 'isoview-data', check: true)

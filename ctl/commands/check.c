@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "commands/policy-flags.h"
 #include "diagnose/roots.h"
 #include "rules/enforce.h"
 #include "session/handoff-terms.h"
@@ -39,33 +40,36 @@ static int check(struct call *call)
 	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_rules_ struct rules *rules = NULL;
-	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	_cleanup_json_ json_t *warnings = NULL;
 	struct error *err = &call->err;
 
-	if (session_id_check(id, err) < 0 || policy_read_file(file, dirs_home(), &policy, err) < 0 ||
+	if (!file && !call_option(call, "profile"))
+		return call_usage(call, "check needs POLICY or --profile");
+	if (session_id_check(id, err) < 0 || policy_flags_load(call, file, NULL, &policy) < 0 ||
 	    find_dirs(&dirs, err) < 0)
 		return -1;
-	session_make_spec(&dirs, id, policy, file, &spec);
+	session_make_spec(&dirs, id, &policy, &spec);
 	rules = rules_new(&spec, NULL, NULL);
 	if (rules_check_enforceable(rules, err) < 0 ||
-	    ((given || !handoff_needs_id(policy)) && handoff_check(&spec, err) < 0))
+	    ((given || !handoff_needs_id(spec.policy)) && handoff_check(&spec, err) < 0))
 		return -1;
 	warnings = check_policy(rules, given);
 	if (call->json)
 		return output_json(json_pack("{s:O}", "warnings", warnings));
-	print_warnings(file, warnings);
+	print_warnings(file ? file : "The policy", warnings);
 	return 0;
 }
 
 const struct command command_check = {
 	.name = "check",
-	.usage = "POLICY [-s ID]",
+	.usage = "[POLICY] [--profile PROFILE] [-s ID] [OPTION...]",
 	.summary = "Validate a policy, and warn of likely mistakes",
 	.details = "Warnings are about this host as it is now, and leave the exit status 0.",
 	.flags = (const struct flag[]){{"session", 's', "ID", "also check this session's manifest, skills and paths"},
+				       PROFILE_FLAGS,
+				       CWD_FLAG,
 				       {0}},
-	.min_arguments = 1,
 	.max_arguments = 1,
 	.run = check,
 };

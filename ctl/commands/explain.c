@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "commands/policy-flags.h"
 #include "session/lifecycle.h"
 
 static void add_rule(struct table *table, const char *label, const json_t *rule)
@@ -47,21 +48,21 @@ static void print_answer(const json_t *answer)
  */
 static int choose_spec(struct call *call, struct registry *registry, struct spec *ret)
 {
-	const char *file = call_option(call, "policy");
+	bool given = policy_flags_given(call);
 	_cleanup_session_ struct session session = SESSION_INIT;
-	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	struct error *err = &call->err;
 
-	if ((file && policy_read_file(file, dirs_home(), &policy, err) < 0) || registry_open(registry, err) < 0)
+	if (policy_from_flags(call, &policy) < 0 || registry_open(registry, err) < 0)
 		return -1;
 	if (session_get(registry, call->arguments[0], &session, err) < 0 && err->code != ERR_SESSION_NOT_FOUND)
 		return -1;
-	if (!policy)
+	if (!given)
 		return session.record
 			       ? spec_from_json(session.spec.json, ret)
 			       : error_hint(err, "isoctl list shows the sessions; with -p POLICY, none is needed");
 	error_clear(err);
-	session_make_spec(&registry->dirs, session.id, policy, file, ret);
+	session_make_spec(&registry->dirs, session.id, &policy, ret);
 	ret->shared = session.spec.shared;
 	return session_check_spec(ret, NULL, err);
 }
@@ -97,14 +98,14 @@ static int explain(struct call *call)
 
 const struct command command_explain = {
 	.name = "explain",
-	.usage = "ID PATH [--write] [-p POLICY] [--in view|sandbox]",
+	.usage = "ID PATH [--write] [-p POLICY] [--profile PROFILE] [--in view|sandbox]",
 	.summary = "Say what a session gets when it opens a path, and why",
 	.details =
 		"Shows the links on the way, the rule that won, the rules that it beat, and the smallest change that\n"
 		"would allow the access. The exit status is 0 if the path would open, and else 1.",
 	.flags =
 		(const struct flag[]){{"write", 'w', NULL, "ask about writing or creating the file"},
-				      {"policy", 'p', "FILE", "ask about this policy; the session need not exist"},
+				      POLICY_FLAGS("ask about this policy; the session need not exist"),
 				      {"in", 0, "WHERE", "view (the default after isoctl open) or sandbox (as in run)"},
 				      {0}},
 	.min_arguments = 2,

@@ -1,22 +1,23 @@
 #include "cli/command.h"
 #include "cli/output.h"
+#include "commands/policy-flags.h"
 #include "server/session-dir.h"
 #include "session/lifecycle.h"
 
 static int open_view(struct call *call)
 {
-	const char *id = call->arguments[0], *file = call_option(call, "policy");
+	const char *id = call->arguments[0];
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_spec_ struct spec spec = {0};
-	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	_cleanup_free_ char *view = NULL;
 	struct error *err = &call->err;
 
-	if (session_id_check(id, err) < 0 || policy_read_file(file, dirs_home(), &policy, err) < 0 ||
+	if (policy_flags_require(call) < 0 || session_id_check(id, err) < 0 || policy_from_flags(call, &policy) < 0 ||
 	    registry_open(&registry, err) < 0)
 		return -1;
-	session_make_spec(&registry.dirs, id, policy, file, &spec);
+	session_make_spec(&registry.dirs, id, &policy, &spec);
 	if (session_check_spec(&spec, NULL, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
 	    session_open(&session, &spec, err) < 0)
 		return -1;
@@ -30,10 +31,10 @@ static int open_view(struct call *call)
 
 const struct command command_open = {
 	.name = "open",
-	.usage = "ID -p POLICY",
+	.usage = "ID (-p POLICY | --profile PROFILE) [OPTION...]",
 	.summary = "Mount a session's view and print its path",
 	.details = "The view stays until isoctl close. Opening it again with the same policy changes nothing.",
-	.flags = (const struct flag[]){{"policy", 'p', "FILE", "the session's policy", .required = true}, {0}},
+	.flags = (const struct flag[]){POLICY_FLAGS("the session's policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
 	.run = open_view,

@@ -1,10 +1,25 @@
 /*
- * Builds a policy from -p FILE and from --read, --write, --deny, --env and --net, which add to it. The result is
- * canonical, and has passed the same checks as a policy file.
+ * The options that give a policy, parsed in one place so that they mean the same in every command: a file, --profile,
+ * --var and --chdir, and where a command has them --read, --write, --deny, --env and --net, which add to it.
  */
 #pragma once
 
 #include "cli/command.h"
+#include "policy/load.h"
 
-/* `*ret_policy` is NULL if none of these options was given. */
-int policy_from_flags(struct call *call, json_t **ret_policy);
+/* clang-format off */
+#define PROFILE_FLAGS \
+	{"profile", 0, "PROFILE", "extend this shipped profile; it can stand in for the file", .repeats = true}, \
+	{"var", 0, "NAME=VALUE", "the value of ${NAME} in the policy's paths", .repeats = true}
+#define CWD_FLAG {"chdir", 0, "DIR", "the value of ${cwd}"}
+#define POLICY_FLAGS(help) {"policy", 'p', "FILE", help}, PROFILE_FLAGS, CWD_FLAG
+/* clang-format on */
+
+/* Whether any option gives a policy or adds to one. */
+bool policy_flags_given(const struct call *call);
+/* A USAGE error unless there is --policy or --profile. */
+int policy_flags_require(struct call *call);
+/* `file` may be NULL. `earlier` is NULL, or a session's variables, which stay unless the options give others. */
+int policy_flags_load(struct call *call, const char *file, json_t *earlier, struct loaded_policy *ret);
+/* The same, for the file of --policy. */
+int policy_from_flags(struct call *call, struct loaded_policy *ret);

@@ -9,14 +9,13 @@
 #include "sandbox/sandbox.h"
 
 /* A run that joins an open view, and gives no policy, uses that view's spec. */
-static void choose_spec(struct call *call, const struct session *session, json_t *given, struct spec *ret)
+static void choose_spec(struct call *call, const struct session *session, const struct loaded_policy *policy,
+			struct spec *ret)
 {
-	_cleanup_json_ json_t *policy = given ? json_incref(given) : json_pack("{s:i}", "version", 1);
-
-	if (!given && session->state == SESSION_OPEN)
+	if (!policy_flags_given(call) && session->state == SESSION_OPEN)
 		spec_from_json(session->spec.json, ret);
 	else
-		session_make_spec(&session->registry->dirs, session->id, policy, call_option(call, "policy"), ret);
+		session_make_spec(&session->registry->dirs, session->id, policy, ret);
 }
 
 /*
@@ -94,7 +93,7 @@ static int run_command(struct call *call)
 	_cleanup_launcher_ struct launcher *launcher = NULL;
 	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_spec_ struct spec spec = {0};
-	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	struct error *err = &call->err;
 	struct run_nonce nonce = {0};
 
@@ -104,9 +103,9 @@ static int run_command(struct call *call)
 	    registry_open(&registry, err) < 0 || open_launcher(call, registry.store, &launcher, &argv, &command) < 0 ||
 	    session_lock(&registry, id, &session, err) < 0)
 		return -1;
-	if (!policy && check_closed_or_dead_view(call, &session) < 0)
+	if (!policy_flags_given(call) && check_closed_or_dead_view(call, &session) < 0)
 		return -1;
-	choose_spec(call, &session, policy, &spec);
+	choose_spec(call, &session, &policy, &spec);
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
 		return -1;
 	if (run_nonce_prepare(call, &session, &spec, launcher, &command, &nonce) < 0)
@@ -121,7 +120,7 @@ static int run_command(struct call *call)
 
 const struct command command_run = {
 	.name = "run",
-	.usage = "[-s ID] [-p POLICY] [OPTION...] -- CMD...",
+	.usage = "[-s ID] [-p POLICY] [--profile PROFILE] [OPTION...] -- CMD...",
 	.summary = "Run a command in a sandbox that has a view as its root",
 	.details = "When CMD ends, so does every process that it started. With the id of a session made by isoctl "
 		   "open, it\n"
@@ -131,13 +130,14 @@ const struct command command_run = {
 	.flags =
 		(const struct flag[]){
 			{"session", 's', "ID", "the session's id; without it, one is made up"},
-			{"policy", 'p', "FILE", "the session's policy; the next five options add to it"},
+			{"policy", 'p', "FILE", "the session's policy"},
+			PROFILE_FLAGS,
 			{"read", 0, "PATH", "grant a path for reading", .repeats = true},
 			{"write", 0, "PATH", "grant a path for writing", .repeats = true},
 			{"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true},
 			{"env", 0, "NAME[=VALUE]", "keep or set an environment variable", .repeats = true},
 			{"net", 0, NULL, "share the host's network"},
-			{"chdir", 0, "DIR", "start in this directory"},
+			{"chdir", 0, "DIR", "start in this directory, which is also ${cwd}"},
 			{"launcher", 0, "NAME", "run this pinned launcher, with CMD... as its arguments"},
 			{"nonce", 0, "NONCE", "commit this pending generation before CMD starts"},
 			{"target", 0, "T", "with --nonce: your token for this process"},

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "commands/policy-flags.h"
 #include "sandbox/layout.h"
 
 static void print_changes(const json_t *changes, enum style style, const char *sign)
@@ -24,11 +25,15 @@ static void print_changes(const json_t *changes, enum style style, const char *s
 static void print_report(const json_t *report)
 {
 	const char *digest = json_get_string(report, "policy_digest");
+	/* A profile may have changed under the same digest. */
+	bool same = text_equal(digest, json_get_string(report, "previous_digest")) &&
+		    !json_array_size(json_object_get(report, "added")) &&
+		    !json_array_size(json_object_get(report, "removed"));
 	const json_t *item;
 	size_t i;
 
-	output_line(stdout, "%s %s policy %.12s", json_get_string(report, "session"),
-		    text_equal(digest, json_get_string(report, "previous_digest")) ? "already had" : "now has", digest);
+	output_line(stdout, "%s %s policy %.12s", json_get_string(report, "session"), same ? "already had" : "now has",
+		    digest);
 	print_changes(json_object_get(report, "added"), STYLE_GOOD, "+");
 	print_changes(json_object_get(report, "removed"), STYLE_BAD, "-");
 	json_array_foreach (json_object_get(report, "not_revoked"), i, item)
@@ -43,14 +48,15 @@ static int update_policy(struct call *call)
 	const char *id = call->arguments[0], *file = call_option(call, "policy");
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
-	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	_cleanup_json_ json_t *report = NULL;
 	_cleanup_rules_ struct rules *rules = NULL;
 	struct error *err = &call->err;
 
-	if (session_id_check(id, err) < 0 || policy_read_file(file, dirs_home(), &policy, err) < 0 ||
-	    registry_open(&registry, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
-	    session_update(&session, policy, file, &report, &rules, err) < 0)
+	if (policy_flags_require(call) < 0 || session_id_check(id, err) < 0 || registry_open(&registry, err) < 0 ||
+	    session_lock(&registry, id, &session, err) < 0 ||
+	    policy_flags_load(call, file, json_object_get(session.spec.json, "variables"), &policy) < 0 ||
+	    session_update(&session, &policy, &report, &rules, err) < 0)
 		return -1;
 	layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
 	if (call->json)
@@ -61,14 +67,16 @@ static int update_policy(struct call *call)
 
 const struct command command_update = {
 	.name = "update",
-	.usage = "ID -p POLICY",
+	.usage = "ID (-p POLICY | --profile PROFILE) [OPTION...]",
 	.summary = "Change the policy of a session while it runs",
 	.details = "When it returns, what is revoked is refused, also through descriptors that are open. It names the "
 		   "files\n"
 		   "for which that is not possible. bind, scratch, base, env, network, owner and handoff cannot "
 		   "change, and a\n"
-		   "view that was opened without a write grant cannot get one.",
-	.flags = (const struct flag[]){{"policy", 'p', "FILE", "the new policy", .required = true}, {0}},
+		   "view that was opened without a write grant cannot get one. Variables keep the session's values, "
+		   "unless\n"
+		   "--var or --chdir gives others.",
+	.flags = (const struct flag[]){POLICY_FLAGS("the new policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
 	.run = update_policy,

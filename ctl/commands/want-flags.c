@@ -13,19 +13,19 @@ int registry_from_call(struct call *call, struct registry *ret)
 
 int want_from_flags(struct call *call, struct registry *ret_registry, struct desired_process *ret_want)
 {
-	const char *file = call_option(call, "policy");
-	_cleanup_json_ json_t *policy = file ? NULL : json_pack("{s:i}", "version", 1);
+	bool isolated = policy_flags_given(call);
+	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	_cleanup_json_ json_t *pin = NULL;
 
-	if (!file == !call_option(call, "unisolated"))
-		return call_usage(call, "%s needs either --policy or --unisolated", call->command->name);
-	if ((file && policy_read_file(file, dirs_home(), &policy, &call->err) < 0) ||
-	    registry_from_call(call, ret_registry) < 0)
+	if (!isolated == !call_option(call, "unisolated"))
+		return call_usage(call, "%s needs either --policy or --unisolated; --profile can stand in for --policy",
+				  call->command->name);
+	if (policy_from_flags(call, &policy) < 0 || registry_from_call(call, ret_registry) < 0)
 		return -1;
-	*ret_want = (struct desired_process){call->arguments[0], .isolated = file,
+	*ret_want = (struct desired_process){call->arguments[0], .isolated = isolated,
 					     .may_replace = call_option(call, "replace"),
 					     .pin = call_option(call, "launcher")};
-	session_make_spec(&ret_registry->dirs, ret_want->id, policy, file, &ret_want->spec);
+	session_make_spec(&ret_registry->dirs, ret_want->id, &policy, &ret_want->spec);
 	return ret_want->pin ? pin_get(ret_registry->store, ret_want->pin, &pin, &call->err) : 0;
 }
 

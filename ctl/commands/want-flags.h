@@ -5,12 +5,13 @@
 #pragma once
 
 #include "cli/command.h"
+#include "commands/policy-flags.h"
 #include "generation/generation.h"
 
 /* clang-format off */
-#define WANT_USAGE "(-p POLICY | --unisolated) [--launcher NAME]"
+#define WANT_USAGE "(-p POLICY | --profile PROFILE | --unisolated) [--launcher NAME]"
 #define WANT_FLAGS \
-	{"policy", 'p', "FILE", "the process is to be isolated under this policy"}, \
+	POLICY_FLAGS("the process is to be isolated under this policy"), \
 	{"unisolated", 0, NULL, "the process is to run without isolation"}, \
 	{"launcher", 0, "NAME", "the process is to be this pinned launcher"}
 #define REPLACE_FLAG {"replace", 0, NULL, "replace a process that has no record, or a newer policy than this"}

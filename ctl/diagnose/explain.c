@@ -6,6 +6,7 @@
 #include "diagnose/cause.h"
 #include "diagnose/remedy.h"
 #include "diagnose/secrets.h"
+#include "policy/load.h"
 #include "session/dirs.h"
 
 static json_t *take_text(char *text)
@@ -119,13 +120,14 @@ static void note_other_side(const struct attempt *attempt, json_t *notes)
 static void note_other_policy(const struct spec *spec, json_t *notes)
 {
 	_cleanup_error_ struct error ignored = {0};
-	_cleanup_json_ json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy now = {0};
+	struct policy_request request = {
+		spec->policy_file, .origin = {dirs_home(), .variables = json_object_get(spec->json, "variables")}};
 	struct stat st;
 
 	/* A policy that came through a pipe cannot be read again. */
 	if (spec->policy_file && stat(spec->policy_file, &st) == 0 && S_ISREG(st.st_mode) &&
-	    policy_read_file(spec->policy_file, dirs_home(), &policy, &ignored) == 0 &&
-	    !json_equal(policy, spec->policy))
+	    policy_load(&request, &now, &ignored) == 0 && !json_equal(now.policy, spec->policy))
 		json_array_append_new(notes,
 				      json_string("the session's policy is not what its file says now: options of "
 						  "run added to it, or the file has changed; -p asks about the file"));

@@ -23,17 +23,17 @@
 #define START_LIMIT (60 * SECOND)
 #define END_LIMIT (30 * SECOND)
 
-void session_make_spec(const struct dirs *dirs, const char *id, json_t *policy, const char *policy_file,
-		       struct spec *ret)
+void session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret)
 {
-	_cleanup_free_ char *file = policy_file ? path_absolute(policy_file) : NULL;
-	const char *home = policy_env_value(policy, "HOME");
-	_cleanup_json_ json_t *json = json_pack(
-		"{s:s, s:O, s:s, s:o, s:o, s:o, s:o, s:o}", "session", id, "policy", policy, "policy_digest",
-		policy_digest(policy, id).hex, "policy_file", json_text(file), "home",
-		json_text(home ? home : dirs_home()), "search_path", json_text(policy_env_value(policy, "PATH")),
-		"state_dir", json_text(dirs->state_dir), "runtime_dir", json_text(dirs->runtime_dir));
+	_cleanup_free_ char *home = policy_env_value(loaded->policy, id, "HOME");
+	_cleanup_free_ char *search_path = policy_env_value(loaded->policy, id, "PATH");
+	_cleanup_json_ json_t *json =
+		json_pack("{s:s, s:O, s:s, s:o, s:o, s:o, s:o}", "session", id, "policy", loaded->policy,
+			  "policy_digest", policy_digest(loaded->identity, id).hex, "home",
+			  json_text(home ? home : dirs_home()), "search_path", json_text(search_path), "state_dir",
+			  json_text(dirs->state_dir), "runtime_dir", json_text(dirs->runtime_dir));
 
+	json_object_update(json, loaded->source);
 	spec_from_json(json, ret);
 }
 

@@ -4,11 +4,11 @@
  */
 #pragma once
 
+#include "policy/load.h"
 #include "session/session.h"
 
-/* The spec for a session that is about to open under `policy`, with this process's environment. */
-void session_make_spec(const struct dirs *dirs, const char *id, json_t *policy, const char *policy_file,
-		       struct spec *ret);
+/* The spec for a session that is about to open under that policy, with this process's environment. */
+void session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret);
 /* Validates a spec before anything starts. `ret_rules` may be NULL. */
 int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err);
 

@@ -1,7 +1,6 @@
 #include "session/update.h"
 
 #include "base/alloc.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "session/handoff-terms.h"
 #include "session/lifecycle.h"
@@ -31,6 +30,14 @@ static int check_live(const struct spec *old, const json_t *policy, struct error
 	return 0;
 }
 
+static char *entry_text(const json_t *entry)
+{
+	struct buffer text = {0};
+
+	json_print(&text, entry, JSON_COMPACT | JSON_SORT_KEYS);
+	return buffer_take(&text);
+}
+
 /* What `one` has and `other` lacks, as [{"key","value"}]: each entry of a list, and other members whole. */
 static json_t *difference(json_t *one, const json_t *other)
 {
@@ -45,11 +52,17 @@ static json_t *difference(json_t *one, const json_t *other)
 			continue;
 		if (!json_is_array(value))
 			json_array_append_new(found, json_pack("{s:s, s:O}", "key", key, "value", value));
-		json_array_foreach (json_object_get(other, key), i, entry)
-			json_object_set(known, json_string_value(entry), json_true());
-		json_array_foreach (value, i, entry)
-			if (!json_object_get(known, json_string_value(entry)))
+		json_array_foreach (json_object_get(other, key), i, entry) {
+			_cleanup_free_ char *text = entry_text(entry);
+
+			json_object_set(known, text, json_true());
+		}
+		json_array_foreach (value, i, entry) {
+			_cleanup_free_ char *text = entry_text(entry);
+
+			if (!json_object_get(known, text))
 				json_array_append_new(found, json_pack("{s:s, s:O}", "key", key, "value", entry));
+		}
 	}
 	return found;
 }
@@ -83,10 +96,19 @@ static int apply(const struct session *session, const struct spec *spec, json_t 
 	return -1;
 }
 
-int session_update(struct session *session, json_t *policy, const char *policy_file, json_t **ret_report,
+static void replace_policy(const struct spec *old, const struct loaded_policy *loaded, struct spec *ret)
+{
+	_cleanup_spec_ struct spec spec = {0};
+
+	spec_with_policy(old, loaded->policy, policy_digest(loaded->identity, old->session).hex, NULL, &spec);
+	json_object_update(spec.json, loaded->source);
+	spec_from_json(spec.json, ret);
+}
+
+int session_update(struct session *session, const struct loaded_policy *loaded, json_t **ret_report,
 		   struct rules **ret_rules, struct error *err)
 {
-	_cleanup_free_ char *file = path_absolute(policy_file);
+	json_t *policy = loaded->policy;
 	_cleanup_rules_ struct rules *rules = NULL;
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_json_ json_t *reply = NULL;
@@ -94,7 +116,7 @@ int session_update(struct session *session, json_t *policy, const char *policy_f
 
 	if (session_require_open(session, err) < 0 || check_live(old, policy, err) < 0)
 		return -1;
-	spec_with_policy(old, policy, policy_digest(policy, session->id).hex, file, &spec);
+	replace_policy(old, loaded, &spec);
 	if (session_check_spec(&spec, &rules, err) < 0 ||
 	    handoff_check_stored(session->registry->store, &spec, err) < 0 || apply(session, &spec, &reply, err) < 0)
 		return -1;

@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "policy/load.h"
 #include "session/session.h"
 
 /*
  * With the session's lock held. It changes the whole policy or nothing, and returns once the kernel has dropped what is
  * revoked. The report is the output of `isoctl update --json`, with "notes" left empty.
  */
-int session_update(struct session *session, json_t *policy, const char *policy_file, json_t **ret_report,
+int session_update(struct session *session, const struct loaded_policy *loaded, json_t **ret_report,
 		   struct rules **ret_rules, struct error *err);
 /* With the lock held: puts `generation` into /.isoview/session.json, for a view opened before that generation began. */
 void session_show_generation(struct session *session, json_int_t generation);

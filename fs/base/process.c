@@ -31,6 +31,24 @@ char *process_find_own(const char *name, struct error *err)
 	return NULL;
 }
 
+char *process_find_data(const char *name)
+{
+	static const char *const places[] = {"isoview-data", BINDIR_TO_DATADIR};
+	_cleanup_free_ char *self = file_read_link(AT_FDCWD, "/proc/self/exe");
+	_cleanup_free_ char *directory = self ? path_parent(self) : NULL;
+
+	for (size_t i = 0; directory && i < COUNT_OF(places); i++) {
+		_cleanup_free_ char *path = xasprintf("%s/%s/%s", directory, places[i], name);
+		char *resolved = realpath(path, NULL);
+
+		if (resolved)
+			return resolved;
+		if (errno == ENOMEM)
+			alloc_fail();
+	}
+	return NULL;
+}
+
 char *process_find(const char *name)
 {
 	const char *path = getenv("PATH");

@@ -10,6 +10,8 @@
 
 /* One of isoview's own programs: beside this one, or where `meson install` puts it relative to this one. */
 char *process_find_own(const char *name, struct error *err);
+/* A file or directory of share/isoview, found relative to isoctl, as a path without links. NULL if it is missing. */
+char *process_find_data(const char *name);
 /* A program on PATH, or NULL. Relative directories are skipped: a session may have written there. */
 char *process_find(const char *name);
 

@@ -122,7 +122,7 @@ static size_t edit_distance(const char *a, const char *b)
 	return cost[rows][columns];
 }
 
-const char *text_nearest(const char *word, const char *const *known)
+static const char *find_nearest(const char *word, const char *const *known)
 {
 	const char *nearest = *known;
 
@@ -134,7 +134,7 @@ const char *text_nearest(const char *word, const char *const *known)
 
 const char *text_near(const char *word, const char *const *known)
 {
-	const char *nearest = text_nearest(word, known);
+	const char *nearest = find_nearest(word, known);
 	size_t length = strlen(word);
 
 	if (nearest && edit_distance(word, nearest) <= (length < 6 ? 1 : 2))

@@ -40,9 +40,8 @@ char *text_to_utf8(const char *text);
 char *text_printable(const char *text);
 /* Quotes `text` as one word for a POSIX shell. */
 char *text_shell_quote(const char *text);
-/* The member of the NULL-terminated `known` that is fewest edits away from `word`. */
-const char *text_nearest(const char *word, const char *const *known);
-/* For "did you mean": the member of `known` that `word` is a likely typo or a prefix of, or NULL. */
+/* For "did you mean": the member of the NULL-terminated `known` that `word` is a likely typo or a prefix of, or NULL.
+ */
 const char *text_near(const char *word, const char *const *known);
 /* Whether `word` is one of the words in `list`, which are separated by single spaces. */
 bool text_is_listed(const char *list, const char *word);

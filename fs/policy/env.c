@@ -1,6 +1,8 @@
 #include "policy/env.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
+#include "policy/pattern.h"
 
 json_t *policy_env_member(const json_t *policy, const char *key)
 {
@@ -22,9 +24,14 @@ bool policy_env_keeps(const json_t *policy, const char *name)
 	return text_after(name, "LC_");
 }
 
-const char *policy_env_value(const json_t *policy, const char *name)
+char *policy_env_value(const json_t *policy, const char *session, const char *name)
 {
-	const char *set = json_get_string(policy_env_member(policy, "set"), name);
+	const char *path = json_get_string(policy_env_member(policy, "paths"), name);
+	const char *value = json_get_string(policy_env_member(policy, "set"), name);
 
-	return set || !policy_env_keeps(policy, name) ? set : getenv(name);
+	if (path)
+		return pattern_path(path, session);
+	if (!value && policy_env_keeps(policy, name))
+		value = getenv(name);
+	return value ? xstrdup(value) : NULL;
 }

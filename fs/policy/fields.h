@@ -5,7 +5,9 @@
 
 /* The state of parsing one policy. */
 struct policy_parser {
-	const struct pattern_origin *origin;
+	const struct pattern_origin *origin; /* NULL if the paths are canonical patterns already */
+	bool partial; /* one layer: required keys may come from another, and a default may override another's value */
+	bool key_unknown;  /* the error is about a key that is in no table */
 	size_t rule_count; /* paths parsed so far, for POLICY_RULE_LIMIT */
 	struct error *err;
 };
@@ -25,5 +27,10 @@ struct field {
 };
 
 field_reader field_object, field_list, field_path, field_choice, field_flag, field_string, field_count;
+
+/* A list's elements in order and without repeats, or JSON null if it has none. */
+json_t *field_sorted(const json_t *list);
+/* Says that the error is in the member `key`: in its message, and in its detail "key". Returns NULL. */
+json_t *field_blame(struct policy_parser *parser, const char *key);
 
 #define field_invalid(parser, ...) (error_set((parser)->err, ERR_POLICY_INVALID, __VA_ARGS__), (json_t *)NULL)

@@ -21,7 +21,8 @@ static json_t *read_tree_path(struct policy_parser *parser, _unused_ const struc
 	_cleanup_json_ json_t *pattern = NULL;
 
 	if (*text && *text != '/' && *text != ' ' && !strstr(between_slashes, "/../") &&
-	    !strstr(between_slashes, "/~/") && !strstr(text, "$HOME") && !strstr(text, "${HOME}")) {
+	    !strstr(between_slashes, "/~/") && !strstr(text, "$HOME") && !strstr(text, "${HOME}") &&
+	    !strstr(text, "${cwd}")) {
 		pattern = field_path(parser, &(struct field){.pattern = PATTERN_CARVE_OUT}, rooted);
 		if (!pattern)
 			return NULL;

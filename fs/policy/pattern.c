@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/variables.h"
 
 static void add_literal(struct buffer *out, const char *text, size_t length)
 {
@@ -104,24 +105,47 @@ static size_t home_length(const char *p, bool at_start)
 	return text_after(p, "$HOME") && !is_name_character(p[5]) ? 5 : 0;
 }
 
-static int expand_token(const char **cursor, bool at_start, const char *home, struct buffer *out, struct error *err)
+/* `reference` starts with a `${NAME}`. */
+static int expand_variable(const char *reference, const struct pattern_origin *origin, struct buffer *out,
+			   struct error *err)
 {
-	const char *p = *cursor;
+	_cleanup_free_ char *name = xstrndup(reference + strlen("${"), strcspn(reference, "}") - strlen("${"));
+	bool is_session = text_after(reference, PATTERN_SESSION);
+	const char *value = is_session ? PATTERN_SESSION : variables_get(origin->variables, name, err);
+
+	if (!value)
+		return -1;
+	if (is_session)
+		buffer_add(out, value);
+	else
+		add_literal(out, value, strlen(value));
+	if (origin->used)
+		json_object_set_new(origin->used, name, json_string(value));
+	return 0;
+}
+
+static int expand_token(const char **cursor, bool at_start, const struct pattern_origin *origin, struct buffer *out,
+			struct error *err)
+{
+	const char *p = *cursor, *home = origin->home;
 	size_t length = home_length(p, at_start);
 
 	if (length && (!home || *home != '/'))
 		return error_set(err, ERR_POLICY_INVALID, "HOME is not set to an absolute path");
 	if (length) {
 		add_literal(out, home, strlen(home));
-	} else if (text_after(p, PATTERN_SESSION)) {
-		buffer_append(out, p, length = strlen(PATTERN_SESSION));
+	} else if (variable_reference_length(p)) {
+		if (expand_variable(p, origin, out, err) < 0)
+			return -1;
+		length = variable_reference_length(p);
 	} else if (*p == '\\' && p[1]) {
 		add_literal(out, p + 1, 1);
 		length = 2;
 	} else if (*p == '\\') {
 		return error_set(err, ERR_POLICY_INVALID, "it ends in a backslash, which escapes nothing");
 	} else if (*p == '$' && (p[1] == '{' || p[1] == '_' || isalpha((unsigned char)p[1]))) {
-		error_set(err, ERR_POLICY_INVALID, "only $HOME, ${HOME} and ${session} expand");
+		error_set(err, ERR_POLICY_INVALID,
+			  "only $HOME, ${HOME}, ${session}, ${cwd} and the ${NAME} of --var expand");
 		return error_hint(err, "write the path out, or put a backslash before a literal $");
 	} else if (*p == '~' && at_start) {
 		return error_set(err, ERR_POLICY_INVALID, "~ expands only alone or before a slash");
@@ -212,6 +236,17 @@ static int check_result(const char *pattern, enum pattern_kind kind, struct erro
 	return 0;
 }
 
+static int make_absolute(struct buffer *pattern, const struct pattern_origin *origin, struct error *err)
+{
+	_cleanup_free_ char *relative = buffer_take(pattern);
+
+	if (!origin->directory)
+		return error_set(err, ERR_POLICY_INVALID, "it is relative, and there is no directory to start from");
+	add_literal(pattern, origin->directory, strlen(origin->directory));
+	buffer_printf(pattern, "/%s", relative);
+	return 0;
+}
+
 int pattern_parse(const char *text, enum pattern_kind kind, const struct pattern_origin *origin, char **ret_pattern,
 		  struct error *err)
 {
@@ -220,16 +255,11 @@ int pattern_parse(const char *text, enum pattern_kind kind, const struct pattern
 
 	if (reject_typos(text, err) < 0)
 		return -1;
-	if (*text != '/' && !home_length(text, true) && !text_after(text, "**/")) {
-		if (!origin->directory)
-			return error_set(err, ERR_POLICY_INVALID,
-					 "it is relative, and there is no directory to start from");
-		add_literal(&expanded, origin->directory, strlen(origin->directory));
-		buffer_add_char(&expanded, '/');
-	}
 	for (const char *p = text; *p;)
-		if (expand_token(&p, p == text, origin->home, &expanded, err) < 0)
+		if (expand_token(&p, p == text, origin, &expanded, err) < 0)
 			return -1;
+	if (*buffer_text(&expanded) != '/' && !text_after(text, "**/") && make_absolute(&expanded, origin, err) < 0)
+		return -1;
 	if (normalize(expanded.data, &out, err) < 0 || check_result(buffer_text(&out), kind, err) < 0)
 		return -1;
 	*ret_pattern = take_pattern(&out);

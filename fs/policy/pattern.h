@@ -1,5 +1,5 @@
 /*
- * Path patterns. The canonical form is absolute and normalized, has `~` and `$HOME` expanded, keeps `${session}`, and
+ * Path patterns. The canonical form is absolute and normalized, has `~` and variables expanded, keeps `${session}`, and
  * escapes each literal `*`, `?`, `$`, `\` and trailing blank with `\`. Parsing a canonical pattern does not change it.
  */
 #pragma once
@@ -24,6 +24,8 @@ enum pattern_kind {
 struct pattern_origin {
 	const char *home;      /* NULL if unknown */
 	const char *directory; /* what a relative path is relative to */
+	json_t *variables;     /* see variables.h; may be NULL */
+	json_t *used;          /* unless NULL, an object that is given each variable that is expanded */
 };
 
 int pattern_parse(const char *text, enum pattern_kind kind, const struct pattern_origin *origin, char **ret_pattern,

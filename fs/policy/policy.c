@@ -1,8 +1,6 @@
 #include "policy/policy.h"
 
 #include "base/alloc.h"
-#include "base/file.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "policy/fields.h"
 #include "policy/handoff.h"
@@ -61,6 +59,44 @@ static json_t *read_variables(struct policy_parser *parser, const struct field *
 	return read_string_map(parser, field, value);
 }
 
+static json_t *read_path_variables(struct policy_parser *parser, const struct field *field, json_t *value)
+{
+	_cleanup_json_ json_t *texts = read_variables(parser, field, value);
+	_cleanup_json_ json_t *paths = json_object();
+	const char *name;
+	json_t *text;
+
+	if (!json_is_object(texts))
+		return TAKE(texts);
+	json_object_foreach (texts, name, text) {
+		json_t *path = field_path(parser, field, text);
+
+		if (!path)
+			return field_blame(parser, name);
+		json_object_set_new(paths, name, path);
+	}
+	return TAKE(paths);
+}
+
+static json_t *read_env(struct policy_parser *parser, const struct field *field, json_t *value)
+{
+	_cleanup_json_ json_t *env = field_object(parser, field, value);
+	const char *name;
+	json_t *path;
+
+	json_object_foreach (json_object_get(env, "paths"), name, path)
+		if (json_object_get(json_object_get(env, "set"), name))
+			return field_invalid(parser, "\"%.100s\" is in both \"set\" and \"paths\"", name);
+	return TAKE(env);
+}
+
+/* For a key that is no part of the canonical policy. */
+static json_t *read_nothing(_unused_ struct policy_parser *parser, _unused_ const struct field *field,
+			    _unused_ json_t *value)
+{
+	return json_null();
+}
+
 static bool parse_owner(const char *text, uid_t *ret_uid, gid_t *ret_gid)
 {
 	_cleanup_free_ char *copy = xstrdup(text ? text : "");
@@ -108,6 +144,8 @@ static json_t *read_session_db(struct policy_parser *parser, const struct field 
 	_cleanup_json_ json_t *db = field_object(parser, field, value);
 	bool rows = text_equal(json_get_string(db, "mode"), "rows");
 
+	if (parser->partial)
+		return TAKE(db);
 	if (db && rows && !json_object_get(value, "tables"))
 		return field_invalid(parser, "mode \"rows\" needs \"tables\", as in {\"sessions\": \"session_id\"}");
 	if (db && !rows && json_object_get(db, "tables"))
@@ -153,11 +191,14 @@ static const struct field private_fields[] = {
 static const struct field env_fields[] = {
 	{"keep", field_list, .element = read_variable},
 	{"set", read_variables},
+	{"paths", read_path_variables},
 	{0},
 };
 
 static const struct field policy_fields[] = {
 	{"version", read_version, .required = true},
+	{"$schema", read_nothing},
+	{"extends", read_nothing},
 	{"manifest", field_path},
 	{"skills", field_object, .members = skills_fields},
 	{"session_db", read_session_db, .members = session_db_fields},
@@ -170,7 +211,7 @@ static const struct field policy_fields[] = {
 	{"bind", field_list, .element = read_bind, .members = bind_fields},
 	{"scratch", field_list, .element = field_path},
 	{"base", field_choice, .choices = CHOICES("system", "none")},
-	{"env", field_object, .members = env_fields},
+	{"env", read_env, .members = env_fields},
 	{"network", field_choice, .choices = CHOICES("none", "host")},
 	{"owner", read_owner},
 	{"handoff", field_object, .members = handoff_fields},
@@ -206,43 +247,22 @@ int policy_canonical(json_t *document, const struct pattern_origin *origin, json
 	return 0;
 }
 
-int policy_read(struct buffer *bytes, const char *name, const struct pattern_origin *origin, json_t **ret_policy,
-		struct error *err)
+int policy_expand(json_t *document, const struct pattern_origin *origin, json_t **ret_keys, struct error *err)
 {
-	struct json_fault fault;
-	_cleanup_json_ json_t *document = json_read_forgiving(bytes, JSON_REJECT_DUPLICATES, &fault);
+	struct policy_parser parser = {.origin = origin, .partial = true, .err = err};
+	json_t *keys = field_object(&parser, &(struct field){.members = policy_fields}, document);
 
-	if (!document) {
-		error_set(err, ERR_POLICY_INVALID, "%s: line %d: %s", name, fault.line, fault.text);
-		error_detail(err, "line", json_integer(fault.line));
-	} else if (policy_canonical(document, origin, ret_policy, err) < 0) {
-		error_prefix(err, "%s", name);
-	} else {
-		return 0;
-	}
-	error_detail(err, "file", json_text(name));
-	return -1;
+	if (!keys)
+		return -1;
+	json_object_del(keys, "$schema");
+	json_object_del(keys, "extends");
+	*ret_keys = keys;
+	return 0;
 }
 
-int policy_read_file(const char *path, const char *home, json_t **ret_policy, struct error *err)
+int policy_complete(json_t *keys, json_t **ret_policy, struct error *err)
 {
-	_cleanup_buffer_ struct buffer bytes = {0};
-	_cleanup_free_ char *parent = path_parent(path);
-	_cleanup_free_ char *directory = realpath(parent, NULL);
-	int r;
-
-	if (!directory && errno == ENOMEM)
-		alloc_fail();
-	r = file_read_path(path, POLICY_SIZE_LIMIT, &bytes);
-	if (r == -EFBIG) {
-		error_set(err, ERR_POLICY_INVALID, "%s is over the limit of 4 MiB for a policy", path);
-		return error_hint(err, "grant a directory or a pattern in place of many files");
-	}
-	if (r < 0)
-		return error_set_errno(
-			err, r == -ENOENT || r == -ENOTDIR || r == -EISDIR ? ERR_POLICY_MISSING : ERR_IO_FAILED, r,
-			"cannot read the policy %s", path);
-	return policy_read(&bytes, path, &(struct pattern_origin){home, directory}, ret_policy, err);
+	return policy_canonical(keys, NULL, ret_policy, err);
 }
 
 const char *policy_entry_path(const json_t *entry)

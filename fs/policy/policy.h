@@ -15,14 +15,15 @@
 #define POLICY_SIZE_LIMIT ((size_t)4 << 20)
 #define POLICY_RULE_LIMIT 50000
 
-int policy_read_file(const char *path, const char *home, json_t **ret_policy, struct error *err);
-/* Overwrites `bytes`. `name` is for messages. */
-int policy_read(struct buffer *bytes, const char *name, const struct pattern_origin *origin, json_t **ret_policy,
-		struct error *err);
+/* Checks one layer of a policy (load.h), and makes its paths canonical. It may lack keys that are required. */
+int policy_expand(json_t *document, const struct pattern_origin *origin, json_t **ret_keys, struct error *err);
+/* Makes a canonical policy of the merged layers. */
+int policy_complete(json_t *keys, json_t **ret_policy, struct error *err);
 /* Checks a parsed document. Applied to a canonical policy with additions, it makes that canonical again. */
 int policy_canonical(json_t *document, const struct pattern_origin *origin, json_t **ret_policy, struct error *err);
 
-struct digest policy_digest(const json_t *policy, const char *session);
+/* `identity` is that of a loaded policy (load.h). */
+struct digest policy_digest(const json_t *identity, const char *session);
 
 /* The pattern of an entry in a list such as "deny": a string, or an object with "path". */
 const char *policy_entry_path(const json_t *entry);

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/load.h"
 
 static char top[PATH_MAX], home[PATH_MAX + 8];
 
@@ -74,11 +75,11 @@ struct rules *fixture_rules(const char *members)
 	_cleanup_error_ struct error err = {0};
 	_cleanup_spec_ struct spec spec = {0};
 	_cleanup_json_ json_t *json = NULL;
-	json_t *policy = NULL;
-	int r = policy_read(&text, "policy.json", &(struct pattern_origin){home, home}, &policy, &err);
+	_cleanup_loaded_policy_ struct loaded_policy loaded = {0};
+	int r = policy_load(&(struct policy_request){"policy.json", &text, .origin = {home, home}}, &loaded, &err);
 
 	ck_assert_msg(r == 0, "%s", err.message);
-	json = json_pack("{s:o, s:s, s:s, s:s+, s:s+}", "policy", policy, "session", "me", "policy_digest", "",
+	json = json_pack("{s:O, s:s, s:s, s:s+, s:s+}", "policy", loaded.policy, "session", "me", "policy_digest", "",
 			 "state_dir", home, "/state", "runtime_dir", home, "/run");
 	ck_assert_int_eq(spec_from_json(json, &spec), 0);
 	return rules_new(&spec, NULL, NULL);

@@ -2,14 +2,15 @@
 #include <string.h>
 
 #include "fixture.h"
+#include "policy/load.h"
 
 static json_t *read_policy(const char *json, struct error *err)
 {
 	_cleanup_buffer_ struct buffer text = fixture_json(json);
-	json_t *policy = NULL;
+	_cleanup_loaded_policy_ struct loaded_policy loaded = {0};
 
-	policy_read(&text, "p.json", &(struct pattern_origin){"/home/u", "/policies"}, &policy, err);
-	return policy;
+	policy_load(&(struct policy_request){"p.json", &text, .origin = {"/home/u", "/policies"}}, &loaded, err);
+	return json_incref(loaded.policy);
 }
 
 static struct digest digest_for(const char *json, const char *session)
