@@ -23,6 +23,12 @@ static const struct rule *grant_of(const struct rules *rules, const char *path)
 	_cleanup_free_ char *resolved = root_resolve(path);
 	struct decision decision;
 
+	for (const struct native *bind = rules->natives; bind < rules->natives + rules->native_count; bind++) {
+		_cleanup_free_ char *source = position_path(bind->source);
+
+		if (bind->source != bind->position && path_covers(source, resolved))
+			return bind->rule;
+	}
 	decide_path(rules->tree, resolved, &decision);
 	return passes_host_files(decision.rule) ? decision.rule : NULL;
 }
@@ -43,6 +49,9 @@ static char *grant_base_path(struct rules *rules, const struct rule *rule)
 	_cleanup_(resolution_clear) struct resolution place;
 
 	resolve_pattern(rules, pattern, FOLLOW_TRUSTED, &place);
+	for (size_t i = 0; i < rules->native_count; i++)
+		if (rules->natives[i].rule == rule)
+			return position_path(rules->natives[i].source);
 	return position_path(place.position);
 }
 

@@ -25,9 +25,19 @@ static void stat_in_view(const struct rules *rules, const char *path, struct pat
 	entry_probe(rules, &ret->decision, dir_fd, path[1] ? path_name(path) : "", &ret->entry);
 }
 
+/* The host's name for `path`, which differs beneath a bind that has "from". */
+static char *host_path(const struct path_state *state, const char *path)
+{
+	return state->mount_kind == ON_BIND
+		       ? xasprintf("%s%s", state->mount->source, text_after(path, state->mount->path))
+		       : xstrdup(path);
+}
+
 static void stat_in_bind(const char *path, struct path_state *ret)
 {
-	ret->entry.error = negative_errno(lstat(path, &ret->entry.stat.st));
+	_cleanup_free_ char *source = host_path(ret, path);
+
+	ret->entry.error = negative_errno(lstat(source, &ret->entry.stat.st));
 	ret->entry.reason = ret->entry.error == -EACCES ? REASON_HOST_PERMISSIONS : REASON_MISSING;
 }
 
@@ -66,6 +76,7 @@ static void find_mount(const struct layout *layout, const char *path, struct pat
 	for (size_t i = 0; i < layout->count; i++) {
 		if (path_covers(layout->steps[i].path, path)) {
 			ret->mount_kind = kinds[layout->steps[i].kind];
+			ret->mount = &layout->steps[i];
 			ret->mounted_writable = layout->steps[i].writable;
 		}
 	}
@@ -90,8 +101,10 @@ void path_state_get(const struct path_context *context, const char *path, struct
 
 char *path_state_link_target(const struct path_state *state, const char *path)
 {
+	_cleanup_free_ char *source = host_path(state, path);
+
 	return state->entry.synthetic ? xstrdup(rule_link_target(state->decision.rule))
-				      : file_read_link(AT_FDCWD, path);
+				      : file_read_link(AT_FDCWD, source);
 }
 
 int path_state_check_modes(const struct path_context *context, const struct path_state *state, int mask)
@@ -119,13 +132,13 @@ int path_state_check_modes(const struct path_context *context, const struct path
 
 int path_state_check_host(const struct path_state *state, const char *path, int mask)
 {
-	_cleanup_free_ char *existing = xstrdup(path);
+	_cleanup_free_ char *existing = host_path(state, path);
 	_cleanup_close_ int fd = -1;
 
 	if (state->mount_kind == ON_TMPFS || (state->entry.synthetic && !(mask & W_OK)))
 		return 0;
 	if (state->mount_kind != ON_VIEW)
-		return negative_errno(faccessat(AT_FDCWD, path, mask, AT_EACCESS));
+		return negative_errno(faccessat(AT_FDCWD, existing, mask, AT_EACCESS));
 	/* For a new file, the server makes the directories on the way to its grant. */
 	while ((fd = open_on_host(existing, O_PATH | (S_ISDIR(state->type) ? O_DIRECTORY : 0))) == -ENOENT &&
 	       state->entry.synthetic) {

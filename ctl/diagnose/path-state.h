@@ -23,6 +23,7 @@ enum mount_kind {
 
 struct path_state {
 	enum mount_kind mount_kind;
+	const struct step *mount; /* the sandbox's mount that holds the path, or NULL */
 	bool mounted_writable;
 	struct decision decision;
 	struct view_entry entry;

@@ -196,6 +196,26 @@ static void add_at_path_and_aliases(struct planner *planner, const struct step *
 	}
 }
 
+/* A link that leads into a bind, as /bin does into /usr, gets that part of the bind mounted at its path. */
+static void add_links_into_bind(struct planner *planner, const struct step *bind)
+{
+	for (size_t i = 0; i < planner->links.count; i++) {
+		const struct step *link = &planner->links.steps[i];
+		const char *rest = path_covers(bind->path, link->source) ? text_after(link->source, bind->path) : "";
+		struct decision target;
+
+		decide_path(planner->rules->tree, link->source, &target);
+		if (!*rest || !rule_is(target.rule, RULE_BIND) || !is_granted_here(planner, target.position))
+			continue;
+		/* The runtime would follow a link that the source holds, or that a session has put there. */
+		if (bind->writable || !text_equal(bind->source, bind->path))
+			strings_push(planner->notes, xasprintf("%s is left out: it is a link into the bind %s",
+							       link->path, bind->path));
+		else if (position_exists(target.position))
+			layout_add(planner->layout, STEP_HOST, link->path, xstrdup(link->source), false);
+	}
+}
+
 /* The scratch directories and binds, and the grants beneath them. The root's /tmp and /dev/shm are its own. */
 static void add_scratch_and_binds(struct planner *planner, const struct layout *sandbox)
 {
@@ -212,6 +232,8 @@ static void add_scratch_and_binds(struct planner *planner, const struct layout *
 							       step->path));
 		else if (scratch || step->kind == STEP_HOST || (step->kind == STEP_VIEW && hidden))
 			add_at_path_and_aliases(planner, step);
+		if (step->kind == STEP_HOST)
+			add_links_into_bind(planner, step);
 	}
 }
 

@@ -82,16 +82,32 @@ static void add_tmpfs(struct planner *planner, const char *path, const struct de
 
 static int add_bind(struct planner *planner, const char *path, const struct decision *decision)
 {
+	const struct position *source = decision->position;
+	_cleanup_free_ char *source_path = NULL;
 	bool writable = true;
 
-	if (!position_exists(decision->position))
+	for (size_t i = 0; i < planner->rules->native_count; i++) {
+		const struct native *native = &planner->rules->natives[i];
+
+		if (native->rule == decision->rule)
+			source = native->source;
+		/* Of two binds of one path, the stricter. */
+		if (native->position == decision->position)
+			writable = writable && native->writable;
+	}
+	source_path = position_path(source);
+	if (position_is_cpu_topology(source)) {
+		/* Rules never look into /sys. Without sysfs, programs do as they do on the host. */
+		if (access(source_path, F_OK) < 0)
+			return 0;
+	} else if (!position_exists(source) && source != decision->position) {
+		return error_set(planner->err, ERR_PATH_MISSING, "the bind %s is from %s, which does not exist",
+				 rule_pattern(decision->rule), source_path);
+	} else if (!position_exists(source)) {
 		return error_set(planner->err, ERR_PATH_MISSING, "the bind %s does not exist",
 				 rule_pattern(decision->rule));
-	/* Of two binds of one path, the stricter. */
-	for (size_t i = 0; i < planner->rules->native_count; i++)
-		if (planner->rules->natives[i].position == decision->position)
-			writable = writable && planner->rules->natives[i].writable;
-	layout_add(planner->layout, STEP_HOST, path, xstrdup(path), writable);
+	}
+	layout_add(planner->layout, STEP_HOST, path, TAKE(source_path), writable);
 	return 0;
 }
 

@@ -30,7 +30,7 @@ static const struct rule *find_writer(const struct rules *rules, const char *pat
 
 	for (size_t i = 0; i < rules->native_count; i++) {
 		const struct native *native = &rules->natives[i];
-		_cleanup_free_ char *bound = position_path(native->position);
+		_cleanup_free_ char *bound = position_path(native->source);
 
 		if (rule_is(native->rule, RULE_BIND) && native->writable &&
 		    (path_covers(bound, path) || path_covers(path, bound)))

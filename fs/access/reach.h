@@ -18,13 +18,21 @@ const struct rule *decision_find_writer(const struct decision *decision);
 struct native {
 	const struct rule *rule;
 	struct position *position;
+	struct position *source; /* where a bind's "from" leads; without one, `position` */
 	bool writable, unfiltered;
-	bool blocked; /* its path goes through a link that a session could have written */
+	bool blocked; /* its path or its source goes through a link that a session could have written */
 };
 
+/* The one directory of sysfs that may be bound, read-only. Programs size their thread pools from it. */
+#define CPU_TOPOLOGY "/sys/devices/system/cpu"
+
+bool position_is_cpu_topology(const struct position *position);
+
 /*
- * A rule that would not hold inside the bind, or NULL. `is_own_file`: the bind is the session's manifest or store.
+ * A rule that would not hold inside the bind, or NULL. `is_own_file`: its source is the session's manifest or store.
  * `ret_excusable`: "unfiltered" would make the bind acceptable.
  */
 const struct rule *bind_find_defeated(const struct tree *tree, const struct native *bind, bool is_own_file,
 				      bool *ret_excusable);
+/* A rule for the host's own files at or beneath the bind's path, where its "from" puts other files; or NULL. */
+const struct rule *bind_find_displaced(const struct native *bind);

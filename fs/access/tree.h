@@ -15,6 +15,9 @@ struct rule {
 	char *pattern;                 /* as the policy or the manifest spells it */
 	enum synthetic_kind synthetic; /* what the view serves at the rule's own path */
 	char *link_target;             /* for SYNTHETIC_LINK */
+	const struct position *source; /* for a bind, what is mounted: where "from" leads, or its own path */
+	/* It binds the processors' topology, the one part of a reserved place that a policy can open. */
+	bool binds_cpu_topology;
 	/* Its path has `*`, `?` or `**`. Such a grant never reopens a carve-out. */
 	bool has_wildcard;
 	/* "base" added it. It applies only where no rule of the policy does. */

@@ -83,7 +83,23 @@ void place_native(struct rules *rules, const struct placed *placed, bool writabl
 {
 	rules->natives = array_grow(rules->natives, rules->native_count, sizeof(*rules->natives));
 	rules->natives[rules->native_count++] =
-		(struct native){placed->rule, placed->end, writable, unfiltered, placed->resolution.blocked};
+		(struct native){placed->rule, placed->end, placed->end, writable, unfiltered, placed->resolution.blocked};
+}
+
+void place_bind_source(struct rules *rules, struct rule *rule, const char *from)
+{
+	struct native *bind = &rules->natives[rules->native_count - 1];
+
+	if (from) {
+		_cleanup_free_ char *own = pattern_substitute(from, rules->spec.session, rules->spec.session);
+		_cleanup_(resolution_clear) struct resolution resolution;
+
+		resolve_pattern(rules, own, FOLLOW_TRUSTED, &resolution);
+		bind->source = resolution.position;
+		bind->blocked = bind->blocked || resolution.blocked;
+	}
+	rule->source = bind->source;
+	rule->binds_cpu_topology = !bind->writable && position_is_cpu_topology(bind->position);
 }
 
 static bool alias_link(struct rules *rules, const struct position *link)
@@ -137,6 +153,23 @@ void place_aliases(struct rules *rules)
 	}
 }
 
+static void mark_links(const struct resolution *resolution)
+{
+	for (size_t i = 0; i < resolution->link_count; i++) {
+		resolution->links[i].position->link_to_grant = true;
+		MARK_UPWARDS(resolution->links[i].position, leads_to_grant);
+	}
+}
+
+/* Whether a bind serves the path of this grant in its place. */
+static bool is_served_by_bind(const struct rules *rules, const struct placed *placed)
+{
+	struct decision decision;
+
+	decide_position(rules->tree, placed->resolution.position, &decision);
+	return rule_grants_read(placed->rule) && rule_is(decision.rule, RULE_BIND);
+}
+
 static void mark_grant(const struct placed *placed)
 {
 	const struct resolution *resolution = &placed->resolution;
@@ -145,10 +178,7 @@ static void mark_grant(const struct placed *placed)
 	MARK_UPWARDS(resolution->position, leads_to_grant);
 	for (struct position *at = placed->end; !at->literal; at = at->parent)
 		at->parent->leads_to_pattern_grant = true;
-	for (size_t i = 0; i < resolution->link_count; i++) {
-		resolution->links[i].position->link_to_grant = true;
-		MARK_UPWARDS(resolution->links[i].position, leads_to_grant);
-	}
+	mark_links(resolution);
 	if (rule->kind == RULE_WRITE && !rule->has_wildcard)
 		MARK_UPWARDS(placed->end, leads_to_write);
 	if (rule_is_native(rule))
@@ -165,6 +195,9 @@ void place_marks(struct rules *rules)
 		if (placed->rule->kind == RULE_RESERVED || placed->rule->kind == RULE_DENY)
 			continue;
 		placed->rule->overruled = !rule_can_win(rules->tree, placed->rule, placed->resolution.position);
+		/* With /usr bound, /bin and /lib64 must still lead there. */
+		if (placed->rule->overruled && is_served_by_bind(rules, placed))
+			mark_links(&placed->resolution);
 		if (placed->rule->overruled)
 			continue;
 		if (placed->rule->kind == RULE_ABSENT)

@@ -22,6 +22,8 @@ struct placed *place_resolved(struct rules *rules, struct rule *rule, struct res
 /* Places a rule at exactly `path`, without looking at the host. */
 struct rule *place_unresolved(struct rules *rules, const struct rule *model, const char *path);
 void place_native(struct rules *rules, const struct placed *placed, bool writable, bool unfiltered);
+/* Completes the bind that place_native() has just added for `rule`. `from` may be NULL. */
+void place_bind_source(struct rules *rules, struct rule *rule, const char *from);
 
 /* Lets carve-out patterns that match a link go on beneath its target. Call it once the rules are all placed. */
 void place_aliases(struct rules *rules);

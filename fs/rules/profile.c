@@ -78,7 +78,7 @@ static void place_in(struct rules *rules, enum rule_kind kind, const char *direc
 	/* A granted directory on PATH is not absent, and a directory that the policy speaks of is not scratch. */
 	if (kind != RULE_READ && (resolution.blocked || decision_may_read(&decision) || !resolution.position->parent))
 		return;
-	if (kind == RULE_SCRATCH && decision.policy_rule)
+	if ((kind == RULE_SCRATCH && decision.policy_rule) || (kind == RULE_ABSENT && rule_is(decision.rule, RULE_BIND)))
 		return;
 	placed = place_resolved(rules, tree_new_rule(rules->tree, &model, path), &resolution);
 	if (kind == RULE_SCRATCH)

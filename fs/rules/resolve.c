@@ -179,7 +179,7 @@ void resolve_find_writable(struct rules *rules)
 	policy_write_patterns(rules->spec.policy, &patterns);
 	json_array_foreach (json_object_get(rules->spec.policy, "bind"), i, bind)
 		if (json_get_bool(bind, "write"))
-			strings_add(&patterns, json_get_string(bind, "path"));
+			strings_add(&patterns, json_get_string(bind, json_object_get(bind, "from") ? "from" : "path"));
 	/*
 	 * An early pattern may pass a link that a later one shows to be a session's. That only makes this set too
 	 * large, which is the safe side; the grants themselves are resolved against the finished set.

@@ -56,6 +56,8 @@ static void place_list(struct rules *rules, const char *key, enum rule_kind kind
 		else if (kind == RULE_BIND || kind == RULE_SCRATCH)
 			place_native(rules, placed, kind == RULE_SCRATCH || json_get_bool(entry, "write"),
 				     json_get_bool(entry, "unfiltered"));
+		if (kind == RULE_BIND)
+			place_bind_source(rules, placed->rule, json_get_string(entry, "from"));
 	}
 }
 
