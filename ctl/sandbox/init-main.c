@@ -6,16 +6,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,14 +49,38 @@ static struct init_message receive_from_isoctl(void)
 	return message;
 }
 
+/*
+ * Started by root, bubblewrap covers /proc/sys and the like with read-only mounts, and the kernel then refuses a nested
+ * sandbox a /proc of its own. Only uid 0 could write there, so any other owner gets a whole /proc on top. If that fails,
+ * the covered one stays.
+ */
+static void uncover_proc(uid_t owner)
+{
+	if (owner != 0)
+		mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+}
+
+/* setresuid() leaves the inheritable set as it is, and all sets if the owner is root. */
+static long drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capset, &header, none);
+}
+
 static void switch_user(const char *owner)
 {
 	char *group;
 	uid_t uid = (uid_t)strtoul(owner, &group, 10);
 	gid_t gid = *group == ':' ? (gid_t)strtoul(group + 1, NULL, 10) : 0;
 
-	if (*owner != '-' && (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0))
-		fail(INIT_NO_START);
+	if (*owner != '-') {
+		uncover_proc(uid);
+		if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
+		    drop_capabilities() < 0)
+			fail(INIT_NO_START);
+	}
 	/* Else the command could take this process's descriptors through /proc/1, and speak to isoctl in its name. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		fail(INIT_NO_START);
@@ -73,11 +100,49 @@ static void load_environment(void)
 			fail(INIT_NO_START);
 }
 
-static _Noreturn void run_command(char **command, bool launcher, int start_fd)
+/* Reports what the terminal sends. A signal that a session sends is reported only if it asks for the terminal. */
+static _Noreturn void watch_group(const sigset_t *signals)
+{
+	siginfo_t info;
+
+	close_range(0, INIT_FD_SOCKET - 1, 0);
+	close_range(INIT_FD_SOCKET + 1, ~0U, 0);
+	for (;;) {
+		int number = sigwaitinfo(signals, &info);
+		bool needs_terminal = number == SIGTTIN || number == SIGTTOU;
+
+		if (needs_terminal || (number > 0 && number != SIGTSTP && info.si_code == SI_KERNEL))
+			send_to_isoctl(INIT_JOB_SIGNAL, number);
+	}
+}
+
+/*
+ * Makes the command's process group; see job-control.h. Its leader is a process that only watches. Process 1 cannot
+ * lead it, since killpg(1) means every process, nor join it, since it would wait at its exit for the group to end.
+ */
+static pid_t start_group(void)
+{
+	sigset_t all, before;
+	pid_t leader;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	leader = fork();
+	if (leader == 0)
+		watch_group(&all);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	if (leader < 0 || setpgid(leader, leader) < 0)
+		fail(INIT_NO_START);
+	return leader;
+}
+
+static _Noreturn void run_command(char **command, bool launcher, int start_fd, pid_t group)
 {
 	sigset_t none;
 	char go;
 
+	if (group && setpgid(0, group) < 0)
+		fail(INIT_NO_START);
 	/* Sent by this process, so that SCM_CREDENTIALS gives isoctl the command's pid. */
 	send_to_isoctl(INIT_READY, 0);
 	if (read(start_fd, &go, 1) != 1)
@@ -99,23 +164,40 @@ static _Noreturn void run_command(char **command, bool launcher, int start_fd)
 	fail(INIT_NO_EXEC);
 }
 
-static void reap(int signal_fd, pid_t command)
+static void reap(int signal_fd, pid_t command, pid_t group)
 {
 	struct signalfd_siginfo info;
 	int status;
 
 	if (read(signal_fd, &info, sizeof(info)) < 0)
 		return;
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
 		if (pid != command)
 			continue;
+		if (WIFSTOPPED(status)) {
+			/* In its first group, watch_group() has reported that it needs the terminal. */
+			if (WSTOPSIG(status) == SIGTSTP || WSTOPSIG(status) == SIGSTOP || getpgid(command) != group)
+				send_to_isoctl(INIT_JOB_SIGNAL, WSTOPSIG(status));
+			continue;
+		}
 		status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 		send_to_isoctl(INIT_EXITED, status);
 		_exit(status);
 	}
 }
 
-static _Noreturn void supervise(int signal_fd, int start_fd, pid_t command)
+static void obey(struct init_message message, pid_t command)
+{
+	if (message.kind == INIT_SIGNAL) {
+		kill(command, message.value);
+		return;
+	}
+	/* With its parent in another session the command's group is orphaned, as isoctl's is, and gets EIO. */
+	setsid();
+	kill(-1, SIGCONT);
+}
+
+static _Noreturn void supervise(int signal_fd, int start_fd, pid_t command, pid_t group)
 {
 	struct pollfd fds[] = {{signal_fd, POLLIN}, {INIT_FD_SOCKET, POLLIN}, {start_fd, POLLIN}};
 
@@ -130,9 +212,9 @@ static _Noreturn void supervise(int signal_fd, int start_fd, pid_t command)
 			send_to_isoctl(INIT_STARTED, 0);
 		}
 		if (fds[0].revents)
-			reap(signal_fd, command);
+			reap(signal_fd, command, group);
 		if (fds[1].revents)
-			kill(command, receive_from_isoctl().value);
+			obey(receive_from_isoctl(), command);
 	}
 }
 
@@ -140,7 +222,7 @@ int main(int argc, char **argv)
 {
 	sigset_t children;
 	int signal_fd, start_pair[2];
-	pid_t command;
+	pid_t command, group = 0;
 
 	if (argc < 5 || getpid() != 1 || dup2(INIT_FD_STDERR, 2) < 0)
 		return OWN_FAILURE;
@@ -148,6 +230,8 @@ int main(int argc, char **argv)
 	switch_user(argv[1]);
 	if (strchr(argv[3], INIT_FLAG_DETACH))
 		setsid();
+	else
+		group = start_group();
 	if (chdir(argv[2]) < 0 && (!strchr(argv[3], INIT_FLAG_FALL_BACK) || chdir("/tmp") < 0))
 		fail(INIT_NO_DIRECTORY);
 	load_environment();
@@ -161,9 +245,9 @@ int main(int argc, char **argv)
 	if (command < 0)
 		fail(INIT_NO_START);
 	if (command == 0)
-		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER), start_pair[1]);
+		run_command(argv + 4, strchr(argv[3], INIT_FLAG_LAUNCHER), start_pair[1], group);
 	close(start_pair[1]);
 	if (receive_from_isoctl().kind != INIT_GO || send(start_pair[0], "", 1, MSG_NOSIGNAL) != 1)
 		return OWN_FAILURE;
-	supervise(signal_fd, start_pair[0], command);
+	supervise(signal_fd, start_pair[0], command, group);
 }

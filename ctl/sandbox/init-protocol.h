@@ -17,7 +17,7 @@ enum {
 };
 
 #define INIT_FLAG_FALL_BACK 'f' /* start in /tmp if DIRECTORY cannot be entered */
-#define INIT_FLAG_DETACH 'd'    /* leave the caller's session and process group */
+#define INIT_FLAG_DETACH 'd'    /* there is no terminal: leave the caller's session too, not only its group */
 #define INIT_FLAG_LAUNCHER 'l'  /* run the descriptor, with COMMAND as its arguments */
 
 struct init_message {
@@ -31,6 +31,8 @@ struct init_message {
 		INIT_SIGNAL,  /* from isoctl: pass this one on */
 		INIT_STARTED, /* the command was executed, unless INIT_NO_EXEC came first */
 		INIT_EXITED,  /* with the command's status */
+		INIT_JOB_SIGNAL, /* the terminal sent this one to the sandbox, or it stopped the command */
+		INIT_ORPHAN,     /* from isoctl: let the use of the terminal fail from now on, and continue */
 	} kind;
 	int value;
 };

@@ -2,6 +2,7 @@ sources = files(
   'container-args.c',
   'container-layout.c',
   'environment.c',
+  'job-control.c',
   'layout-update.c',
   'layout.c',
   'sandbox.c',

@@ -71,24 +71,25 @@ static int report_start_failure(const struct sandbox *sandbox, struct init_messa
 	return -1;
 }
 
-static void pass_signal(const struct sandbox *sandbox, int signal_fd, bool started)
+static void pass_signal(struct sandbox *sandbox, int signal_fd)
 {
 	struct signalfd_siginfo info;
 
-	/* What the terminal sends goes to the whole process group, so the command has it already. */
-	if (read(signal_fd, &info, sizeof(info)) > 0 &&
-	    (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP || !started))
+	/* What isoctl sent to its own group came from the sandbox. */
+	if (read(signal_fd, &info, sizeof(info)) <= 0 || (pid_t)info.ssi_pid == getpid())
+		return;
+	if (!job_on_signal(&sandbox->job, (int)info.ssi_signo, info.ssi_code == SI_KERNEL))
 		send_to_init(sandbox, INIT_SIGNAL, (int)info.ssi_signo);
 }
 
-static int await_message(const struct sandbox *sandbox, int signal_fd, int keeper_fd, struct init_message *ret,
+static int await_message(struct sandbox *sandbox, int signal_fd, int keeper_fd, struct init_message *ret,
 			 struct error *err)
 {
 	struct pollfd fds[] = {{sandbox->socket_fd, POLLIN}, {keeper_fd, POLLIN}, {signal_fd, POLLIN}};
 
 	while (poll(fds, COUNT_OF(fds), -1) < 0 || !(fds[0].revents || fds[1].revents))
 		if (fds[2].revents)
-			pass_signal(sandbox, signal_fd, true);
+			pass_signal(sandbox, signal_fd);
 	if (!fds[0].revents) {
 		error_set(err, ERR_SESSION_NOT_OPEN,
 			  "the view of session %s was closed or has died, so the command was killed",
@@ -101,20 +102,23 @@ static int await_message(const struct sandbox *sandbox, int signal_fd, int keepe
 	return 0;
 }
 
-static int supervise(const struct sandbox *sandbox, int signal_fd, int keeper_fd, struct error *err)
+static int supervise(struct sandbox *sandbox, int signal_fd, int keeper_fd, struct error *err)
 {
 	const struct sandbox_command *command = sandbox->command;
 	struct init_message message;
 
+	job_start(&sandbox->job, sandbox->command_pid);
 	send_to_init(sandbox, INIT_GO, 0);
 	while (poll(&(struct pollfd){signal_fd, POLLIN}, 1, 0) > 0)
-		pass_signal(sandbox, signal_fd, false);
+		pass_signal(sandbox, signal_fd);
 	do {
 		if (await_message(sandbox, signal_fd, keeper_fd, &message, err) < 0)
 			return -1;
 		if (message.kind == INIT_STARTED && command->after_start)
 			command->after_start(command->data);
-	} while (message.kind == INIT_STARTED);
+		if (message.kind == INIT_JOB_SIGNAL && !job_on_sandbox_signal(&sandbox->job, message.value))
+			send_to_init(sandbox, INIT_ORPHAN, 0);
+	} while (message.kind == INIT_STARTED || message.kind == INIT_JOB_SIGNAL);
 	return message.kind == INIT_EXITED ? message.value : report_start_failure(sandbox, message, err);
 }
 
@@ -162,6 +166,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	int r;
 
 	passed_signals(&signals);
+	job_open(&sandbox->job, &signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	if (signal_fd < 0)
@@ -175,6 +180,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	if (r >= 0)
 		r = supervise(sandbox, signal_fd, keeper_fd, err);
 	stop_sandbox(sandbox);
+	job_close(&sandbox->job);
 	/* The view is no longer in use. */
 	close_fd(&session->lock_fd);
 	session_launch_end(session, &launch, false);

@@ -76,14 +76,6 @@ static char *choose_directory(struct sandbox *sandbox)
 	return xstrdup("/tmp");
 }
 
-/* In the caller's process group, kill(0) would reach the caller. Only a terminal's job control is worth that. */
-static bool has_terminal(void)
-{
-	_cleanup_close_ int fd = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-
-	return fd >= 0;
-}
-
 static int blame_bwrap(const char *output, struct error *err)
 {
 	int length = (int)strcspn(output, "\n");
@@ -113,18 +105,23 @@ static int build_arguments(struct sandbox *sandbox, const struct spec *spec, con
 	const struct sandbox_command *command = sandbox->command;
 	const char *owner = json_get_string(spec->policy, "owner");
 	_cleanup_layout_ struct layout layout = {0};
+	uid_t uid;
+	gid_t gid;
 
 	if (layout_plan(sandbox->rules, view, &layout, err) < 0)
 		return -1;
 	strings_add(argv, sandbox->bwrap);
 	layout_isolate_bwrap(spec, argv);
+	/* For isoview-init to mount /proc again. It loses this too when it becomes the owner. */
+	if (policy_owner(spec->policy, &uid, &gid) && uid != 0)
+		strings_add(argv, "--cap-add", "CAP_SYS_ADMIN");
 	strings_add(argv, "--as-pid-1", "--die-with-parent", "--seccomp");
 	strings_push(argv, xasprintf("%d", INIT_FD_FILTER));
 	layout_to_bwrap(&layout, view, argv);
 	strings_add(argv, "--chdir", "/", "--", file_fd_path(INIT_FD_PROGRAM).text, owner ? owner : "-");
 	strings_push(argv, choose_directory(sandbox));
 	strings_push(argv, xasprintf("%c%c%c", command->directory ? '-' : INIT_FLAG_FALL_BACK,
-				     has_terminal() ? '-' : INIT_FLAG_DETACH,
+				     sandbox->job.terminal_fd >= 0 ? '-' : INIT_FLAG_DETACH,
 				     command->launcher_fd < 0 ? '-' : INIT_FLAG_LAUNCHER));
 	strings_add_all(argv, (const char *const *)command->argv);
 	return 0;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sandbox/job-control.h"
 #include "sandbox/sandbox.h"
 
 struct sandbox {
@@ -14,6 +15,7 @@ struct sandbox {
 	int output_fd; /* captures stderr of bubblewrap, and of the child before the exec */
 	int socket_fd;
 	pid_t pid, command_pid;
+	struct job job;
 	bool moved; /* the working directory is outside every grant, so the command starts in /tmp */
 };
 

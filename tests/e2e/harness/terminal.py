@@ -9,12 +9,12 @@ from .wait import wait_until
 
 
 class Terminal:
-    def __init__(self, isoctl, *arguments, size=(24, 80), **options):
+    def __init__(self, isoctl, *arguments, size=(24, 80), program=None, **options):
         self.fd, follower = os.openpty()
         isoctl.callback(os.close, self.fd)
         self.resize(*size)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), follower)
-        self.process = isoctl.popen("setsid", "--ctty", isoctl.program, *arguments, **streams, **options)
+        self.process = isoctl.popen("setsid", "--ctty", program or isoctl.program, *arguments, **streams, **options)
         os.close(follower)
         self.screen = ""
 
