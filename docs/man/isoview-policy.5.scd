@@ -39,8 +39,9 @@ decides a path.
 
 *bind*
 	Paths that are mounted over the view, as a socket needs. Nothing in them is
-	filtered or logged. An entry may be an object with *path*, *write* and
-	*unfiltered*.
+	filtered or logged. An entry may be an object with *path*, *write*,
+	*unfiltered* and *from*, another host path to mount there. Of sysfs, only
+	_/sys/devices/system/cpu_ can be bound, read-only.
 
 *scratch*
 	Paths that each get an empty, writable tmpfs.

@@ -80,11 +80,18 @@ struct position {
 /* A slash, which no name has, and a letter that keeps carve-outs and grants apart. */
 #define PATTERN_KEY_PREFIX 2
 
+/* Names that the base profile calls absent in the ancestors of grants. Both members are NULL without that profile. */
+struct ancestor_names {
+	const char *const *patterns; /* for fnmatch(), and then NULL */
+	const struct rule *rule;
+};
+
 struct tree {
 	struct position root;
 	const char *session;
 	struct rule *rules;
-	const struct rule *ancestor_probes; /* the rule for .git and package.json in ancestors, or NULL */
+	struct ancestor_names absent_in_ancestors;
+	struct ancestor_names absent_if_hidden; /* only where the name would be refused whatever the host has */
 };
 
 struct tree *tree_new(const char *session);

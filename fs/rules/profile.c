@@ -6,64 +6,8 @@
 #include "base/text.h"
 #include "rules/place.h"
 
-static const char *const system_paths[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
-
-/* An allow list: /etc also holds password hashes, private keys and tokens. Each is ENOENT where the host has none. */
-static const char *const etc_names[] = {"alternatives",
-					"bash.bash_logout",
-					"bash.bashrc",
-					"bash_completion",
-					"bash_completion.d",
-					"bashrc",
-					"ca-certificates",
-					"crypto-policies",
-					"debian_version",
-					"fonts",
-					"gai.conf",
-					"gitattributes",
-					"gitconfig",
-					"group",
-					"host.conf",
-					"hosts",
-					"inputrc",
-					"ld.so.cache",
-					"ld.so.conf",
-					"ld.so.conf.d",
-					"locale.alias",
-					"locale.conf",
-					"localtime",
-					"magic",
-					"mailname",
-					"mime.types",
-					"networks",
-					"nsswitch.conf",
-					"os-release",
-					"passwd",
-					"perl",
-					"profile",
-					"profile.d",
-					"protocols",
-					"python3",
-					"resolv.conf",
-					"services",
-					"shells",
-					"ssl/cert.pem",
-					"ssl/certs",
-					"ssl/openssl.cnf",
-					"terminfo",
-					"timezone",
-					"vim",
-					"zsh"};
-
-/* Only where the host has them, so that their ancestors are not made up on other systems. */
-static const char *const etc_optional[] = {"/etc/python3.*", "/etc/java-*", "/etc/pki/tls/certs",
-					   "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust"};
-
-static const char *const home_scratch[] = {".cache", ".npm"};
-
-static const char *const home_absent[] = {".bash_login", ".bash_logout", ".bash_profile", ".bashrc",
-					  ".profile",    ".zlogin",      ".zlogout",      ".zprofile",
-					  ".zshenv",     ".zshrc",       ".config/git"};
+/* Made from the lists in base-profile/. */
+#include "base-profile.inc"
 
 static void place_in(struct rules *rules, enum rule_kind kind, const char *directory, const char *name)
 {
@@ -85,40 +29,55 @@ static void place_in(struct rules *rules, enum rule_kind kind, const char *direc
 		place_native(rules, placed, true, false);
 }
 
-static void place_all(struct rules *rules, enum rule_kind kind, const char *directory, const char *const *names,
-		      size_t count)
+static void place_all(struct rules *rules, enum rule_kind kind, const char *const *paths)
 {
-	for (size_t i = 0; i < count; i++)
-		place_in(rules, kind, directory, names[i]);
+	const char *home = rules->spec.home;
+
+	for (; *paths; paths++) {
+		const char *in_home = text_after(*paths, "~/");
+
+		if (!in_home)
+			place_in(rules, kind, "/", *paths + 1);
+		else if (home && *home == '/')
+			place_in(rules, kind, home, in_home);
+	}
 }
 
-static void place_optional(struct rules *rules)
+static void place_present(struct rules *rules, const char *const *patterns)
 {
-	glob_t found = {0};
+	for (; *patterns; patterns++) {
+		glob_t found = {0};
+		int r = glob(*patterns, 0, NULL, &found);
 
-	for (size_t i = 0; i < COUNT_OF(etc_optional); i++)
-		if (glob(etc_optional[i], i ? GLOB_APPEND : 0, NULL, &found) == GLOB_NOSPACE)
+		if (r == GLOB_NOSPACE)
 			alloc_fail();
-	place_all(rules, RULE_READ, "/", (const char *const *)found.gl_pathv, found.gl_pathc);
-	globfree(&found);
+		if (r == 0)
+			place_all(rules, RULE_READ, (const char *const *)found.gl_pathv);
+		globfree(&found);
+	}
+}
+
+static struct ancestor_names absent_in_ancestors(struct rules *rules, const char *const *patterns, const char *what)
+{
+	static const struct rule model = {.kind = RULE_ABSENT, .key = "base", .from_base_profile = true};
+
+	return (struct ancestor_names){patterns, tree_new_rule(rules->tree, &model, what)};
 }
 
 void place_base(struct rules *rules)
 {
-	static const struct rule probes = {.kind = RULE_ABSENT, .key = "base", .from_base_profile = true};
 	_cleanup_free_ char *search_path = xstrdup(rules->spec.search_path ? rules->spec.search_path : "");
-	const char *home = rules->spec.home;
 
-	place_all(rules, RULE_READ, "/", system_paths, COUNT_OF(system_paths));
-	place_all(rules, RULE_READ, "/etc", etc_names, COUNT_OF(etc_names));
-	place_optional(rules);
-	if (home && *home == '/') {
-		place_all(rules, RULE_SCRATCH, home, home_scratch, COUNT_OF(home_scratch));
-		place_all(rules, RULE_ABSENT, home, home_absent, COUNT_OF(home_absent));
-	}
+	place_all(rules, RULE_READ, list_read);
+	place_present(rules, list_read_if_present);
+	place_all(rules, RULE_SCRATCH, list_scratch);
+	place_all(rules, RULE_ABSENT, list_absent);
+	if (!policy_shows_existence(rules->spec.policy))
+		place_all(rules, RULE_ABSENT, list_absent_if_hidden);
 	/* Refused, a directory on PATH turns "command not found" into "permission denied". */
 	for (char *rest = search_path, *directory; (directory = strsep(&rest, ":"));)
 		if (*directory == '/')
 			place_in(rules, RULE_ABSENT, directory, "");
-	rules->tree->ancestor_probes = tree_new_rule(rules->tree, &probes, ".git and package.json in ancestors");
+	rules->tree->absent_in_ancestors = absent_in_ancestors(rules, list_ancestors, ".git and package.json in ancestors");
+	rules->tree->absent_if_hidden = absent_in_ancestors(rules, list_ancestors_if_hidden, "tools' settings in ancestors");
 }
