@@ -93,7 +93,8 @@ static void check_list(struct checker *checker, const char *key, bool grants)
 		check_wins(checker, key, pattern, &place);
 		/* A session makes its own directory to write in. */
 		if (grants && !(text_equal(key, "write") && pattern_has_session(pattern)))
-			check_exists(checker, key, json_object_get(entry, "from") ? json_get_string(entry, "from") : pattern);
+			check_exists(checker, key,
+				     json_object_get(entry, "from") ? json_get_string(entry, "from") : pattern);
 	}
 }
 

@@ -8,15 +8,19 @@ const char *const container_runtime_names[] = {"bwrap", "podman", "docker", "sys
 
 static void for_bwrap(const struct spec *spec, const struct layout *layout, const char *view, struct strings *out)
 {
-	uid_t uid;
+	uid_t uid = geteuid();
 	gid_t gid;
+	bool has_owner = policy_owner(spec->policy, &uid, &gid);
 
 	layout_isolate_bwrap(spec, out);
 	/* `run` blocks TIOCSTI with seccomp. There is no filter here, so give up the controlling terminal. */
 	strings_add(out, "--new-session", "--setenv", "ISOVIEW_SESSION", spec->session);
 	layout_to_bwrap(layout, view, out);
+	/* uid 0 could write /proc/sys, and there is no isoview-init here to cover only that. */
+	if (uid == 0)
+		strings_add(out, "--remount-ro", "/proc");
 	/* bubblewrap cannot become another user. The caller's own "--" then ends the options of setpriv. */
-	if (policy_owner(spec->policy, &uid, &gid)) {
+	if (has_owner) {
 		strings_add(out, "--", "/usr/bin/setpriv", "--clear-groups", "--inh-caps=-all");
 		strings_push(out, xasprintf("--reuid=%u", uid));
 		strings_push(out, xasprintf("--regid=%u", gid));

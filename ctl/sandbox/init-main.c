@@ -26,6 +26,7 @@
 #include "sandbox/init-protocol.h"
 
 #define OWN_FAILURE 125
+#define PROC_FLAGS (MS_NOSUID | MS_NODEV | MS_NOEXEC)
 
 static void send_to_isoctl(int kind, int value)
 {
@@ -50,17 +51,24 @@ static struct init_message receive_from_isoctl(void)
 }
 
 /*
- * Started by root, bubblewrap covers /proc/sys and the like with read-only mounts, and the kernel then refuses a nested
- * sandbox a /proc of its own. Only uid 0 could write there, so any other owner gets a whole /proc on top. If that fails,
- * the covered one stays.
+ * Started by root, bubblewrap covers parts of /proc with read-only mounts, and the kernel then refuses a nested sandbox
+ * a /proc of its own. Only uid 0 could write there, so any other owner gets a whole /proc on top. If that fails, the
+ * covered one stays.
  */
-static void uncover_proc(uid_t owner)
+static void uncover_proc(void)
 {
-	if (owner != 0)
-		mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+	mount("proc", "/proc", "proc", PROC_FLAGS, NULL);
 }
 
-/* setresuid() leaves the inheritable set as it is, and all sets if the owner is root. */
+/* bubblewrap leaves this part open. uid 0 needs no capability to set core_pattern, which the host then runs. */
+static void cover_sysctls(void)
+{
+	if (mount("/proc/sys", "/proc/sys", NULL, MS_BIND, NULL) < 0 ||
+	    mount(NULL, "/proc/sys", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | PROC_FLAGS, NULL) < 0)
+		fail(INIT_NO_START);
+}
+
+/* setresuid() leaves the inheritable set as it is, and all sets if the user stays root. */
 static long drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
@@ -75,12 +83,14 @@ static void switch_user(const char *owner)
 	uid_t uid = (uid_t)strtoul(owner, &group, 10);
 	gid_t gid = *group == ':' ? (gid_t)strtoul(group + 1, NULL, 10) : 0;
 
-	if (*owner != '-') {
-		uncover_proc(uid);
-		if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
-		    drop_capabilities() < 0)
-			fail(INIT_NO_START);
-	}
+	if (geteuid() == 0 && uid == 0)
+		cover_sysctls();
+	else if (geteuid() == 0)
+		uncover_proc();
+	if (*owner != '-' && (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0))
+		fail(INIT_NO_START);
+	if (drop_capabilities() < 0)
+		fail(INIT_NO_START);
 	/* Else the command could take this process's descriptors through /proc/1, and speak to isoctl in its name. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		fail(INIT_NO_START);

@@ -27,10 +27,10 @@ struct init_message {
 		INIT_NO_START,
 		INIT_NO_EXEC,
 		INIT_NO_INTERPRETER,
-		INIT_GO,      /* from isoctl: start the command */
-		INIT_SIGNAL,  /* from isoctl: pass this one on */
-		INIT_STARTED, /* the command was executed, unless INIT_NO_EXEC came first */
-		INIT_EXITED,  /* with the command's status */
+		INIT_GO,         /* from isoctl: start the command */
+		INIT_SIGNAL,     /* from isoctl: pass this one on */
+		INIT_STARTED,    /* the command was executed, unless INIT_NO_EXEC came first */
+		INIT_EXITED,     /* with the command's status */
 		INIT_JOB_SIGNAL, /* the terminal sent this one to the sandbox, or it stopped the command */
 		INIT_ORPHAN,     /* from isoctl: let the use of the terminal fail from now on, and continue */
 	} kind;

@@ -105,15 +105,13 @@ static int build_arguments(struct sandbox *sandbox, const struct spec *spec, con
 	const struct sandbox_command *command = sandbox->command;
 	const char *owner = json_get_string(spec->policy, "owner");
 	_cleanup_layout_ struct layout layout = {0};
-	uid_t uid;
-	gid_t gid;
 
 	if (layout_plan(sandbox->rules, view, &layout, err) < 0)
 		return -1;
 	strings_add(argv, sandbox->bwrap);
 	layout_isolate_bwrap(spec, argv);
-	/* For isoview-init to mount /proc again. It loses this too when it becomes the owner. */
-	if (policy_owner(spec->policy, &uid, &gid) && uid != 0)
+	/* For isoview-init to finish /proc. It drops every capability before it starts the command. */
+	if (geteuid() == 0)
 		strings_add(argv, "--cap-add", "CAP_SYS_ADMIN");
 	strings_add(argv, "--as-pid-1", "--die-with-parent", "--seccomp");
 	strings_push(argv, xasprintf("%d", INIT_FD_FILTER));

@@ -25,8 +25,7 @@ static int check_from(const struct rules *rules, const struct native *bind, stru
 
 static int check_bind(const struct rules *rules, const struct native *bind, struct error *err)
 {
-	bool is_own_file = bind->source == rules->manifest_position || bind->source == rules->db_position,
-	     excusable;
+	bool is_own_file = bind->source == rules->manifest_position || bind->source == rules->db_position, excusable;
 	const struct rule *defeated = bind_find_defeated(rules->tree, bind, is_own_file, &excusable);
 	_cleanup_free_ char *description = rule_describe(defeated);
 

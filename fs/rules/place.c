@@ -82,8 +82,8 @@ struct rule *place_unresolved(struct rules *rules, const struct rule *model, con
 void place_native(struct rules *rules, const struct placed *placed, bool writable, bool unfiltered)
 {
 	rules->natives = array_grow(rules->natives, rules->native_count, sizeof(*rules->natives));
-	rules->natives[rules->native_count++] =
-		(struct native){placed->rule, placed->end, placed->end, writable, unfiltered, placed->resolution.blocked};
+	rules->natives[rules->native_count++] = (struct native){placed->rule, placed->end, placed->end,
+								writable,     unfiltered,  placed->resolution.blocked};
 }
 
 void place_bind_source(struct rules *rules, struct rule *rule, const char *from)

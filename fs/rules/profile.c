@@ -22,7 +22,8 @@ static void place_in(struct rules *rules, enum rule_kind kind, const char *direc
 	/* A granted directory on PATH is not absent, and a directory that the policy speaks of is not scratch. */
 	if (kind != RULE_READ && (resolution.blocked || decision_may_read(&decision) || !resolution.position->parent))
 		return;
-	if ((kind == RULE_SCRATCH && decision.policy_rule) || (kind == RULE_ABSENT && rule_is(decision.rule, RULE_BIND)))
+	if ((kind == RULE_SCRATCH && decision.policy_rule) ||
+	    (kind == RULE_ABSENT && rule_is(decision.rule, RULE_BIND)))
 		return;
 	placed = place_resolved(rules, tree_new_rule(rules->tree, &model, path), &resolution);
 	if (kind == RULE_SCRATCH)
@@ -78,6 +79,8 @@ void place_base(struct rules *rules)
 	for (char *rest = search_path, *directory; (directory = strsep(&rest, ":"));)
 		if (*directory == '/')
 			place_in(rules, RULE_ABSENT, directory, "");
-	rules->tree->absent_in_ancestors = absent_in_ancestors(rules, list_ancestors, ".git and package.json in ancestors");
-	rules->tree->absent_if_hidden = absent_in_ancestors(rules, list_ancestors_if_hidden, "tools' settings in ancestors");
+	rules->tree->absent_in_ancestors =
+		absent_in_ancestors(rules, list_ancestors, ".git and package.json in ancestors");
+	rules->tree->absent_if_hidden =
+		absent_in_ancestors(rules, list_ancestors_if_hidden, "tools' settings in ancestors");
 }

@@ -15,7 +15,7 @@ def test_pytest_passes_with_only_its_directory_granted(isoctl, home):
 def test_settings_are_absent_in_ancestors_whatever_the_host_has(isoctl, home):
     granted = [home.write(f"src/app/{name}") for name in NAMES]
     present = [home.write(f"src/{name}") for name in NAMES]
-    view = isoctl.view({"read": "~/src/app", "deny": "~/tox.ini", "absent": "~/*/secret"})
+    view = isoctl.view({"read": "~/src/app", "deny": "~/tox.ini", "absent": "~/src/*/secret"})
     assert {view.refusal(path) for path in present + [home / name for name in NAMES]} == {"ENOENT"}
     assert {view.text(path) for path in granted} == {"text\n"}
     assert view.list(home / "src") == ["app"]

@@ -28,7 +28,7 @@ def test_from_is_known_to_explain_check_and_bind_args(isoctl, home):
     (source / "link").symlink_to("file")
     policy = {"bind": [{"path": "/data", "from": "~/source"}, {"path": "/keys", "from": "~/.ssh"}]}
     path = isoctl.policy(policy)
-    statuses = [isoctl("explain", "-p", path, f"/data/{name}").status for name in ("file", "link", "none")]
+    statuses = [isoctl("explain", ALPHA, f"/data/{name}", "-p", path).status for name in ("file", "link", "none")]
     assert statuses == [0, 0, 1]
     assert [warning["code"] for warning in isoctl.json("check", "-p", path)["warnings"]] == ["SECRET_EXPOSED"]
     isoctl.open(policy)

@@ -1,9 +1,10 @@
 """A program's own bubblewrap inside a session."""
 
 import re
+import shlex
 
 import pytest
-from harness import settings
+from harness import ALPHA, settings
 
 BWRAP = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-user", "--unshare-pid", "--proc", "/proc"]
 
@@ -21,3 +22,10 @@ def test_no_session_can_write_the_kernels_settings(isoctl, policy):
         assert not view.eval("os.access(path, os.W_OK)", path=path), path
     for pid in ("self", "1"):
         assert re.findall(r"Cap(?:Inh|Prm|Eff|Amb):\s0+\n", view.text(f"/proc/{pid}/status"))[3:], pid
+
+
+def test_nor_can_root_in_the_bubblewrap_of_bind_args(isoctl):
+    isoctl.open({})
+    words = shlex.split(isoctl("bind-args", ALPHA, "--for", "bwrap").ok())
+    script = "cd /proc/sys/kernel && test -r core_pattern && ! test -w core_pattern"
+    isoctl.host("bwrap", *words, "--", "sh", "-c", script).ok()
