@@ -30,7 +30,7 @@ def test_from_is_known_to_explain_check_and_bind_args(isoctl, home):
     path = isoctl.policy(policy)
     statuses = [isoctl("explain", ALPHA, f"/data/{name}", "-p", path).status for name in ("file", "link", "none")]
     assert statuses == [0, 0, 1]
-    assert [warning["code"] for warning in isoctl.json("check", "-p", path)["warnings"]] == ["SECRET_EXPOSED"]
+    assert [warning["code"] for warning in isoctl.json("check", path)["warnings"]] == ["SECRET_EXPOSED"]
     isoctl.open(policy)
     assert f"source={source},target=/data,readonly" in isoctl("bind-args", ALPHA, "--for", "podman").ok()
 

@@ -92,3 +92,8 @@ def test_the_command_cannot_signal_the_callers_group(isoctl):
     terminal = script(isoctl, f"trap 'echo signalled' INT TERM; {command}; echo status=$?")
     terminal.expect("status=0")
     assert "signalled" not in terminal.screen
+
+
+def test_an_orphaned_run_in_the_background_fails_to_read_the_terminal(isoctl):
+    terminal = prompt(isoctl)
+    answer(terminal, f"({run(isoctl, 'cat /dev/tty')} &) & wait\n", "Input/output error")
