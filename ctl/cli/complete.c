@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "policy/profiles.h"
 #include "session/dirs.h"
 #include "store/pins.h"
 #include "store/sessions.h"
@@ -43,11 +44,20 @@ static void offer_from_store(const char *typed, int (*list)(struct store *, json
 			offer(typed, json_get_string(row, key), "");
 }
 
+static void offer_profiles(const char *typed)
+{
+	_cleanup_strings_ struct strings names = {0};
+
+	profile_list(&names);
+	for (size_t i = 0; i < names.count; i++)
+		offer(typed, names.items[i], "");
+}
+
 /* `usage` starts with the value's placeholder: a name such as ID, or choices such as yes|no. */
 static void complete_value(const char *usage, const char *typed, bool names_pin)
 {
 	const char *start = usage + strspn(usage, "[");
-	_cleanup_free_ char *name = xstrndup(start, strcspn(start, " .[]"));
+	_cleanup_free_ char *name = xstrndup(start, strcspn(start, " .[])"));
 
 	if (text_is_listed("FILE PATH POLICY", name) || text_equal(name, "DIR")) {
 		puts(text_equal(name, "DIR") ? "directories" : "files");
@@ -56,6 +66,8 @@ static void complete_value(const char *usage, const char *typed, bool names_pin)
 	puts("words");
 	if (text_equal(name, "ID"))
 		offer_from_store(typed, store_list_sessions, "session");
+	else if (text_equal(name, "PROFILE"))
+		offer_profiles(typed);
 	else if (names_pin && text_equal(name, "NAME"))
 		offer_from_store(typed, store_list_pins, "name");
 	else if (islower((unsigned char)*name))

@@ -32,6 +32,7 @@ const struct command command_gen_begin = {
 	.summary = "Record that a process is about to start",
 	.details = "It ends any earlier record, and prints the new generation and its nonce once they are on disk.",
 	.flags = (const struct flag[]){WANT_FLAGS,
+				       CWD_FLAG,
 				       LIVE_NO_FLAG,
 				       {"after", 0, "N", "the generation that gen decide printed", .required = true},
 				       {0}},

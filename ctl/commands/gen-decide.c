@@ -66,6 +66,7 @@ const struct command command_gen_decide = {
 	.details = "For a program that starts processes itself. It prints the action, the latest generation and the\n"
 		   "reason, and changes nothing. The exit status is 75 for refuse.",
 	.flags = (const struct flag[]){WANT_FLAGS,
+				       CWD_FLAG,
 				       {"live", 0, "yes|no|unknown", "whether the process runs", .required = true},
 				       {"target", 0, "T", "your token for the process that runs"},
 				       REPLACE_FLAG,

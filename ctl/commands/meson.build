@@ -26,6 +26,7 @@ sources = files(
   'pin-rollback.c',
   'pin-stage.c',
   'policy-flags.c',
+  'policy.c',
   'prune.c',
   'restart.c',
   'run-nonce.c',

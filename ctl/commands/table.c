@@ -15,6 +15,7 @@
 	X(log) \
 	X(explain) \
 	X(check) \
+	X(policy) \
 	X(suggest) \
 	X(init) \
 	X(import) \

@@ -11,7 +11,8 @@
 /* clang-format off */
 #define WANT_USAGE "(-p POLICY | --profile PROFILE | --unisolated) [--launcher NAME]"
 #define WANT_FLAGS \
-	POLICY_FLAGS("the process is to be isolated under this policy"), \
+	{"policy", 'p', "FILE", "the process is to be isolated under this policy"}, \
+	PROFILE_FLAGS, \
 	{"unisolated", 0, NULL, "the process is to run without isolation"}, \
 	{"launcher", 0, "NAME", "the process is to be this pinned launcher"}
 #define REPLACE_FLAG {"replace", 0, NULL, "replace a process that has no record, or a newer policy than this"}

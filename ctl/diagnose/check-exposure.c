@@ -170,14 +170,17 @@ static const struct rule *find_write_grant(struct rules *rules, const char *root
 
 static void check_writable(struct rules *rules, json_t *warnings)
 {
-	const char *file = rules->spec.policy_file;
-	const struct rule *rule = file ? grant_of(rules, file) : NULL;
 	_cleanup_strings_ struct strings roots = {0};
+	const struct rule *rule;
+	const json_t *file;
+	size_t index;
 
-	if (rule && is_writable(rules, rule))
-		check_warn(warnings, "POLICY_WRITABLE",
-			   "\"%s: %s\" lets a session rewrite the policy %s, and so choose the next one's grants",
-			   rule_key(rule), rule_pattern(rule), file);
+	json_array_foreach (json_object_get(rules->spec.json, "policy_files"), index, file)
+		if ((rule = grant_of(rules, json_string_value(file))) && is_writable(rules, rule))
+			check_warn(
+				warnings, "POLICY_WRITABLE",
+				"\"%s: %s\" lets a session rewrite the policy %s, and so choose the next one's grants",
+				rule_key(rule), rule_pattern(rule), json_string_value(file));
 	roots_within(&rules->spec, &roots);
 	for (size_t i = 0; i < roots.count; i++)
 		if ((rule = find_write_grant(rules, roots.items[i])))

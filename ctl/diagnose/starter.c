@@ -2,14 +2,23 @@
 
 #include <fcntl.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "policy/pattern.h"
 
-static const char starter[] =
+static const char header[] =
 	"// An isoview policy. A session is refused all that is not granted here, except for the system's programs.\n"
 	"// ~ is your home and ${session} the session's id. A relative path starts at this file's directory.\n"
 	"// isoctl check FILE finds mistakes, and isoview-policy(5) describes every key.\n"
 	"{\n"
 	"  \"version\": 1,\n"
+	"\n";
+
+static const char without_profile[] =
+	"  // A shipped profile makes everyday tools work. isoctl policy --profile dev shows what it grants.\n"
+	"  // \"extends\": [\"dev\"],\n"
 	"\n"
 	"  // What the session may read, such as \"~/src/app\" or \"/opt/toolchain\".\n"
 	"  \"read\": [],\n"
@@ -31,8 +40,46 @@ static const char starter[] =
 	"  \"network\": \"none\"\n"
 	"}\n";
 
-int starter_write(const char *path, struct error *err)
+/* No single value is set, such as "network", because it would override the profile's. */
+static void add_grants(const char *path, struct buffer *out)
 {
+	_cleanup_free_ char *pattern = pattern_escape(path_name(path));
+	_cleanup_free_ char *relative = xasprintf("./%s", pattern);
+	_cleanup_json_ json_t *own = json_text(relative);
+
+	buffer_add(out,
+		   "\n"
+		   "  // What the session may change. ${cwd} is the directory in which isoctl is run.\n"
+		   "  \"write\": [\"${cwd}\"],\n"
+		   "\n"
+		   "  // What it may only read. This file is listed so that a session cannot rewrite its own policy.\n"
+		   "  \"read\": [");
+	json_print(out, own, 0);
+	buffer_add(out, "],\n"
+			"\n"
+			"  // What stays refused inside the grants. **/ means in any directory.\n"
+			"  \"deny\": []\n"
+			"}\n");
+}
+
+static void compose(const char *path, const struct strings *profiles, struct buffer *out)
+{
+	_cleanup_json_ json_t *names = json_from_strings(profiles);
+
+	buffer_add(out, header);
+	if (!profiles->count) {
+		buffer_add(out, without_profile);
+		return;
+	}
+	buffer_add(out, "  // isoctl policy -p FILE shows all that this grants.\n  \"extends\": ");
+	json_print(out, names, 0);
+	buffer_add(out, ",\n");
+	add_grants(path, out);
+}
+
+int starter_write(const char *path, const struct strings *profiles, struct error *err)
+{
+	_cleanup_buffer_ struct buffer text = {0};
 	int fd = negative_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
 	int r;
 
@@ -41,7 +88,8 @@ int starter_write(const char *path, struct error *err)
 	if (fd < 0)
 		return error_set_errno(err, fd == -ENOENT ? ERR_PATH_MISSING : ERR_IO_FAILED, fd, "cannot make %s",
 				       path);
-	r = file_write(fd, starter, sizeof(starter) - 1);
+	compose(path, profiles, &text);
+	r = file_write(fd, text.data, text.length);
 	if (close(fd) < 0 && r >= 0)
 		r = -errno;
 	if (r >= 0)

@@ -99,5 +99,5 @@ isoctl log writer
 
 *isoview-policy*(5), *isoviewd*(8), *bwrap*(1)
 
-The manual is in share/doc/isoview and the JSON Schemas are in
-share/isoview/schema, under /usr or wherever isoview is installed.
+The manual is in share/doc/isoview, the profiles are in share/isoview/profiles
+and the JSON Schemas are in share/isoview/schema, under /usr or wherever isoview is installed.

@@ -16,6 +16,15 @@ decides a path.
 *version*
 	The number 1. No other key is required.
 
+*extends*
+	Shipped profiles by name, and policy files by a path that has a /. They are
+	laid over each other in order, and the file's own keys come last. Lists are
+	joined, objects are merged, and of other values the later wins.
+	*isoctl policy* prints the result.
+
+*$schema*
+	Ignored, so that an editor can check the file.
+
 *read*, *write*
 	Patterns that are granted. A path need not exist yet. Writes go straight to
 	the host's files.
@@ -52,7 +61,7 @@ decides a path.
 
 *env*
 	*keep* lists variables that the sandbox inherits, and *set* maps others to
-	their values.
+	their values. *paths* is like *set*, with each value expanded as a path.
 
 *network*
 	"none", the default, or "host".
@@ -73,14 +82,21 @@ decides a path.
 ${session}
 	The session's id, so that one policy serves all sessions.
 
+${cwd}
+	The working directory of *isoctl*, or its *--chdir*.
+
+${NAME}
+	The literal text that *--var* NAME=VALUE gives. It is an error if that is
+	missing or empty.
+
 \*, ?
 	Any characters, or any one, within a component. A leading dot matches too.
 
 \*\*
 	Any number of components; only in *deny* and *absent*.
 
-A relative path starts at the policy's directory. A backslash makes the next
-character literal.
+A relative path starts at the directory of the file that holds it. A backslash
+makes the next character literal.
 
 # PRECEDENCE
 

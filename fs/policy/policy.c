@@ -236,11 +236,14 @@ int policy_canonical(json_t *document, const struct pattern_origin *origin, json
 
 	if (!policy)
 		return -1;
-	if (json_object_get(policy, "skills") && !json_object_get(policy, "manifest"))
-		return error_set(err, ERR_POLICY_INVALID,
-				 "\"skills\" are read from the manifest, so it needs \"manifest\"");
+	if (json_object_get(policy, "skills") && !json_object_get(policy, "manifest")) {
+		error_set(err, ERR_POLICY_INVALID, "\"skills\" are read from the manifest, so it needs \"manifest\"");
+		error_detail(err, "key", json_string("skills"));
+		return -1;
+	}
 	if (has_only_new(policy) && !policy_shows_existence(policy)) {
 		error_set(err, ERR_POLICY_INVALID, "private: \"only_new\" tells the session which names the host has");
+		error_detail(err, "key", json_string("private"));
 		return error_hint(err, "set \"existence\": \"shown\", or remove \"only_new\"");
 	}
 	*ret_policy = TAKE(policy);

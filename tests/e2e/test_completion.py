@@ -25,6 +25,7 @@ LINES = {
     "gen clear x --live=": "gen clear x --live=no",
     "open x -p uniq": "open x -p unique.json",
     "open x --policy=uniq": "open x --policy=unique.json",
+    "run --profile de": "run --profile dev",
     "run --chdir tree/in": "run --chdir tree/inner",
     "run -- sha256su": "run -- sha256sum",
 }

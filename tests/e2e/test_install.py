@@ -18,6 +18,8 @@ def test_the_programs_work_from_any_prefix_without_the_build(isoctl, top, home):
     isoctl.program.symlink_to(prefix / "bin/isoctl")
 
     assert isoctl.run("cat", home.manifest()).ok() == home.manifest().read_text()
+    (prefix / "share/isoview/profiles/local.json").write_text('{"version": 1, "read": "/opt"}')
+    assert isoctl.json("policy", "--profile", "local")["read"] == ["/opt"]
     assert isoctl.view().json(home.manifest())["session"] == ALPHA
     server = isoctl.host("readlink", f"/proc/{isoctl.status()['server']['pid']}/exe").ok()
     assert server.startswith(f"{prefix}/") and server.endswith("/isoviewd\n")

@@ -16,10 +16,18 @@ GOOD_POLICIES = [
     {"bind": ["/opt", {"path": "/srv", "write": True, "unfiltered": True}], "network": "host", "base": "none"},
     {"env": {"keep": "EDITOR", "set": {"A": "b"}}, "owner": "1000:1000"},
     {"session_db": {"path": "~/own.db", "mode": "private"}},
+    {"$schema": "policy.schema.json", "extends": "dev", "env": {"paths": {"A": "${cwd}/a"}}},
+    {"existence": "shown", "private": ["~/a", {"path": "~/.*", "only_new": True}]},
+    {"deny": {"path": "**/.env.*", "except": "**/.env.example"}, "bind": {"path": "/a", "from": "/b"}},
 ]
 BAD_POLICIES = [
     {"version": 2},
     {"raed": []},
+    {"extends": [1]},
+    {"env": {"paths": {"A": ""}}},
+    {"existence": True},
+    {"deny": [{"except": ["/a"]}]},
+    {"private": [{"path": "/a", "except": ["/a/b"]}]},
     {"read": [1]},
     {"read": [""]},
     {"network": "some"},
@@ -75,7 +83,7 @@ def test_the_policy_schema_agrees_with_the_parser(isoctl, policy):
 
 def test_the_policy_schema_has_no_key_that_the_parser_lacks_and_the_reverse():
     table = re.search(r"policy_fields\[\] = \{(.*?)\n\};", (SOURCE / "fs/policy/policy.c").read_text(), re.DOTALL)
-    assert set(re.findall(r'^\t\{"(\w+)"', table[1], re.MULTILINE)) == set(validator("policy").schema["properties"])
+    assert set(re.findall(r'^\t\{"([$\w]+)"', table[1], re.MULTILINE)) == set(validator("policy").schema["properties"])
 
 
 def test_the_manual_lists_every_error_code_with_its_exit_status():

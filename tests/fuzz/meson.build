@@ -1,6 +1,9 @@
 # They link only with -Dfuzz=true, but are always defined, so that clang-tidy knows how they are compiled.
 targets = {'control': 'server', 'handoff': 'handoff', 'manifest': 'rules', 'pattern': 'rules', 'policy': 'rules'}
 
+# The targets find the profiles beside them, as isoctl does.
+run_command('ln', '-sfn', meson.project_source_root() / 'packaging', meson.current_build_dir() / 'isoview-data', check: true)
+
 foreach name, highest_layer : targets
   executable(
     'fuzz-' + name,
