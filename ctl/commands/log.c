@@ -24,7 +24,7 @@ static void print_table(struct printer *printer, const json_t *lines)
 		table_add(&table, "TIME", "COUNT", "OP", "ERRNO", "REASON", "PATH", "RULE");
 	printer->heading_printed = true;
 	json_array_foreach (lines, i, line) {
-		if (!printer->all && refusal_is_routine(line)) {
+		if (!printer->all && refusal_is_harmless(line)) {
 			printer->hidden++;
 			continue;
 		}
@@ -71,7 +71,7 @@ const struct command command_log = {
 	.usage = "ID [--all] [--follow]",
 	.summary = "Show what a session was refused",
 	.details = "Repeats are counted, not repeated. With --json, each refusal is one object on a line of its own.",
-	.flags = (const struct flag[]){{"all", 'a', NULL, "include the routine probes that every program makes"},
+	.flags = (const struct flag[]){{"all", 'a', NULL, "include routine probes of what the host does not have"},
 				       {"follow", 'f', NULL, "go on printing until the session ends"},
 				       {0}},
 	.prints_json_lines = true,

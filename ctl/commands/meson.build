@@ -31,6 +31,7 @@ sources = files(
   'restart.c',
   'run-nonce.c',
   'run-notes.c',
+  'run-outcome.c',
   'run.c',
   'start.c',
   'status.c',

@@ -10,5 +10,3 @@ void note_missing_grants(const struct call *call, const char *session);
 void note_cwd_not_granted(const char *from);
 /* Says that the view to join is closed, so the command has no grants. */
 void note_view_closed(const char *session);
-/* Lists the refusals since `since_ms`, except routine probes. */
-void note_refusals(const struct session *session, int64_t since_ms);

@@ -1,10 +1,10 @@
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "commands/policy-flags.h"
 #include "commands/run-nonce.h"
 #include "commands/run-notes.h"
+#include "commands/run-outcome.h"
 #include "pin/pin.h"
 #include "sandbox/sandbox.h"
 
@@ -68,15 +68,14 @@ static int open_launcher(struct call *call, struct store *store, struct launcher
 
 static int run_with_notes(struct call *call, struct sandbox *sandbox, struct session *session, struct spec *spec)
 {
-	int64_t start_ms = clock_wall() / MILLISECOND;
-	bool quiet = call_option(call, "quiet");
+	_cleanup_outcome_ struct outcome outcome = {0};
 	int status;
 
-	if (!quiet)
+	if (!call_option(call, "quiet"))
 		note_missing_grants(call, session->id);
+	outcome_begin(call, session, sandbox_rules(sandbox), &outcome);
 	status = sandbox_run(sandbox, session, spec, &call->err);
-	if (status > 0 && !quiet)
-		note_refusals(session, start_ms);
+	outcome_report(&outcome, status);
 	hint_at_misplaced_id(call);
 	return status;
 }

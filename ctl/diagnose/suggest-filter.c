@@ -106,7 +106,7 @@ static const char *reason_for_path(const struct suggest_filter *filter, const ch
 		return "it is another session's";
 	if (reason == REASON_RESERVED || path_covers("/dev", path))
 		return "it is reserved";
-	if (rule_is_carve_out(decision.rule))
+	if (rule_is_carve_out(decision.rule) && !rule_is_from_base_profile(decision.rule))
 		return "a carve-out covers it";
 	if (secret_is(path))
 		return "it is a well-known place for secrets";

@@ -81,7 +81,7 @@ static bool is_allowed_now(const struct rules *rules, const char *op, const char
 static const char *consider_refusal(struct candidates *candidates, const json_t *line)
 {
 	const char *op = json_get_string(line, "op"), *path = json_get_string(line, "path"), *why;
-	bool write = !is_one_of(op, " lookup stat access statfs list open read readlink getxattr listxattr ");
+	bool write = !is_one_of(op, " lookup exec stat access statfs list open read readlink getxattr listxattr ");
 	_cleanup_free_ char *parent = path_parent(path);
 
 	if (text_equal(json_get_string(line, "reason"), "host_permissions"))

@@ -29,6 +29,8 @@ int sandbox_new(const struct spec *spec, const struct sandbox_command *command, 
 		struct error *err);
 /* Has bubblewrap make the same namespaces once, without a view. */
 int sandbox_try(const struct sandbox *sandbox, struct error *err);
+/* The rules that it was made from. */
+const struct rules *sandbox_rules(const struct sandbox *sandbox);
 void sandbox_freep(struct sandbox **sandbox);
 
 /*

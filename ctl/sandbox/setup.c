@@ -47,6 +47,11 @@ int sandbox_new(const struct spec *spec, const struct sandbox_command *command, 
 	return 0;
 }
 
+const struct rules *sandbox_rules(const struct sandbox *sandbox)
+{
+	return sandbox->rules;
+}
+
 void sandbox_freep(struct sandbox **sandbox)
 {
 	if (!*sandbox)

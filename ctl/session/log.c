@@ -26,6 +26,16 @@ int session_refusals(const struct session *session, int64_t since_ms, json_t **r
 	return 0;
 }
 
+int session_log_program(const struct session *session, const char *path, struct error *err)
+{
+	_cleanup_json_ json_t *reply = NULL;
+
+	if (session->state != SESSION_OPEN)
+		return store_add_refused_program(session->registry->store, session->id, path, err);
+	return session_ask(session, json_pack("{s:s, s:o}", "command", "refused_program", "path", json_text(path)),
+			   &reply, err);
+}
+
 static json_t *take_changed_lines(const json_t *lines, json_t *counts)
 {
 	json_t *news = json_array(), *line;

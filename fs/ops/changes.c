@@ -112,6 +112,18 @@ int change_result(const struct change *change, long result, int replay_error)
 	return ops_host_result(&change->parent, change->op, change->name, r);
 }
 
+int change_log_not_empty(const struct change *change, struct node *node, int result)
+{
+	struct view *view = change->parent.view;
+	struct listing *listing;
+
+	/* The session can read the log, so it gets neither the hidden name nor the rule, which may spell that name. */
+	if (result == -ENOTEMPTY && node && S_ISDIR(node->type) &&
+	    listing_get(view, node, &change->decision, true, &listing) == 0 && !listing->count)
+		ops_refuse(view, change->op, change->parent.node, change->name, result, REASON_DENY_RULE, NULL);
+	return result;
+}
+
 void change_set_owner(fuse_req_t req, const struct change *change)
 {
 	set_owner(req, change->dir_fd, change->name);

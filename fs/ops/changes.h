@@ -27,6 +27,8 @@ int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, con
 int change_log_refusal(const struct change *change, int verdict);
 /* Passes on the result of the change's system call. `replay_error` is how that fails if a dead worker made it. */
 int change_result(const struct change *change, long result, int replay_error);
+/* Passes on the result of removing or replacing `node`, and logs an ENOTEMPTY that its listing does not explain. */
+int change_log_not_empty(const struct change *change, struct node *node, int result);
 /* Gives what has been made at the name to the process that asked for it. */
 void change_set_owner(fuse_req_t req, const struct change *change);
 /* Publishes what is at the name now. */

@@ -110,6 +110,7 @@ static int remove_name(const struct change *change, int flags)
 		change_hold_directory(change, node);
 		channel_begin(view, 0, 0);
 		r = change_result(change, unlinkat(change->dir_fd, change->name, flags), -ENOENT);
+		r = change_log_not_empty(change, node, r);
 	}
 	if (r == 0 && node) {
 		node->removed = true;

@@ -118,7 +118,7 @@ static int rename_and_move(struct end *from, struct end *to, unsigned flags)
 	to->node = existing(view, &to->change);
 	r = was_renamed(view, from, to) ? 0 : rename_on_host(from, to, flags);
 	if (r < 0)
-		return r;
+		return change_log_not_empty(&to->change, to->node, r);
 	if (to->node && (flags & RENAME_EXCHANGE)) {
 		node_detach(&view->nodes, to->node);
 	} else if (to->node) {

@@ -167,6 +167,8 @@ static int render(struct view *view, enum synthetic_kind synthetic)
 	} else {
 		value = refusals_to_json(view->shared, 0);
 		json_array_foreach (value, i, line) {
+			if (text_equal(json_get_string(line, "op"), REFUSAL_OP_PROGRAM))
+				continue;
 			json_print(&text, line, JSON_COMPACT | JSON_ENSURE_ASCII);
 			buffer_add_char(&text, '\n');
 		}

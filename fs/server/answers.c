@@ -80,6 +80,15 @@ static json_t *answer_log(struct view *view, struct client *client)
 	return refusals_report(view->shared, view->rules->spec.session, json_get_integer(client->request, "since_ms"));
 }
 
+static json_t *answer_refused_program(struct view *view, struct client *client)
+{
+	const char *path = json_get_string(client->request, "path");
+
+	if (path)
+		refusals_add(view->refusals, REFUSAL_OP_PROGRAM, path, ENOENT, REASON_NO_GRANT, NULL);
+	return json_object();
+}
+
 static json_t *answer_sync(struct view *view, struct client *client)
 {
 	client->barrier = refresh_sync(view);
@@ -139,11 +148,9 @@ void control_answer(struct view *view, struct client *client)
 	static const struct {
 		const char *command;
 		json_t *(*answer)(struct view *view, struct client *client);
-	} answers[] = {{"ping", answer_ping},
-		       {"status", answer_status},
-		       {"log", answer_log},
-		       {"sync", answer_sync},
-		       {"update", answer_update}};
+	} answers[] = {{"ping", answer_ping}, {"status", answer_status},
+		       {"log", answer_log},   {"refused_program", answer_refused_program},
+		       {"sync", answer_sync}, {"update", answer_update}};
 
 	for (size_t i = 0; i < COUNT_OF(answers); i++) {
 		if (text_equal(json_get_string(client->request, "command"), answers[i].command)) {

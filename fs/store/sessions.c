@@ -87,6 +87,15 @@ int store_save_report(struct store *store, json_t *report, struct error *err)
 		json_pack("[O,O]", id, refusals), NULL, err);
 }
 
+int store_add_refused_program(struct store *store, const char *id, const char *path, struct error *err)
+{
+	return store_query(store,
+			   "INSERT INTO refusals VALUES (?, '" REFUSAL_OP_PROGRAM
+			   "', ?, 'ENOENT', 'no_grant', '', 1, " SQL_NOW
+			   ") ON CONFLICT DO UPDATE SET count = count + 1, time_ms = excluded.time_ms",
+			   json_pack("[s,o]", id, json_text(path)), NULL, err);
+}
+
 int store_list_refusals(struct store *store, const char *id, int64_t since_ms, json_t **ret_refusals, struct error *err)
 {
 	return store_query(

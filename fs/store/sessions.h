@@ -9,6 +9,8 @@
 #include "store/store.h"
 
 #define REFUSAL_LIMIT 10000
+/* The "op" of a hidden program that `run` found on the host. The session itself must not read such a line. */
+#define REFUSAL_OP_PROGRAM "exec"
 
 /* NULL if there is none. */
 int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err);
@@ -25,6 +27,8 @@ int store_close_session(struct store *store, const char *id, const char *instanc
 
 /* `report` is a server's {"session","instance","restarts","requests","dropped","refusals"}. */
 int store_save_report(struct store *store, json_t *report, struct error *err);
+/* Logs a hidden program for a session that has no server. */
+int store_add_refused_program(struct store *store, const char *id, const char *path, struct error *err);
 /* Oldest first. */
 int store_list_refusals(struct store *store, const char *id, int64_t since_ms, json_t **ret_refusals,
 			struct error *err);

@@ -49,6 +49,6 @@ def test_a_command_that_does_not_exist_is_not_found_despite_ungranted_path_direc
     home.write(".local/bin/private-tool", "#!/bin/sh\n", 0o755)
     env = {"PATH": f"{home / '.local/bin'}:/no/such/bin:/usr/bin"}
     for launcher in (["bash", "-c"], ["env"], []):
-        result = isoctl.run(*launcher, "private-tool", env=env)
+        result = isoctl.run(*launcher, "private-tool" if launcher else "no-such-tool", env=env)
         assert result.status == 127 and "Permission denied" not in result.err, launcher
         assert "not found" in result.err or launcher == ["env"]

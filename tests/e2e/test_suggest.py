@@ -111,7 +111,8 @@ def test_the_probes_of_common_programs_are_routine(isoctl, home):
         "git init -q . && git status && python3 -c 'import json, ssl' && node main.js && sqlite3 a.db .tables && exit 3"
     )
     result = isoctl.run("bash", "-lc", script, policy={"write": "~/project"}, cwd=home / "project")
-    assert result.status == 3 and "isoctl" not in result.err
+    named = [line.split()[0] for line in result.err.splitlines() if line.startswith("  /")]
+    assert result.status == 3 and sorted(named) == [str(home / ".gitconfig"), str(home / ".profile")]
     assert isoctl.logged(home / ".gitconfig")
     assert isoctl.json("suggest", ALPHA) == {"version": 1, "write": [f"{home.path}/project"]}
 
