@@ -69,13 +69,11 @@ const struct command command_update = {
 	.name = "update",
 	.usage = "ID (-p POLICY | --profile PROFILE) [OPTION...]",
 	.summary = "Change the policy of a session while it runs",
-	.details = "When it returns, what is revoked is refused, also through descriptors that are open. It names the "
-		   "files\n"
-		   "for which that is not possible. bind, scratch, base, env, network, owner and handoff cannot "
-		   "change, and a\n"
-		   "view that was opened without a write grant cannot get one. Variables keep the session's values, "
-		   "unless\n"
-		   "--var or --chdir gives others.",
+	.details =
+		"When it returns, what is revoked is refused, also through descriptors that are open. It names the\n"
+		"files for which that is not possible. bind, scratch, private, base, env, network, owner and handoff\n"
+		"cannot change, and a view that was opened without a write grant cannot get one. Variables keep the\n"
+		"session's values, unless --var or --chdir gives others.",
 	.flags = (const struct flag[]){POLICY_FLAGS("the new policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
