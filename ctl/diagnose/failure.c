@@ -161,11 +161,14 @@ static void add_refusal(struct finder *finder, const json_t *refusal)
 	const char *path = json_get_string(refusal, "path"), *error = json_get_string(refusal, "errno");
 	const char *reason = json_get_string(refusal, "reason");
 	enum probe_kind kind = refusal_probe_kind(refusal);
-	bool untrue = text_equal(reason, "no_grant") && text_equal(json_get_string(refusal, "op"), "lookup") &&
-		      refusal_is_of_nothing(refusal);
+	bool host_lacks = refusal_is_of_nothing(refusal), called_missing = text_equal(error, "ENOENT");
+	bool untrue =
+		host_lacks && text_equal(reason, "no_grant") && text_equal(json_get_string(refusal, "op"), "lookup");
 	enum rank rank = kind == PROBE_SETTINGS ? RANK_SETTINGS : untrue ? RANK_MISSING : RANK_EXISTING;
+	const char *remark = untrue ? "; the host has none" : called_missing ? "; the host has it" : "";
 
-	if (!path || refusal_is_harmless(refusal) || !claim(finder, path))
+	/* ENOENT for what the host lacks is what the command would have got anyway. */
+	if (!path || (host_lacks && (called_missing || kind != PROBE_NONE)) || !claim(finder, path))
 		return;
 	if (kind == PROBE_SYSTEM) {
 		strings_add(&finder->out->probes, path);
@@ -174,11 +177,7 @@ static void add_refusal(struct finder *finder, const json_t *refusal)
 	if (text_equal(error, "ENOTEMPTY"))
 		strings_push(&finder->ranked[RANK_WANTED], describe_not_empty(rules->tree, path));
 	else
-		strings_push(&finder->ranked[rank],
-			     xasprintf("%s (%s, %s%s)", path, error, reason,
-				       untrue                                                  ? "; the host has none"
-				       : kind == PROBE_SETTINGS && text_equal(error, "ENOENT") ? "; the host has it"
-											       : ""));
+		strings_push(&finder->ranked[rank], xasprintf("%s (%s, %s%s)", path, error, reason, remark));
 	if (!json_object_get(rules->spec.policy, "existence") && (untrue || is_setting(&rules->spec, refusal)))
 		finder->out->wants_dev_profile = true;
 }

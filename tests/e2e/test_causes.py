@@ -40,6 +40,13 @@ def test_what_the_host_has_comes_before_what_it_lacks(isoctl, home):
     assert "seldom the cause: /run" in result.err
 
 
+def test_an_absent_rule_is_a_cause_only_where_the_host_has_the_name(isoctl, home):
+    policy = {"absent": "~/notes"}
+    assert isoctl.sh("test -e ~/notes", policy=policy).err == ""
+    home.write("notes")
+    assert "the host has it" in first_cause(isoctl.sh("test -e ~/notes", policy=policy))
+
+
 @pytest.mark.parametrize("name, points", [("pytest.cfg", True), (".toolrc", True), ("data", False), (".ssh", False)])
 def test_the_dev_profile_is_offered_for_missing_names_and_settings(isoctl, home, name, points):
     home.write("data")
