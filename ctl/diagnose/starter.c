@@ -17,8 +17,8 @@ static const char header[] =
 	"\n";
 
 static const char without_profile[] =
-	"  // A shipped profile makes everyday tools work. isoctl policy --profile dev shows what it grants.\n"
-	"  // \"extends\": [\"dev\"],\n"
+	"  // For everyday tools, build on a shipped profile: add \"extends\": [\"dev\"], or start again with\n"
+	"  // isoctl init --profile dev. isoctl policy --profile dev shows what that grants.\n"
 	"\n"
 	"  // What the session may read, such as \"~/src/app\" or \"/opt/toolchain\".\n"
 	"  \"read\": [],\n"

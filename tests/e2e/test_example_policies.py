@@ -23,7 +23,7 @@ def test_init_writes_a_policy_that_works(isoctl, home, top):
 def test_the_starters_commented_keys_work(isoctl, home, top):
     isoctl("init", "mine.json").ok()
     text, count = re.subn(r'// ("\w+": )', r"\1", (top / "mine.json").read_text())
-    assert count == 4
+    assert count == 3
     view = isoctl.session(checked(isoctl, isoctl.policy(text)))
     assert view.text(home.skills / "review/SKILL.md") == "review: first edition"
 
