@@ -64,7 +64,7 @@ static const struct {
 	{"/a\\", PATTERN_GRANT, "escapes nothing"},
 	{"~root/a", PATTERN_GRANT, "~ expands only"},
 	{"$HOMES/a", PATTERN_GRANT, "only $HOME"},
-	{"/a/${id}", PATTERN_GRANT, "only $HOME"},
+	{"/a/${id}", PATTERN_GRANT, "${id} is not set"},
 	{"/a/**.pem", PATTERN_CARVE_OUT, "whole component"},
 	{"/a/**/b", PATTERN_GRANT, "only in \"deny\""},
 	{"/a/*", PATTERN_LITERAL, "no wildcard"},
