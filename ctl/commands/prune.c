@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "generation/logs.h"
+#include "session/private-dir.h"
 
 /* Returns milliseconds, or a negative value. A unit is required: a wrong guess could delete too much. */
 static int64_t parse_age(const char *text)
@@ -39,7 +40,8 @@ static int prune_sessions(struct call *call)
 	    store_prune(registry.store, age_ms, dry_run, &sessions, &call->err) < 0)
 		return -1;
 	json_array_foreach (dry_run ? NULL : sessions, i, session)
-		if (logs_forget(&registry, json_get_string(session, "session"), &call->err) < 0)
+		if (logs_forget(&registry, json_get_string(session, "session"), &call->err) < 0 ||
+		    private_dir_remove(registry.dirs.state_dir, json_get_string(session, "session"), &call->err) < 0)
 			return -1;
 	if (call->json)
 		return output_json(json_pack("{s:O, s:b}", "pruned", sessions, "dry_run", dry_run));
@@ -55,8 +57,8 @@ const struct command command_prune = {
 	.usage = "--older-than AGE [--dry-run]",
 	.summary = "Forget sessions that were closed long ago",
 	.details =
-		"Their logs and generations go with them. A session that is open or dead stays, and so does one whose\n"
-		"generation has not ended; close or stop it first.",
+		"Their logs, generations and private files go with them. A session that is open or dead stays, and so\n"
+		"does one whose generation has not ended; close or stop it first.",
 	.flags = (const struct flag[]){{"older-than", 0, "AGE", "closed at least this long ago: 90s, 15m, 12h, 30d, 2w",
 					.required = true},
 				       {"dry-run", 'n', NULL, "only say which they are"},

@@ -1,12 +1,14 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/output.h"
 #include "commands/policy-flags.h"
 #include "commands/run-nonce.h"
 #include "commands/run-notes.h"
 #include "commands/run-outcome.h"
 #include "pin/pin.h"
 #include "sandbox/sandbox.h"
+#include "session/private-dir.h"
 
 /* A run that joins an open view, and gives no policy, uses that view's spec. */
 static void choose_spec(struct call *call, const struct session *session, const struct loaded_policy *policy,
@@ -80,6 +82,17 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 	return status;
 }
 
+/* No later run has a made-up id, so nothing could use its private files again. */
+static int remove_private_files(struct call *call, const struct session *session, int status)
+{
+	_cleanup_error_ struct error err = {0};
+
+	if (!call_option(call, "session") &&
+	    private_dir_remove(session->registry->dirs.state_dir, session->id, &err) < 0)
+		output_line(stderr, "isoctl: note: %s", err.message);
+	return status;
+}
+
 static int run_command(struct call *call)
 {
 	_cleanup_free_ char *random_id = xasprintf("run-%.12s", digest_random().hex);
@@ -114,7 +127,8 @@ static int run_command(struct call *call)
 	/* Use an open view's own spec: its mount points follow from the HOME and PATH it was opened with. */
 	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
 		return -1;
-	return run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec));
+	return remove_private_files(call, &session,
+				    run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec)));
 }
 
 const struct command command_run = {

@@ -7,19 +7,13 @@
 #include "base/path.h"
 #include "base/text.h"
 
-/* As the server opens it: through no link, and into no view. */
-static int open_on_host(const char *path, int flags)
-{
-	_cleanup_close_ int root_fd = negative_errno(open("/", O_PATH | O_CLOEXEC));
-
-	return root_fd < 0 ? root_fd : host_open(root_fd, path + 1, flags);
-}
-
-static void stat_in_view(const struct rules *rules, const char *path, struct path_state *ret)
+static void stat_in_view(const struct rules *rules, const struct host *host, const char *path, struct path_state *ret)
 {
 	_cleanup_free_ char *parent = path_parent(path);
 	_cleanup_close_ int dir_fd =
-		decision_needs_host(&ret->decision) ? open_on_host(parent, O_PATH | O_DIRECTORY) : -EBADF;
+		decision_needs_host(&ret->decision)
+			? host_open_path(host, decision_is_private(&ret->decision), parent, O_PATH | O_DIRECTORY)
+			: -EBADF;
 
 	ret->mounted_writable = spec_mounts_writable(&rules->spec);
 	entry_probe(rules, &ret->decision, dir_fd, path[1] ? path_name(path) : "", &ret->entry);
@@ -84,12 +78,15 @@ static void find_mount(const struct layout *layout, const char *path, struct pat
 
 void path_state_get(const struct path_context *context, const char *path, struct path_state *ret)
 {
-	*ret = (struct path_state){.mounted_writable = true};
-	decide_path(context->rules->tree, path, &ret->decision);
+	_cleanup_host_ struct host host;
+
+	host_attach(&context->rules->spec, &host);
+	*ret = (struct path_state){.mounted_writable = true, .spec = &context->rules->spec};
+	probe_decide_path(context->rules, &host, path, &ret->decision);
 	if (context->layout)
 		find_mount(context->layout, path, ret);
 	if (!context->layout || ret->mount_kind == ON_VIEW)
-		stat_in_view(context->rules, path, ret);
+		stat_in_view(context->rules, &host, path, ret);
 	else if (ret->mount_kind == ON_BIND)
 		stat_in_bind(path, ret);
 	else if (ret->mount_kind == ON_TMPFS)
@@ -102,9 +99,11 @@ void path_state_get(const struct path_context *context, const char *path, struct
 char *path_state_link_target(const struct path_state *state, const char *path)
 {
 	_cleanup_free_ char *source = host_path(state, path);
+	_cleanup_free_ char *root = decision_is_private(&state->decision) ? spec_private_dir(state->spec) : xstrdup("");
+	_cleanup_free_ char *real = xasprintf("%s%s", root, source);
 
 	return state->entry.synthetic ? xstrdup(rule_link_target(state->decision.rule))
-				      : file_read_link(AT_FDCWD, source);
+				      : file_read_link(AT_FDCWD, real);
 }
 
 int path_state_check_modes(const struct path_context *context, const struct path_state *state, int mask)
@@ -133,14 +132,20 @@ int path_state_check_modes(const struct path_context *context, const struct path
 int path_state_check_host(const struct path_state *state, const char *path, int mask)
 {
 	_cleanup_free_ char *existing = host_path(state, path);
+	_cleanup_host_ struct host host;
 	_cleanup_close_ int fd = -1;
 
+	host_attach(state->spec, &host);
+	/* The server makes whatever a private name needs. */
+	if (state->mount_kind == ON_VIEW && state->entry.synthetic && decision_may_hold_private(&state->decision))
+		return 0;
 	if (state->mount_kind == ON_TMPFS || (state->entry.synthetic && !(mask & W_OK)))
 		return 0;
 	if (state->mount_kind != ON_VIEW)
 		return negative_errno(faccessat(AT_FDCWD, existing, mask, AT_EACCESS));
 	/* For a new file, the server makes the directories on the way to its grant. */
-	while ((fd = open_on_host(existing, O_PATH | (S_ISDIR(state->type) ? O_DIRECTORY : 0))) == -ENOENT &&
+	while ((fd = host_open_path(&host, decision_is_private(&state->decision), existing,
+				    O_PATH | (S_ISDIR(state->type) ? O_DIRECTORY : 0))) == -ENOENT &&
 	       state->entry.synthetic) {
 		char *parent = path_parent(existing);
 

@@ -22,6 +22,7 @@ enum mount_kind {
 };
 
 struct path_state {
+	const struct spec *spec;
 	enum mount_kind mount_kind;
 	const struct step *mount; /* the sandbox's mount that holds the path, or NULL */
 	bool mounted_writable;

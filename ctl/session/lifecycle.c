@@ -17,6 +17,7 @@
 #include "server/session-dir.h"
 #include "session/handoff-terms.h"
 #include "session/log.h"
+#include "session/private-dir.h"
 #include "store/generations.h"
 #include "store/handoffs.h"
 
@@ -147,6 +148,14 @@ int session_check_known(const struct session *session, struct error *err)
 	return 0;
 }
 
+static int prepare_private(const struct spec *spec, struct error *err)
+{
+	_cleanup_rules_ struct rules *rules =
+		json_object_get(spec->policy, "private") ? rules_new(spec, NULL, NULL) : NULL;
+
+	return rules ? private_dir_prepare(rules, err) : 0;
+}
+
 int session_launch(struct session *session, struct spec *spec, struct launch *launch, struct error *err)
 {
 	_cleanup_json_ json_t *message = NULL;
@@ -157,7 +166,7 @@ int session_launch(struct session *session, struct spec *spec, struct launch *la
 	json_object_set_new(spec->json, "runtime_dir", json_string(session->runtime_dir));
 	spec->runtime_dir = json_get_string(spec->json, "runtime_dir");
 	if (handoff_prepare(session->registry->store, spec, &terms, err) < 0 ||
-	    session_dir_clean(session->runtime_dir, session->id, err) < 0)
+	    session_dir_clean(session->runtime_dir, session->id, err) < 0 || prepare_private(spec, err) < 0)
 		return -1;
 	launch->view = session_dir_view_path(session->runtime_dir, session->id);
 	if (mkdir(launch->view, 0700) < 0)

@@ -3,6 +3,7 @@ sources = files(
   'handoff-terms.c',
   'lifecycle.c',
   'log.c',
+  'private-dir.c',
   'restart.c',
   'session.c',
   'update.c',

@@ -1,6 +1,8 @@
 #include "access/decide.h"
 
 #include "access/base-absence.h"
+#include "access/existence.h"
+#include "access/precedence.h"
 #include "access/tree.h"
 #include "base/alloc.h"
 #include "base/path.h"
@@ -9,9 +11,6 @@
 
 /* The number of components in /.isoview/skills. */
 #define INFO_SKILLS_DEPTH 2
-
-static const struct rule too_wide = {
-	.kind = RULE_RESERVED, .key = "isoview", .pattern = (char[]){"too many patterns match at once"}};
 
 bool decision_has_active(const struct decision *decision, const struct position *position)
 {
@@ -27,7 +26,7 @@ static void activate(struct decision *decision, const struct position *position)
 	for (; position && !decision_has_active(decision, position); position = position->any_depth) {
 		/* Dropping a position could drop a carve-out. */
 		if (decision->active_count == DECISION_WIDTH) {
-			decision->policy_rule = &too_wide;
+			decision->policy_rule = &rule_too_wide;
 			return;
 		}
 		decision->active[decision->active_count++] = position;
@@ -56,72 +55,12 @@ static void advance(const struct tree *tree, const struct position *from, const 
 			activate(to, pattern);
 }
 
-/* Whether a rule that matches here may take over from the one that covers the parent. */
-static bool may_override(const struct rule *rule, const struct decision *decision)
+bool decision_may_hold_private(const struct decision *decision)
 {
-	/* Reserved places stay closed "whatever the rules say", and /.isoview holds only isoview's own entries. */
-	if (rule_is_final(decision->policy_rule))
-		return rule->kind == RULE_INFO || rule->binds_cpu_topology;
-	/* Precedence 1: the deepest match wins. */
-	if (!rule_is_carve_out(decision->policy_rule) || rule_is_carve_out(rule))
-		return true;
-	/* Precedence 3: a grant that has a wildcard never reopens a carve-out. */
-	if (rule->has_wildcard)
-		return false;
-	/* Precedence 4: a skill never reopens a carve-out at or below the depth of its `within` directory. */
-	return !rule->from_manifest || decision->policy_rule_depth < rule->within_depth;
-}
-
-/* Of two rules that match at one depth. Either may be NULL. */
-static const struct rule *stricter(const struct rule *held, const struct rule *other)
-{
-	if (!held || !other)
-		return held ? held : other;
-	/* The manifest stays uncached when a read grant names it too. */
-	if (held->kind == other->kind)
-		return other->uncached && !held->uncached ? other : held;
-	return rule_outranks(other, held) ? other : held;
-}
-
-/* Takes the rules that match at this depth into the decision. The numbers are those of "Precedence" in docs/policy.md.
- */
-static void choose_rule(struct decision *decision)
-{
-	const struct rule *best = NULL, *other_session = NULL, *base = NULL;
-	bool named_literally = false;
-
-	for (unsigned i = 0; i < decision->active_count; i++) {
-		for (size_t k = 0; k < decision->active[i]->rule_count; k++) {
-			const struct rule *rule = decision->active[i]->rules[k];
-
-			if (rule->from_base_profile) {
-				/* Precedence 5: the base profile's rules compete only with each other. */
-				base = stricter(base, rule);
-			} else if (!may_override(rule, decision)) {
-				/* Precedence 3 and 4: the rule from above stays. */
-				continue;
-			} else if (rule->hides_other_sessions) {
-				other_session = rule;
-			} else {
-				/* Precedence 2: at equal depth, the strictest. */
-				best = stricter(best, rule);
-				named_literally = named_literally || (!rule->has_wildcard && !rule->from_manifest);
-			}
-		}
-	}
-	/* The refusals that need no rule: another session's path, "unless a rule names it literally". */
-	if (!named_literally)
-		best = stricter(best, other_session);
-	/* Precedence 1: a match at this depth replaces the one from above. */
-	if (best) {
-		decision->policy_rule = best;
-		decision->policy_rule_depth = decision->depth;
-	}
-	if (base)
-		decision->base_rule = base;
-	/* Precedence 5: any rule of the policy, at whatever depth, beats the base profile. */
-	decision->rule = decision->policy_rule ? decision->policy_rule : decision->base_rule;
-	decision->exact = decision->rule && decision->rule == (decision->policy_rule ? best : base);
+	for (unsigned i = 0; i < decision->active_count; i++)
+		if (decision->active[i]->has_private_child)
+			return true;
+	return decision_is_private(decision) || (decision->only_new_rule && !decision->rule);
 }
 
 bool decision_leads_to_pattern_grant(const struct decision *decision)
@@ -146,7 +85,9 @@ static enum access access_of(const struct decision *decision)
 	const struct rule *rule = decision->rule;
 
 	/* A grant applies to what it matches and to all that lies beneath. */
-	if (rule_is(rule, RULE_WRITE))
+	if (rule_is(rule, RULE_PRIVATE) && position_is_link_to_grant(decision->position))
+		return ACCESS_ANCESTOR; /* Precedence 1: the host's link to a deeper grant shows through */
+	if (rule_grants_write(rule))
 		return ACCESS_WRITE;
 	if (rule_grants_read(rule) || (rule_is(rule, RULE_INFO) && decision->exact))
 		return ACCESS_READ;
@@ -173,7 +114,8 @@ void decide_root(const struct tree *tree, struct decision *ret)
 	memset(ret, 0, offsetof(struct decision, active));
 	ret->position = &tree->root;
 	activate(ret, &tree->root);
-	choose_rule(ret);
+	choose_rule(tree, ret);
+	ret->concealed = existence_is_concealed(ret);
 	ret->access = access_of(ret);
 }
 
@@ -182,17 +124,25 @@ void decide_child(const struct tree *tree, const struct decision *parent, const 
 	struct decision next;
 
 	memcpy(&next, parent, offsetof(struct decision, active));
+	memcpy(next.matches, parent->matches, parent->match_count * sizeof(struct match));
 	next.position = NULL;
+	next.depends_on_host = false;
 	next.active_count = 0;
 	next.depth++;
 	for (unsigned i = 0; i < parent->active_count; i++)
 		advance(tree, parent->active[i], name, &next);
 	for (size_t i = 0; next.position && i < next.position->alias_count; i++)
 		activate(&next, next.position->aliases[i]);
-	choose_rule(&next);
+	choose_rule(tree, &next);
 	next.access = access_of(&next);
+	next.concealed = next.concealed || (tree->shows_existence && existence_is_concealed(&next));
+	if (existence_decides(tree, &next) || (!decision_may_traverse(&next) && leads_to_excepted_grant(tree, &next)))
+		next.access = ACCESS_UNKNOWN;
 	apply_base_absence(tree, parent->access == ACCESS_ANCESTOR, name, &next);
+	if (next.access == ACCESS_ABSENT && existence_decides(tree, &next))
+		next.access = ACCESS_UNKNOWN;
 	memcpy(ret, &next, offsetof(struct decision, active) + next.active_count * sizeof(const struct position *));
+	memcpy(ret->matches, next.matches, next.match_count * sizeof(struct match));
 }
 
 void decide_path(const struct tree *tree, const char *path, struct decision *ret)

@@ -1,6 +1,7 @@
 /*
  * Which rule covers a path, and what access that gives. A decision is made one component at a time, on a path that
- * holds no link, from names alone: so a refusal says nothing about what the host has.
+ * holds no link, from names alone: so a refusal says nothing about what the host has. Where the policy lets the
+ * host matter, the decision is ACCESS_UNKNOWN until existence.h completes it.
  *
  * Nothing in fs/access does I/O. entry.h says what a lookup and a listing show of a decided path, and permit.h what may
  * be done with it.
@@ -11,6 +12,8 @@
 
 /* A path on which more patterns than this are partly matched at once is refused. */
 #define DECISION_WIDTH 96
+/* So is one along which more rules than this match, in a policy that has "except". */
+#define DECISION_MATCH_LIMIT 64
 
 /* A running view stores these numbers, so only append. Their order means nothing: see access_meets(). */
 enum access {
@@ -20,6 +23,7 @@ enum access {
 	ACCESS_ANCESTOR, /* a synthetic directory, or a link, on the way to a grant */
 	ACCESS_READ,
 	ACCESS_WRITE,
+	ACCESS_UNKNOWN, /* it depends on what the host has at the path. Until that is known it allows nothing. */
 };
 
 /* What an operation needs of a path. */
@@ -48,10 +52,19 @@ struct decision {
 	bool exact;                      /* it matched this very path, and not a directory above */
 	const struct position *position; /* NULL unless some rule's path goes through this path by name */
 
+	bool depends_on_host; /* it was ACCESS_UNKNOWN, so the kernel must not cache it */
+
 	/* What the decision on a child starts from. */
+	bool concealed;                             /* the session may not learn what exists here */
+	const struct rule *only_new_rule;           /* it covers the path if nothing else does and the host lacks it */
 	const struct rule *policy_rule, *base_rule; /* the winners so far among the policy's and the base profile's */
-	unsigned depth, policy_rule_depth, active_count;
+	unsigned depth, policy_rule_depth, active_count, match_count;
 	const struct position *active[DECISION_WIDTH]; /* the positions that match the path */
+	/* With "except" only: every rule that has matched so far, to choose again when one is cancelled. */
+	struct match {
+		const struct rule *rule;
+		unsigned depth;
+	} matches[DECISION_MATCH_LIMIT];
 };
 
 void decide_root(const struct tree *tree, struct decision *ret);
@@ -91,6 +104,14 @@ static inline bool decision_may_read(const struct decision *decision)
 	return access_meets(decision->access, NEED_READ);
 }
 
+/* Whether its file is in the session's private directory, and not at the host's path. */
+static inline bool decision_is_private(const struct decision *decision)
+{
+	return decision->access == ACCESS_WRITE && rule_is(decision->rule, RULE_PRIVATE);
+}
+
+/* Whether a name in this directory could be private. */
+bool decision_may_hold_private(const struct decision *decision);
 /* Whether the position matches the path. */
 bool decision_has_active(const struct decision *decision, const struct position *position);
 /* Whether a grant with a wildcard could match beneath the path. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "access/existence.h"
 #include "access/tree.h"
 
 bool decision_needs_host(const struct decision *decision)
@@ -19,10 +20,24 @@ static void refuse(struct view_entry *entry, int error, enum reason reason)
 	entry->reason = reason;
 }
 
+/* Whether a private directory has to be there, because something that exists lies beneath it. */
+static bool holds_deeper_grant(const struct decision *decision)
+{
+	const struct position *position = decision_is_private(decision) ? decision->position : NULL;
+
+	position_foreach_child (child, position)
+		if (child->leads_to_grant &&
+		    (position_exists(child) || child->leads_to_write || child->leads_to_private))
+			return true;
+	return false;
+}
+
 static void decide_granted(const struct decision *decision, int host_result, struct view_entry *entry)
 {
 	/* The sandbox needs its mount points whatever the host has, and none is made on the host. */
 	if (position_leads_to_mount(decision->position) && (host_result < 0 || !S_ISDIR(entry->stat.st.st_mode)))
+		entry->synthetic = SYNTHETIC_DIRECTORY;
+	else if (host_result == -ENOENT && holds_deeper_grant(decision))
 		entry->synthetic = SYNTHETIC_DIRECTORY;
 	else if (host_result == 0)
 		entry->synthetic = decision->rule->kind == RULE_PROJECTION ? SYNTHETIC_PROJECTION : SYNTHETIC_NONE;
@@ -47,7 +62,9 @@ static enum synthetic_kind ancestor_kind(const struct decision *decision, int ho
 
 void decide_entry(const struct decision *decision, const char *name, int host_result, struct view_entry *entry)
 {
-	if (!decision_may_traverse(decision)) {
+	if (decision_is_missing_on_host(decision)) {
+		refuse(entry, -ENOENT, REASON_MISSING);
+	} else if (!decision_may_traverse(decision)) {
 		refuse(entry, decision->access == ACCESS_ABSENT ? -ENOENT : -EACCES, decision_reason(decision));
 	} else if (strlen(name) > NAME_MAX) {
 		refuse(entry, -ENAMETOOLONG, REASON_MISSING);

@@ -29,9 +29,21 @@ mode_t decide_synthetic_directory_mode(const struct decision *path, bool mounted
 	if (path->exact && rule_is(path->rule, RULE_SCRATCH))
 		return 01777;
 	if (!decision_is_listable(path))
-		return 0111;
+		return decision_may_hold_private(path) ? 0311 : 0111;
 	/* Without the write bit, the kernel would not let a missing grant be made inside. */
 	return mounted_writable ? 0755 : 0555;
+}
+
+bool decide_search(const struct session_user *user, uid_t uid, gid_t gid, const struct stat *directory, bool has_acl)
+{
+	bool member = directory->st_gid == gid;
+
+	if (directory->st_uid == uid)
+		return directory->st_mode & S_IXUSR;
+	/* Only the server's own supplementary groups are known. An "owner" has none. */
+	for (int i = 0; uid == user->uid && !user->is_policy_owner && i < user->group_count; i++)
+		member = member || user->groups[i] == directory->st_gid;
+	return !has_acl && directory->st_mode & (member ? S_IXGRP : S_IXOTH);
 }
 
 int decide_chown(const struct session_user *user, uid_t uid, gid_t gid)

@@ -20,6 +20,9 @@ struct session_user {
 void decide_shown_owner(const struct session_user *user, const struct decision *path, struct stat *st);
 mode_t decide_synthetic_directory_mode(const struct decision *path, bool mounted_writable);
 
+/* Whether a process without capabilities could search the host's directory. An ACL could say no, so it counts as no. */
+bool decide_search(const struct session_user *user, uid_t uid, gid_t gid, const struct stat *directory, bool has_acl);
+
 /* These give 0 or a negative errno. An id of -1 is not changed. */
 int decide_chown(const struct session_user *user, uid_t uid, gid_t gid);
 int decide_chmod(mode_t current, mode_t wanted);

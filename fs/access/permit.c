@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "access/entry.h"
+#include "access/exceptions.h"
 #include "access/tree.h"
 #include "base/text.h"
 
@@ -42,7 +43,8 @@ enum need need_for_open(int flags)
 
 int decide_access(const struct decision *path, enum synthetic_kind synthetic, int mask)
 {
-	if ((mask & W_OK) && path->access != ACCESS_WRITE)
+	if ((mask & W_OK) && path->access != ACCESS_WRITE &&
+	    !(synthetic == SYNTHETIC_DIRECTORY && decision_may_hold_private(path)))
 		return decide_write(path);
 	if (synthetic == SYNTHETIC_DIRECTORY)
 		return (mask & R_OK) && !decision_is_listable(path) ? -EACCES : 0;
@@ -74,6 +76,12 @@ int decide_file_type(mode_t mode)
 int decide_modify(enum synthetic_kind synthetic)
 {
 	return synthetic ? -EPERM : 0;
+}
+
+int decide_link(const struct decision *from, const struct decision *to)
+{
+	/* One file with a name on each side would put what is written to a private path at a path of the host. */
+	return decision_is_private(from) != decision_is_private(to) ? -EXDEV : 0;
 }
 
 int decide_unlink(const struct decision *path)
@@ -115,7 +123,7 @@ int decide_symlink(const struct decision *parent, const struct decision *path)
 	if (path->access != ACCESS_WRITE)
 		return decide_write(path);
 	/* A link in the place of a grant's root would be taken for the operator's, and move the grant. */
-	if (parent->access != ACCESS_WRITE)
+	if (parent->access != ACCESS_WRITE && !decision_is_private(path))
 		return -EACCES;
 	/* One on the way to a carve-out would lead what the host writes there to a place that the session reads. */
 	return path->position && path->position->leads_to_restriction ? -EACCES : 0;
@@ -135,10 +143,13 @@ static bool has_more_restrictions(const struct decision *one, const struct decis
  */
 int decide_move_directory(const struct decision *from, const struct decision *to)
 {
-	if (has_more_restrictions(from, to))
+	if (has_more_restrictions(from, to) || exceptions_reach_further(to, from))
 		return -EACCES;
+	/* A private directory and a host directory hold their deeper rules in different places. */
+	if (decision_is_private(from) != decision_is_private(to))
+		return -EXDEV;
 	/* Nothing would escape, but files could be planted. EXDEV makes mv copy them, so that each is judged. */
-	return has_more_restrictions(to, from) ? -EXDEV : 0;
+	return has_more_restrictions(to, from) || exceptions_reach_further(from, to) ? -EXDEV : 0;
 }
 
 int decide_move(const struct decision *from, const struct decision *to_parent, const struct decision *to, mode_t type)

@@ -28,6 +28,8 @@ int decide_symlink(const struct decision *parent, const struct decision *path);
 int decide_file_type(mode_t mode);
 /* A change to the file itself, such as chmod() or link(), once decide_node() has allowed writing. */
 int decide_modify(enum synthetic_kind synthetic);
+/* link(), once both names may be written. */
+int decide_link(const struct decision *from, const struct decision *to);
 
 /* For a name that is removed, renamed or renamed over. */
 int decide_remove(const struct decision *path);

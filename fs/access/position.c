@@ -105,6 +105,11 @@ bool position_leads_to_pattern_grant(const struct position *position)
 	return position && position->leads_to_pattern_grant;
 }
 
+bool position_leads_to_private(const struct position *position)
+{
+	return position && position->leads_to_private;
+}
+
 bool position_leads_to_mount(const struct position *position)
 {
 	return position && position->leads_to_mount;

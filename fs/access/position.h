@@ -46,6 +46,7 @@ bool position_has_pattern_children(const struct position *position);
 const char *position_link_target(const struct position *position);
 bool position_leads_to_grant(const struct position *position);
 bool position_leads_to_pattern_grant(const struct position *position);
+bool position_leads_to_private(const struct position *position);
 bool position_leads_to_mount(const struct position *position);
 bool position_leads_to_within(const struct position *position);
 bool position_is_link_to_grant(const struct position *position);

@@ -19,8 +19,12 @@ bool rule_can_win(const struct tree *tree, const struct rule *rule, const struct
 	struct decision decision;
 
 	decide_position(tree, start, &decision);
+	if (rule->only_new)
+		return !decision.policy_rule;
 	if (rule->kind == RULE_ABSENT)
-		return decision.access == ACCESS_ABSENT || (rule->has_wildcard && !rule_is_final(decision.rule));
+		return decision.access == ACCESS_ABSENT ||
+		       (decision.access == ACCESS_UNKNOWN && rule_is(decision.rule, RULE_ABSENT)) ||
+		       (rule->has_wildcard && !rule_is_final(decision.rule));
 	if (rule->has_wildcard)
 		return !rule_is_carve_out(decision.policy_rule);
 	if (rule_is_native(rule))
@@ -65,7 +69,8 @@ static const struct rule *write_rule_beneath(const struct position *position, bo
 
 const struct rule *decision_find_writer(const struct decision *decision)
 {
-	const struct rule *found = decision->access == ACCESS_WRITE ? decision->rule : NULL;
+	const struct rule *found =
+		decision->access == ACCESS_WRITE && !decision_is_private(decision) ? decision->rule : NULL;
 
 	for (unsigned i = 0; i < decision->active_count && !found; i++)
 		found = write_rule_beneath(decision->active[i], rule_is_carve_out(decision->policy_rule));
@@ -85,13 +90,14 @@ static bool is_never_exposed(const struct rule *rule, const struct native *bind)
 
 static bool is_defeated(const struct rule *rule, const struct native *bind)
 {
-	if (rule->from_base_profile || rule_is_native(rule))
+	if (rule->from_base_profile || rule_is_native(rule) || rule->kind == RULE_EXCEPTION || rule->only_new ||
+	    rule->for_temporaries)
 		return false;
 	if (is_never_exposed(rule, bind) || (bind->writable && text_equal(rule->key, "manifest")))
 		return true;
 	if (bind->unfiltered || rule->from_manifest)
 		return false;
-	return rule_is_carve_out(rule) || (rule->kind == RULE_WRITE) != bind->writable;
+	return rule_is_carve_out(rule) || rule->kind == RULE_PRIVATE || (rule->kind == RULE_WRITE) != bind->writable;
 }
 
 /* Finds a defeated rule at or beneath `position`, preferring one that "unfiltered" would not excuse. */

@@ -21,7 +21,12 @@ bool rule_is_final(const struct rule *rule)
 
 bool rule_grants_read(const struct rule *rule)
 {
-	return rule_is(rule, RULE_READ) || rule_is(rule, RULE_WRITE) || rule_is(rule, RULE_PROJECTION);
+	return rule_is(rule, RULE_READ) || rule_is(rule, RULE_PROJECTION) || rule_grants_write(rule);
+}
+
+bool rule_grants_write(const struct rule *rule)
+{
+	return rule_is(rule, RULE_WRITE) || rule_is(rule, RULE_PRIVATE);
 }
 
 bool rule_is_native(const struct rule *rule)
@@ -32,9 +37,9 @@ bool rule_is_native(const struct rule *rule)
 bool rule_outranks(const struct rule *rule, const struct rule *other)
 {
 	/* Line 2 of "Precedence" in docs/policy.md. */
-	static const enum rule_kind strictest_first[] = {RULE_INFO,       RULE_RESERVED, RULE_DENY,
-							 RULE_ABSENT,     RULE_SCRATCH,  RULE_BIND,
-							 RULE_PROJECTION, RULE_READ,     RULE_WRITE};
+	static const enum rule_kind strictest_first[] = {RULE_INFO,    RULE_RESERVED, RULE_DENY,    RULE_ABSENT,
+							 RULE_SCRATCH, RULE_BIND,     RULE_PRIVATE, RULE_PROJECTION,
+							 RULE_READ,    RULE_WRITE};
 
 	for (size_t i = 0; i < COUNT_OF(strictest_first) && other->kind != strictest_first[i]; i++)
 		if (rule->kind == strictest_first[i])
@@ -95,6 +100,11 @@ bool rule_is_unlogged(const struct rule *rule)
 bool rule_is_uncached(const struct rule *rule)
 {
 	return rule && rule->uncached;
+}
+
+bool rule_is_only_new(const struct rule *rule)
+{
+	return rule && rule->only_new;
 }
 
 bool rule_is_overruled(const struct rule *rule)

@@ -11,9 +11,11 @@ enum rule_kind {
 	RULE_ABSENT,
 	RULE_SCRATCH,
 	RULE_BIND,
+	RULE_PRIVATE,    /* the session's own, kept in the state directory */
 	RULE_PROJECTION, /* a shared store, of which the session reads its own part */
 	RULE_READ,
 	RULE_WRITE,
+	RULE_EXCEPTION, /* one pattern of an "except". It never wins; it cancels its carve-out. */
 };
 
 /* A file that the view serves and the host does not have. A running view stores these numbers, so only append. */
@@ -45,8 +47,9 @@ bool rule_is(const struct rule *rule, enum rule_kind kind);
 bool rule_is_carve_out(const struct rule *rule);
 /* No policy can grant or refuse anything beneath it. */
 bool rule_is_final(const struct rule *rule);
-/* The view serves what it matches: read, write or a projection. */
+/* The view serves what it matches: read, write, private or a projection. */
 bool rule_grants_read(const struct rule *rule);
+bool rule_grants_write(const struct rule *rule);
 /* A sandbox mounts something over the view there. */
 bool rule_is_native(const struct rule *rule);
 /* Whether `rule` wins over `other` when both match at one depth. Of two rules of one kind, neither does. */
@@ -62,6 +65,7 @@ bool rule_is_from_manifest(const struct rule *rule);
 bool rule_hides_other_sessions(const struct rule *rule);
 bool rule_is_unlogged(const struct rule *rule);
 bool rule_is_uncached(const struct rule *rule);
+bool rule_is_only_new(const struct rule *rule);
 bool rule_is_overruled(const struct rule *rule);
 
 /* "key: pattern", or NULL for no rule. */

@@ -27,6 +27,14 @@ struct rule {
 	unsigned within_depth;
 	/* A deny that ${session} or a shared store implies. It yields to a rule that names the path literally. */
 	bool hides_other_sessions;
+	/* A private rule that covers only names that no other rule covers and that the host lacks. */
+	bool only_new;
+	/* A private rule for the temporary names beside a private file. It ranks with the base profile. */
+	bool for_temporaries;
+	/* Not 0 in a carve-out that has "except", and the same number in each of its exceptions. */
+	unsigned except_group;
+	/* Where its path ends. */
+	const struct position *end;
 	/* Its refusals are left out of the log. */
 	bool unlogged;
 	/* Its path is left out of the parent's listing. */
@@ -63,10 +71,14 @@ struct position {
 	bool leads_to_absent;        /* an absent rule */
 	bool leads_to_restriction;   /* strictly beneath: a rule of the policy that allows less than writing */
 	bool leads_to_within;        /* a `within` root, where a grant can appear at any time */
+	bool leads_to_private;       /* a private rule, up to its first wildcard */
+	bool leads_to_exception;     /* strictly beneath: an exception */
 	bool leads_to_mount;         /* a mount point of the sandbox */
 
 	bool link_to_grant;     /* a grant's path goes through this link, so the session may read it */
 	bool link_to_carve_out; /* a carve-out's path does, so the session may not remove it */
+	bool has_private_child; /* a private rule matches names in this directory */
+	bool conceals;          /* "existence": "shown" does not apply at it or beneath it */
 	bool reserved;          /* it is never looked up on the host */
 
 	/* What the host had when the rules were made. */
@@ -92,6 +104,8 @@ struct tree {
 	struct rule *rules;
 	struct ancestor_names absent_in_ancestors;
 	struct ancestor_names absent_if_hidden; /* only where the name would be refused whatever the host has */
+	bool shows_existence;
+	unsigned except_groups; /* how many carve-outs have "except" */
 };
 
 struct tree *tree_new(const char *session);

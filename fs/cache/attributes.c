@@ -25,8 +25,8 @@ static void synthesize(const struct view *view, const struct node *node, const s
 
 	*ret = (struct stat){.st_mode = node->type | 0444,
 			     .st_nlink = 1,
-			     .st_uid = view->user.uid,
-			     .st_gid = view->user.gid,
+			     .st_uid = view->host.user.uid,
+			     .st_gid = view->host.user.gid,
 			     .st_blksize = 4096};
 	ret->st_ino = SYNTHETIC_INODE | (node_id(&view->nodes, node) & (SYNTHETIC_INODE - 1));
 	if (node->synthetic == SYNTHETIC_DIRECTORY) {
@@ -48,8 +48,11 @@ static void synthesize(const struct view *view, const struct node *node, const s
 
 static double entry_timeout(const struct view *view, const struct node *parent, const struct decision *decision)
 {
-	if (decision_is_uncached(decision))
+	if (decision_is_uncached(decision) || decision->depends_on_host)
 		return 0;
+	/* The parent's watch is on the other side. */
+	if (parent && parent->is_private != decision_is_private(decision))
+		return SHORT_SECONDS;
 	if (decision_needs_host(decision))
 		return !parent || parent->watches_content ? LONG_SECONDS : SHORT_SECONDS;
 	/* A synthetic node changes only with the rules, which a request or a timer checks if they are unwatched. */
@@ -92,7 +95,7 @@ double attributes_present(struct view *view, struct node *node, const struct dec
 	} else {
 		*ret = stat->st;
 		ret->st_ino = attributes_inode(view, stat);
-		decide_shown_owner(&view->user, decision, ret);
+		decide_shown_owner(&view->host.user, decision, ret);
 	}
 	node->never_cached = timeout == 0 && decision->access == ACCESS_WRITE;
 	if (node_caches_only_attributes(view, node) || (node->never_cached && !S_ISDIR(node->type)))
@@ -143,6 +146,7 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 	if (!node)
 		return NULL;
 	node->lookups++;
+	node->is_private = decision_is_private(decision);
 	*ret = (struct fuse_entry_param){.ino = node_id(&view->nodes, node),
 					 .entry_timeout = entry_timeout(view, parent, decision)};
 	ret->attr_timeout = attributes_present(view, node, decision, &entry->stat, &ret->attr);

@@ -87,9 +87,10 @@ static bool leads_to_match(const struct rules *rules, const struct decision *dec
 	return found;
 }
 
-static int add_host_names(struct view *view, struct listing *listing, const struct decision *decision)
+/* The names of one side: the private directory's, or the host's. */
+static int add_names(struct view *view, struct listing *listing, const struct decision *decision, bool is_private)
 {
-	int fd = locate_open(view, listing->directory, O_RDONLY | O_DIRECTORY), r;
+	int fd = locate_open_on(view, listing->directory, is_private, O_RDONLY | O_DIRECTORY), r;
 	DIR *directory = open_stream(fd);
 
 	if (!directory)
@@ -99,7 +100,10 @@ static int add_host_names(struct view *view, struct listing *listing, const stru
 		enum listed_from from;
 
 		decide_child(view->rules->tree, decision, entry->d_name, &child);
-		from = decide_listing(&child);
+		/* Of a name that the host has, the host has nothing more to say. */
+		if (is_private && child.access == ACCESS_UNKNOWN)
+			locate_decide_child(view, listing->directory, decision, entry->d_name, &child);
+		from = decision_is_private(&child) == is_private ? decide_listing(&child) : LISTED_NEVER;
 		if (from == LISTED_IF_GRANT_BENEATH) {
 			listing->unwatched_inputs = true;
 			if (!leads_to_match(view->rules, &child, fd, entry->d_name))
@@ -120,7 +124,9 @@ static void add_named(struct view *view, struct listing *listing, const struct d
 
 		if (!position_leads_to_grant(at))
 			continue;
-		decide_child(view->rules->tree, decision, position_name(at), &child);
+		locate_decide_child(view, listing->directory, decision, position_name(at), &child);
+		listing->unwatched_inputs = listing->unwatched_inputs || child.depends_on_host ||
+					    decision_is_private(&child) != decision_is_private(decision);
 		if (decide_listing(&child) == LISTED_FROM_RULES)
 			add(listing, position_name(at), DT_UNKNOWN);
 	}
@@ -133,15 +139,30 @@ static int compare_offsets(const void *a, const void *b)
 	return (one->offset > other->offset) - (one->offset < other->offset);
 }
 
+/* Only a real directory's own side has to exist. Any other failure must not pass for an empty listing. */
+static int add_side(struct view *view, struct listing *listing, const struct decision *decision, bool is_private)
+{
+	bool own_side = is_private == decision_is_private(decision),
+	     required = own_side && !listing->directory->synthetic;
+	int r;
+
+	if (!required &&
+	    !(is_private ? decision_may_hold_private(decision) : decision_leads_to_pattern_grant(decision)))
+		return 0;
+	listing->unwatched_inputs = listing->unwatched_inputs || !own_side;
+	r = add_names(view, listing, decision, is_private);
+	if (!required && (r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EACCES || r == -EDEADLK))
+		return 0;
+	return r;
+}
+
 static int build(struct view *view, struct listing *listing, const struct decision *decision)
 {
-	bool real = !listing->directory->synthetic;
-	int r = 0;
+	int r = add_side(view, listing, decision, false);
 
-	if (real || decision_leads_to_pattern_grant(decision))
-		r = add_host_names(view, listing, decision);
-	/* A synthetic directory need not exist on the host. Any other failure must not pass for an empty listing. */
-	if (r < 0 && (real || (r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EACCES && r != -EDEADLK)))
+	if (r == 0)
+		r = add_side(view, listing, decision, true);
+	if (r < 0)
 		return r;
 	add_named(view, listing, decision);
 	if (listing->count)

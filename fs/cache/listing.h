@@ -18,7 +18,7 @@ struct listing {
 		uint8_t type; /* DT_ */
 	} * entries;
 	size_t count;
-	bool unwatched_inputs; /* it depends on what lies deeper, where nothing is watched */
+	bool unwatched_inputs; /* it depends on more than the directory's own watch reports */
 };
 
 void listings_attach(struct view *view);

@@ -243,7 +243,7 @@ int64_t watch_due(const struct view *view)
 static struct watch *watch_position(struct view *view, const struct position *directory, bool content)
 {
 	_cleanup_free_ char *path = view->shared->inotify_fd < 0 ? NULL : position_path(directory);
-	_cleanup_close_ int fd = path ? host_open(view->root_fd, path + 1, O_PATH | O_DIRECTORY) : -1;
+	_cleanup_close_ int fd = path ? host_open(view->host.root_fd, path + 1, O_PATH | O_DIRECTORY) : -1;
 
 	return fd < 0 ? NULL : add_watch(view, fd, content);
 }

@@ -107,6 +107,10 @@ static void dispatch(struct view *view)
 {
 	struct fuse_in_header *request = current(view);
 
+	if (view->serves_any_user && expects_answer(request)) {
+		view->host.caller_uid = request->uid;
+		view->host.caller_gid = request->gid;
+	}
 	/* The view implements no later opcode, and some builds of libfuse 3.18 never answer FUSE_STATX. */
 	if (request->opcode > FUSE_COPY_FILE_RANGE)
 		send_error(view->shared, request, -ENOSYS);

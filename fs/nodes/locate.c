@@ -42,13 +42,6 @@ static size_t collect_ancestors(struct view *view, const struct node *node)
 	return count;
 }
 
-void locate_decide(struct view *view, const struct node *node, struct decision *ret)
-{
-	decide_root(view->rules->tree, ret);
-	for (size_t i = collect_ancestors(view, node); i; i--)
-		decide_child(view->rules->tree, ret, node_name(&view->nodes, view->locator->ancestors[i - 1]), ret);
-}
-
 /* Returns whether the path still leads to the node. */
 static bool build_path(struct view *view, const struct node *node, const char *name)
 {
@@ -73,9 +66,43 @@ const char *locate_path(struct view *view, const struct node *node, const char *
 	return view->locator->path.data;
 }
 
+int locate_open_on(struct view *view, const struct node *node, bool is_private, int flags)
+{
+	return build_path(view, node, NULL) ? host_open_path(&view->host, is_private, view->locator->path.data, flags)
+					    : -ENOENT;
+}
+
 int locate_open(struct view *view, const struct node *node, int flags)
 {
-	return build_path(view, node, NULL) ? host_open(view->root_fd, view->locator->path.data + 1, flags) : -ENOENT;
+	return locate_open_on(view, node, node->is_private, flags);
+}
+
+int locate_parent_of(struct view *view, const struct node *parent, const struct decision *child)
+{
+	return locate_open_on(view, parent, decision_is_private(child), O_PATH | O_DIRECTORY);
+}
+
+void locate_decide_child(struct view *view, const struct node *parent, const struct decision *decision,
+			 const char *name, struct decision *ret)
+{
+	decide_child(view->rules->tree, decision, name, ret);
+	if (ret->access == ACCESS_UNKNOWN)
+		probe_decision(view->rules, &view->host, locate_path(view, parent, name), ret);
+}
+
+void locate_decide(struct view *view, const struct node *node, struct decision *ret)
+{
+	decide_root(view->rules->tree, ret);
+	for (size_t i = collect_ancestors(view, node); i; i--) {
+		struct node *at = view->locator->ancestors[i - 1];
+
+		decide_child(view->rules->tree, ret, node_name(&view->nodes, at), ret);
+		if (ret->access == ACCESS_UNKNOWN) {
+			probe_decision(view->rules, &view->host, locate_path(view, at, NULL), ret);
+			collect_ancestors(view, node);
+		}
+		at->is_private = decision_is_private(ret);
+	}
 }
 
 int locate_directory(struct view *view, const struct node *node)
@@ -117,7 +144,7 @@ int locate_file(struct view *view, struct node *node, int flags, struct host_sta
 void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,
 		  struct view_entry *ret)
 {
-	_cleanup_close_ int dir_fd = decision_needs_host(decision) ? locate_directory(view, parent) : -EBADF;
+	_cleanup_close_ int dir_fd = decision_needs_host(decision) ? locate_parent_of(view, parent, decision) : -EBADF;
 
 	entry_probe(view->rules, decision, dir_fd, name, ret);
 }

@@ -12,13 +12,21 @@
 void locate_attach(struct view *view);
 void locate_detach(struct view *view);
 
+/* Never ACCESS_UNKNOWN. It also sets is_private of the node and its ancestors, by which the calls below find files. */
 void locate_decide(struct view *view, const struct node *node, struct decision *ret);
+/* The same for a name in `parent`, whose `decision` may be `ret`. */
+void locate_decide_child(struct view *view, const struct node *parent, const struct decision *decision,
+			 const char *name, struct decision *ret);
 /* The absolute path of the node, or of `name` inside it. Valid until the next call to this module. */
 const char *locate_path(struct view *view, const struct node *node, const char *name);
 
 /* These return a descriptor or a negative errno. This one opens whatever is at the node's path. */
 int locate_open(struct view *view, const struct node *node, int flags);
 int locate_directory(struct view *view, const struct node *node);
+/* A directory that holds both private names and the host's has a file on each side. */
+int locate_open_on(struct view *view, const struct node *node, bool is_private, int flags);
+/* The one of them that holds this child. */
+int locate_parent_of(struct view *view, const struct node *parent, const struct decision *child);
 /* The node's own file; -ESTALE if something else is at its path. */
 int locate_at_path(struct view *view, const struct node *node, int flags, struct host_stat *ret_stat);
 /* The node's own file, even if it has lost its name; -ESTALE if that cannot be had. */

@@ -68,6 +68,7 @@ struct node {
 	uint8_t suspicion;      /* enum suspicion, while it is queued to be examined */
 	bool watches_content;   /* its inotify watch also reports writes to the files in it */
 	bool readable;          /* the host let it be opened for reading, and nothing has changed since */
+	bool is_private;        /* as last decided: its file is in the private directory */
 	bool prefetched;        /* it has been read or considered for prefetching */
 	bool notice_since_lock; /* a notice has been posted since a lock last waited for one */
 	bool never_cached;      /* the kernel asks for its attributes every time, and needs no notice */

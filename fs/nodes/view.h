@@ -18,11 +18,11 @@ struct view {
 	struct nodes nodes;
 	struct rules *rules; /* only cache/refresh.c replaces them */
 
-	int root_fd; /* the host's root directory */
+	struct host host;
 	dev_t root_device;
 	bool writable;            /* it is mounted read-write, so the kernel sends FUSE_OPEN */
 	bool kernel_checks_modes; /* it is mounted with default_permissions */
-	struct session_user user;
+	bool serves_any_user;     /* root has opened it for all users of the host */
 
 	struct locator *locator;
 	struct descriptors *descriptors;

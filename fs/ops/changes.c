@@ -34,7 +34,7 @@ static int decide_name(fuse_req_t req, fuse_ino_t parent, const char *name, cons
 		return r;
 	if (strlen(name) > NAME_MAX)
 		return -ENAMETOOLONG;
-	decide_child(ret->parent.view->rules->tree, &ret->parent.decision, name, &ret->decision);
+	locate_decide_child(ret->parent.view, ret->parent.node, &ret->parent.decision, name, &ret->decision);
 	r = change_log_refusal(ret, decide(&ret->decision));
 	if (r < 0)
 		return r;
@@ -57,7 +57,7 @@ int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char
 {
 	int r = decide_name(req, parent, name, op, decide, ret);
 
-	return r < 0 ? r : keep_directory(ret, locate_directory(ret->parent.view, ret->parent.node));
+	return r < 0 ? r : keep_directory(ret, locate_parent_of(ret->parent.view, ret->parent.node, &ret->decision));
 }
 
 static void set_owner(fuse_req_t req, int dir_fd, const char *name)
@@ -74,22 +74,26 @@ static void set_owner(fuse_req_t req, int dir_fd, const char *name)
 		return;
 }
 
-static int make_missing_parents(fuse_req_t req, struct view *view, struct node *directory)
+static int make_missing_parents(fuse_req_t req, const struct change *change, struct node *directory)
 {
+	struct view *view = change->parent.view;
 	struct node *parent = node_parent(&view->nodes, directory);
-	int fd = locate_directory(view, directory);
+	int fd = locate_parent_of(view, directory, &change->decision);
+	/* On the other side than its own, a directory is there only to hold such names. */
+	bool may_make = directory->synthetic == SYNTHETIC_DIRECTORY ||
+			directory->is_private != decision_is_private(&change->decision);
 	_cleanup_close_ int parent_fd = -1;
 
-	if (fd != -ENOENT || directory->synthetic != SYNTHETIC_DIRECTORY || !parent)
+	if (fd != -ENOENT || !may_make || !directory->attached || !parent)
 		return fd;
-	parent_fd = make_missing_parents(req, view, parent);
+	parent_fd = make_missing_parents(req, change, parent);
 	if (parent_fd < 0)
 		return parent_fd;
 	if (mkdirat(parent_fd, node_name(&view->nodes, directory), 0755) == 0)
 		set_owner(req, parent_fd, node_name(&view->nodes, directory));
 	else if (errno != EEXIST)
 		return -errno;
-	return locate_directory(view, directory);
+	return locate_parent_of(view, directory, &change->decision);
 }
 
 int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
@@ -97,7 +101,13 @@ int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, con
 {
 	int r = decide_name(req, parent, name, op, decide, ret);
 
-	return r < 0 ? r : keep_directory(ret, make_missing_parents(req, ret->parent.view, ret->parent.node));
+	return r < 0 ? r : keep_directory(ret, make_missing_parents(req, ret, ret->parent.node));
+}
+
+void change_expect_event(const struct change *change)
+{
+	if (change->parent.node->is_private == decision_is_private(&change->decision))
+		watch_expect(change->parent.node, 1);
 }
 
 int change_result(const struct change *change, long result, int replay_error)
@@ -106,7 +116,7 @@ int change_result(const struct change *change, long result, int replay_error)
 
 	listing_drop(change->parent.view, change->parent.node);
 	if (r >= 0)
-		watch_expect(change->parent.node, 1);
+		change_expect_event(change);
 	if (r == replay_error && channel_resumed(change->parent.view))
 		return 0;
 	return ops_host_result(&change->parent, change->op, change->name, r);

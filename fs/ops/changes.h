@@ -29,6 +29,8 @@ int change_log_refusal(const struct change *change, int verdict);
 int change_result(const struct change *change, long result, int replay_error);
 /* Passes on the result of removing or replacing `node`, and logs an ENOTEMPTY that its listing does not explain. */
 int change_log_not_empty(const struct change *change, struct node *node, int result);
+/* The change raises an inotify event, of which the kernel needs no notice. */
+void change_expect_event(const struct change *change);
 /* Gives what has been made at the name to the process that asked for it. */
 void change_set_owner(fuse_req_t req, const struct change *change);
 /* Publishes what is at the name now. */

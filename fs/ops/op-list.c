@@ -37,7 +37,7 @@ static void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 	_cleanup_close_ int fd = -1;
 	struct target target;
 	/* Listings need no handle. The message is only worth its cost where nothing else checks the mode bits. */
-	int r = view->kernel_checks_modes || view->user.uid == 0 ? -ENOSYS : list_target(req, id, &target);
+	int r = view->kernel_checks_modes || view->host.user.uid == 0 ? -ENOSYS : list_target(req, id, &target);
 
 	if (r == 0 && !target.node->synthetic)
 		r = fd = ops_host_result(&target, "list", NULL,
@@ -68,8 +68,11 @@ static int add_entry(struct reply *reply, struct target *directory, int dir_fd, 
 	struct decision decision;
 	struct view_entry entry;
 
-	decide_child(view->rules->tree, &directory->decision, name, &decision);
-	entry_probe(view->rules, &decision, dir_fd, name, &entry);
+	locate_decide_child(view, directory->node, &directory->decision, name, &decision);
+	if (decision_is_private(&decision) == directory->node->is_private)
+		entry_probe(view->rules, &decision, dir_fd, name, &entry);
+	else
+		locate_probe(view, directory->node, name, &decision, &entry);
 	if (!entry_is_listed(&entry))
 		return 0;
 	if (entry.error && entry.error != -EACCES)

@@ -17,7 +17,7 @@ static void probe(struct view *view, struct node *parent, const char *name, stru
 		  struct view_entry *ret)
 {
 	locate_decide(view, parent, decision);
-	decide_child(view->rules->tree, decision, name, decision);
+	locate_decide_child(view, parent, decision, name, decision);
 	if (decision_needs_host(decision))
 		watch_directory(view, parent, true);
 	locate_probe(view, parent, name, decision, ret);
@@ -98,8 +98,8 @@ static int stat_directory(struct target *target, struct host_stat *ret)
 	/* One that the session has removed can still be its working directory. */
 	if (!node->attached) {
 		*ret = (struct host_stat){.st = {.st_mode = S_IFDIR | 0755,
-						 .st_uid = view->user.uid,
-						 .st_gid = view->user.gid,
+						 .st_uid = view->host.user.uid,
+						 .st_gid = view->host.user.gid,
 						 .st_dev = node->device,
 						 .st_ino = node->inode}};
 		return 0;

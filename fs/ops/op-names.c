@@ -73,6 +73,8 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 	if (r == 0)
 		r = decide_modify(source.node->synthetic);
 	if (r == 0)
+		r = decide_link(&source.decision, &change->decision);
+	if (r == 0)
 		r = fd = change_open_file(source.view, source.node, O_PATH, &stat);
 	if (r < 0)
 		return r;

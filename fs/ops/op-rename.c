@@ -70,8 +70,8 @@ static int rename_on_host(struct end *from, struct end *to, unsigned flags)
 	}
 	/* Between two links of one file a rename does nothing, and raises no event. */
 	if (!to->node || !node_has_identity(to->node, &from->stat)) {
-		watch_expect(from->change.parent.node, 1);
-		watch_expect(to->change.parent.node, 1);
+		change_expect_event(&from->change);
+		change_expect_event(&to->change);
 	}
 	return 0;
 }
@@ -98,6 +98,7 @@ static void move_node(struct view *view, struct node *node, const struct change 
 	if (missing && missing != node)
 		node_retire(view, missing);
 	node_move(&view->nodes, node, to->parent.node, to->name);
+	node->is_private = decision_is_private(&to->decision);
 	listing_drop(view, old_parent);
 	listing_drop(view, to->parent.node);
 }

@@ -96,10 +96,10 @@ static int set_owner(const struct view *view, int fd, const struct stat *wanted,
 {
 	uid_t uid = which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1;
 	gid_t gid = which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1;
-	int r = decide_chown(&view->user, uid, gid);
+	int r = decide_chown(&view->host.user, uid, gid);
 
 	/* The file only shows as the owner's. Giving it to them must not really take it from the host's user. */
-	if (r < 0 || view->user.is_policy_owner)
+	if (r < 0 || view->host.user.is_policy_owner)
 		return r;
 	return negative_errno(fchownat(fd, "", uid, gid, AT_EMPTY_PATH));
 }

@@ -193,7 +193,7 @@ static int open_manifest(struct view *view, struct node *parent, const char *nam
 {
 	if (!S_ISREG(entry->stat.st.st_mode))
 		return -EACCES;
-	return host_open(view->root_fd, locate_path(view, parent, name) + 1, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	return host_open(view->host.root_fd, locate_path(view, parent, name) + 1, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 }
 
 int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,

@@ -1,5 +1,7 @@
 #include "policy/spec.h"
 
+#include "base/alloc.h"
+
 int spec_from_json(json_t *json, struct spec *ret_spec)
 {
 	struct spec spec = {
@@ -33,6 +35,11 @@ void spec_with_policy(const struct spec *spec, json_t *policy, const char *diges
 	/* A read-write mount stays read-write when an update removes the last write grant. */
 	json_object_set_new(json, "writable", json_boolean(spec_mounts_writable(spec)));
 	spec_from_json(json, ret_spec);
+}
+
+char *spec_private_dir(const struct spec *spec)
+{
+	return xasprintf("%s/" PRIVATE_DIRECTORY "/%s", spec->state_dir, spec->session);
 }
 
 bool spec_mounts_writable(const struct spec *spec)

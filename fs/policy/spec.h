@@ -17,6 +17,9 @@ struct spec {
 	bool learn;                          /* mounted writable, so that refused writes reach the log */
 };
 
+/* In the state directory, with a directory for each session. */
+#define PRIVATE_DIRECTORY "private"
+
 #define _cleanup_spec_ _cleanup_(spec_clear)
 
 /* Takes a reference of its own. -EBADMSG if a member is missing. */
@@ -24,6 +27,8 @@ int spec_from_json(json_t *json, struct spec *ret_spec);
 /* The same session under another policy. */
 void spec_with_policy(const struct spec *spec, json_t *policy, const char *digest, const char *policy_file,
 		      struct spec *ret_spec);
+/* Where the session's private files are kept. */
+char *spec_private_dir(const struct spec *spec);
 bool spec_mounts_writable(const struct spec *spec);
 /* Whether to mount with default_permissions. Otherwise the session has the server's uid, and the host checks modes. */
 bool spec_kernel_checks_modes(const struct spec *spec);

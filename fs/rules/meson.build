@@ -1,7 +1,9 @@
 sources = files(
+  'concealed.c',
   'enforce.c',
-  'probe.c',
   'place.c',
+  'private.c',
+  'probe.c',
   'profile.c',
   'resolve.c',
   'rules.c',

@@ -1,11 +1,14 @@
 #include "rules/place.h"
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
 
 static void mark_restriction(const struct rule *rule, struct position *end)
 {
-	if (!rule->from_base_profile && rule->kind != RULE_WRITE)
+	if (rule->kind == RULE_EXCEPTION)
+		MARK_UPWARDS(end->parent, leads_to_exception);
+	else if (!rule->from_base_profile && rule->kind != RULE_WRITE && !rule->only_new && !rule->for_temporaries)
 		MARK_UPWARDS(end->parent, leads_to_restriction);
 }
 
@@ -47,8 +50,10 @@ static void place_at_links(struct rules *rules, const struct rule *rule, const s
 
 struct placed *place_resolved(struct rules *rules, struct rule *rule, struct resolution *resolution)
 {
-	struct position *end = position_at_pattern(resolution->position, resolution->rest, rule_is_carve_out(rule));
+	struct position *end = position_at_pattern(resolution->position, resolution->rest,
+						   rule_is_carve_out(rule) || rule->kind == RULE_EXCEPTION);
 
+	rule->end = end;
 	position_add_rule(end, rule);
 	mark_restriction(rule, end);
 	if (rule_is_carve_out(rule))
@@ -174,13 +179,19 @@ static void mark_grant(const struct placed *placed)
 {
 	const struct resolution *resolution = &placed->resolution;
 	const struct rule *rule = placed->rule;
+	/* A name that is private only if it is new leads nowhere itself, but its directory lists it. */
+	struct position *end = rule->only_new && placed->end->parent ? placed->end->parent : placed->end;
 
-	MARK_UPWARDS(resolution->position, leads_to_grant);
-	for (struct position *at = placed->end; !at->literal; at = at->parent)
+	MARK_UPWARDS(end->literal ? end : resolution->position, leads_to_grant);
+	for (struct position *at = end; !at->literal; at = at->parent)
 		at->parent->leads_to_pattern_grant = true;
 	mark_links(resolution);
 	if (rule->kind == RULE_WRITE && !rule->has_wildcard)
 		MARK_UPWARDS(placed->end, leads_to_write);
+	if (rule->kind == RULE_PRIVATE && placed->end->parent) {
+		placed->end->parent->has_private_child = true;
+		MARK_UPWARDS(end->literal ? end : resolution->position, leads_to_private);
+	}
 	if (rule_is_native(rule))
 		MARK_UPWARDS(placed->end, leads_to_mount);
 }
@@ -192,7 +203,8 @@ void place_marks(struct rules *rules)
 	for (size_t i = 0; i < rules->placed_count; i++) {
 		const struct placed *placed = &rules->placed[i];
 
-		if (placed->rule->kind == RULE_RESERVED || placed->rule->kind == RULE_DENY)
+		if (placed->rule->kind == RULE_RESERVED || placed->rule->kind == RULE_DENY ||
+		    placed->rule->kind == RULE_EXCEPTION)
 			continue;
 		placed->rule->overruled = !rule_can_win(rules->tree, placed->rule, placed->resolution.position);
 		/* With /usr bound, /bin and /lib64 must still lead there. */
@@ -209,4 +221,21 @@ void place_marks(struct rules *rules)
 		MARK_UPWARDS(position_at_path(&rules->tree->root, mount_points[i]), leads_to_grant);
 		MARK_UPWARDS(position_at_path(&rules->tree->root, mount_points[i]), leads_to_mount);
 	}
+}
+
+struct placed *place_for_session(struct rules *rules, const struct rule *model, const char *pattern)
+{
+	_cleanup_free_ char *own = pattern_substitute(pattern, rules->spec.session, rules->spec.session);
+
+	return place_pattern(rules, model, own, own);
+}
+
+void temporary_name_patterns(const struct position *file, struct strings *out)
+{
+	_cleanup_free_ char *path = position_path(file);
+	_cleanup_free_ char *pattern = pattern_escape(path);
+	const char *name = path_name(pattern);
+
+	strings_push(out, xasprintf("%s?*", pattern));
+	strings_push(out, xasprintf("%.*s.%s*", (int)(name - pattern), pattern, name));
 }

@@ -17,6 +17,8 @@ struct placed {
 
 /* Resolves `pattern`, which has no ${session} left in it, and places a copy of `model`. Valid until the next call. */
 struct placed *place_pattern(struct rules *rules, const struct rule *model, const char *spelling, const char *pattern);
+/* The same for a pattern of the policy, with this session's id for ${session}. */
+struct placed *place_for_session(struct rules *rules, const struct rule *model, const char *pattern);
 /* Takes over `resolution`. */
 struct placed *place_resolved(struct rules *rules, struct rule *rule, struct resolution *resolution);
 /* Places a rule at exactly `path`, without looking at the host. */
@@ -24,6 +26,8 @@ struct rule *place_unresolved(struct rules *rules, const struct rule *model, con
 void place_native(struct rules *rules, const struct placed *placed, bool writable, bool unfiltered);
 /* Completes the bind that place_native() has just added for `rule`. `from` may be NULL. */
 void place_bind_source(struct rules *rules, struct rule *rule, const char *from);
+/* Patterns for the names beside a file under which programs write its next version. */
+void temporary_name_patterns(const struct position *file, struct strings *out);
 
 /* Lets carve-out patterns that match a link go on beneath its target. Call it once the rules are all placed. */
 void place_aliases(struct rules *rules);
@@ -34,4 +38,7 @@ void place_marks(struct rules *rules);
 void place_skills(struct rules *rules);
 /* Sets the state of each skill, once the rules are all placed. */
 void set_skill_states(struct rules *rules);
+void place_private(struct rules *rules);
+/* Marks the places where "existence": "shown" does not apply, although no rule covers them. */
+void place_concealed(struct rules *rules);
 void place_base(struct rules *rules);

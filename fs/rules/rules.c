@@ -11,13 +11,6 @@
 
 static const char *const sqlite_suffixes[] = {"-wal", "-shm", "-journal"};
 
-static struct placed *place_for_session(struct rules *rules, const struct rule *model, const char *pattern)
-{
-	_cleanup_free_ char *own = pattern_substitute(pattern, rules->spec.session, rules->spec.session);
-
-	return place_pattern(rules, model, own, own);
-}
-
 /* The same path with any other id, and with any suffix. */
 static void place_other_sessions(struct rules *rules, const char *key, const char *pattern)
 {
@@ -39,6 +32,18 @@ static void place_other_accent_forms(struct rules *rules, const struct rule *mod
 		place_pattern(rules, model, own, others.items[i]);
 }
 
+/* Returns the number that ties them to their carve-out, or 0 if the entry has none. */
+static unsigned place_exceptions(struct rules *rules, const char *key, const json_t *entry)
+{
+	const json_t *patterns = json_object_get(entry, "except"), *pattern;
+	const struct rule model = {RULE_EXCEPTION, key, .except_group = patterns ? ++rules->tree->except_groups : 0};
+	size_t i;
+
+	json_array_foreach (patterns, i, pattern)
+		place_for_session(rules, &model, json_string_value(pattern));
+	return model.except_group;
+}
+
 static void place_list(struct rules *rules, const char *key, enum rule_kind kind)
 {
 	json_t *entry;
@@ -46,13 +51,13 @@ static void place_list(struct rules *rules, const char *key, enum rule_kind kind
 
 	json_array_foreach (json_object_get(rules->spec.policy, key), i, entry) {
 		const char *pattern = policy_entry_path(entry);
-		const struct placed *placed =
-			place_for_session(rules, &(struct rule){.kind = kind, .key = key}, pattern);
+		const struct rule model = {kind, key, .except_group = place_exceptions(rules, key, entry)};
+		const struct placed *placed = place_for_session(rules, &model, pattern);
 
 		if (kind == RULE_WRITE)
 			place_other_sessions(rules, key, pattern);
 		else if (kind == RULE_DENY || kind == RULE_ABSENT)
-			place_other_accent_forms(rules, &(struct rule){.kind = kind, .key = key}, pattern);
+			place_other_accent_forms(rules, &model, pattern);
 		else if (kind == RULE_BIND || kind == RULE_SCRATCH)
 			place_native(rules, placed, kind == RULE_SCRATCH || json_get_bool(entry, "write"),
 				     json_get_bool(entry, "unfiltered"));
@@ -73,24 +78,19 @@ static void place_reserved(struct rules *rules)
 }
 
 /*
- * The host writes a manifest under a name like these and renames it. A session that could make that file first, or link
+ * The host writes a manifest under a temporary name and renames it. A session that could make that file first, or link
  * to it, would hold the manifest's own inode, and could write to it.
  */
 static void deny_manifest_temporaries(struct rules *rules, const struct position *manifest)
 {
-	static const char *const formats[][2] = {{"", "?*"}, {".", "*"}};
-	_cleanup_free_ char *path = position_path(manifest);
-	_cleanup_free_ char *pattern = pattern_escape(path);
-	const char *name = path_name(pattern);
+	_cleanup_strings_ struct strings patterns = {0};
 	struct decision decision;
 
 	decide_position(rules->writable, manifest, &decision);
-	for (size_t i = 0; decision.access == ACCESS_WRITE && i < COUNT_OF(formats); i++) {
-		_cleanup_free_ char *draft =
-			xasprintf("%.*s%s%s%s", (int)(name - pattern), pattern, formats[i][0], name, formats[i][1]);
-
-		place_pattern(rules, &(struct rule){RULE_DENY, "manifest"}, draft, draft);
-	}
+	if (decision.access == ACCESS_WRITE)
+		temporary_name_patterns(manifest, &patterns);
+	for (size_t i = 0; i < patterns.count; i++)
+		place_pattern(rules, &(struct rule){RULE_DENY, "manifest"}, patterns.items[i], patterns.items[i]);
 }
 
 static void place_manifest(struct rules *rules, const char *pattern)
@@ -210,6 +210,7 @@ static void place_policy(struct rules *rules)
 	place_list(rules, "absent", RULE_ABSENT);
 	place_list(rules, "read", RULE_READ);
 	place_list(rules, "write", RULE_WRITE);
+	place_private(rules);
 	place_list(rules, "scratch", RULE_SCRATCH);
 	place_list(rules, "bind", RULE_BIND);
 	if (handoff) {
@@ -231,6 +232,7 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	spec_from_json(spec->json, &rules->spec);
 	rules->tree = tree_new(rules->spec.session);
 	rules->writable = tree_new(rules->spec.session);
+	rules->tree->shows_existence = policy_shows_existence(rules->spec.policy);
 	rules->watch = watch;
 	rules->watch_data = watch_data;
 	rules->all_watched = true;
@@ -238,6 +240,7 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	place_reserved(rules);
 	resolve_find_writable(rules);
 	place_policy(rules);
+	place_concealed(rules);
 	place_aliases(rules);
 	set_skill_states(rules);
 	place_info_directory(rules);
@@ -275,11 +278,9 @@ json_t *rules_manifest_to_json(const struct rules *rules)
 
 json_t *rules_grants_to_json(const struct rules *rules)
 {
-	static const char *const accesses[] = {[RULE_SCRATCH] = "scratch",
-					       [RULE_BIND] = "bind",
-					       [RULE_PROJECTION] = "read",
-					       [RULE_READ] = "read",
-					       [RULE_WRITE] = "write"};
+	static const char *const accesses[] = {
+		[RULE_SCRATCH] = "scratch", [RULE_BIND] = "bind",   [RULE_PROJECTION] = "read", [RULE_READ] = "read",
+		[RULE_PRIVATE] = "private", [RULE_WRITE] = "write", [RULE_EXCEPTION] = NULL};
 	_cleanup_json_ json_t *newest_first = json_array();
 	json_t *grants = json_array();
 

@@ -18,18 +18,6 @@
 #include "ops/op-read.h"
 #include "ops/table.h"
 
-static void find_session_user(struct view *view, const struct spec *spec)
-{
-	int count = getgroups(0, NULL);
-
-	view->user.uid = geteuid();
-	view->user.gid = getegid();
-	view->user.is_policy_owner = policy_owner(spec->policy, &view->user.uid, &view->user.gid);
-	view->user.in_user_namespace = !view->user.is_policy_owner && view->user.uid != 0 && !spec->shared;
-	view->user.groups = xcalloc(count > 0 ? (size_t)count : 0, sizeof(*view->user.groups));
-	view->user.group_count = getgroups(count, view->user.groups);
-}
-
 struct view *view_new(struct shared *shared, const struct spec *spec)
 {
 	struct view *view = xcalloc(1, sizeof(*view));
@@ -38,14 +26,14 @@ struct view *view_new(struct shared *shared, const struct spec *spec)
 	struct stat root;
 
 	view->shared = shared;
-	view->root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	host_attach(spec, &view->host);
 	view->jobs = jobs_new();
-	if (view->root_fd < 0 || fstat(view->root_fd, &root) < 0 || !view->jobs)
+	if (view->host.root_fd < 0 || fstat(view->host.root_fd, &root) < 0 || !view->jobs)
 		alloc_fail();
 	view->root_device = root.st_dev;
 	view->writable = spec_mounts_writable(spec);
 	view->kernel_checks_modes = spec_kernel_checks_modes(spec);
-	find_session_user(view, spec);
+	view->serves_any_user = geteuid() == 0 && spec->shared;
 	nodes_attach(&view->nodes, shared);
 	view->refusals = refusals_new(shared);
 	locate_attach(view);
@@ -82,8 +70,7 @@ void view_free(struct view *view)
 	refusals_free(view->refusals);
 	nodes_clear(&view->nodes);
 	rules_free(view->rules);
-	close_fd(&view->root_fd);
-	free(view->user.groups);
+	host_detach(&view->host);
 	free(view);
 }
 

@@ -16,7 +16,8 @@ static void make_view(const char *policy)
 
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 		fixture_write(files[i], "");
-	view = (struct view){shared_new(), .rules = fixture_rules(policy), .root_fd = open("/", O_PATH | O_CLOEXEC)};
+	view = (struct view){shared_new(), .rules = fixture_rules(policy)};
+	host_attach(&view.rules->spec, &view.host);
 	nodes_attach(&view.nodes, view.shared);
 	locate_attach(&view);
 	listings_attach(&view);
@@ -28,7 +29,7 @@ static void free_view(void)
 	locate_detach(&view);
 	nodes_clear(&view.nodes);
 	rules_free(view.rules);
-	close(view.root_fd);
+	host_detach(&view.host);
 	close(view.shared->shared_fd);
 	munmap(view.shared, sizeof(*view.shared));
 }

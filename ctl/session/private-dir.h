@@ -1,0 +1,9 @@
+/* A session's directory for its "private" paths, in the state directory. Only its own view serves what is in it. */
+#pragma once
+
+#include "rules/rules.h"
+
+/* Before the view opens: makes it, and each path that starts as an empty directory. Leaves what is there. */
+int private_dir_prepare(const struct rules *rules, struct error *err);
+/* The session must not be open. It follows no link, and succeeds if there is nothing. */
+int private_dir_remove(const char *state_dir, const char *id, struct error *err);
