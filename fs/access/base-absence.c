@@ -13,11 +13,9 @@ static bool is_named(const struct ancestor_names *names, const char *name)
 	return false;
 }
 
-/* Not a passage that a rule names, as ~/.cargo is for ~/.cargo/config: what else it holds stays refused. */
 static bool is_refused_by_name(const struct decision *decision)
 {
-	return decision->access == ACCESS_REFUSED ||
-	       (decision->access == ACCESS_PASSAGE && !(decision->position && decision->position->leads_to_absent));
+	return decision->access == ACCESS_REFUSED || decision->access == ACCESS_PASSAGE;
 }
 
 /*
