@@ -22,7 +22,7 @@ static bool has_entries(const char *path)
 
 static bool is_covering(const struct rule *rule)
 {
-	return rule_is(rule, RULE_SCRATCH) || (rule && text_equal(rule_key(rule), "private"));
+	return rule_is(rule, RULE_SCRATCH) || rule_is(rule, RULE_PRIVATE);
 }
 
 /* The directory at which the rule that covers `path` starts to apply. */

@@ -105,7 +105,7 @@ def test_hidden_path_directories_that_were_not_wanted_take_one_line_at_most(isoc
     assert isoctl.run("false", env=env).err == "", "no child searched PATH"
 
 
-@pytest.mark.parametrize("key", ["scratch"])
+@pytest.mark.parametrize("key", ["scratch", "private"])
 def test_a_covered_directory_is_named_where_it_may_be_the_cause(isoctl, home, key):
     home.write(".tool/model")
     home.write("data/input")
