@@ -96,7 +96,7 @@ static void add_search_directory(struct finder *finder, const char *directory)
 
 	/* A refusal by the policy gets a line like any other. */
 	decide_path(run->context->rules->tree, resolved, &decision);
-	if (decision.access != ACCESS_ABSENT || !rule_is_from_base_profile(decision.rule) ||
+	if (!rule_is(decision.rule, RULE_ABSENT) || !rule_is_from_base_profile(decision.rule) ||
 	    !claim_directory(finder, directory) || !strings_contain(run->searched, directory))
 		return;
 	if (likely)

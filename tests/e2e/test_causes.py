@@ -98,11 +98,12 @@ def test_a_program_that_a_child_wanted_is_named(isoctl, home, work, own_path):
     assert f"{home / 'bin'} (on PATH and hidden; it has uname, helper)" in first_cause(unspoken)
 
 
-def test_hidden_path_directories_that_were_not_wanted_take_one_line_at_most(isoctl, home, own_path):
+@pytest.mark.parametrize("policy", [{}, {"existence": "shown", "private": [{"path": "~/.*", "only_new": True}]}])
+def test_hidden_path_directories_that_were_not_wanted_take_one_line_at_most(isoctl, home, own_path, policy):
     env = {"PATH": f"{home / 'bin'}:{home.directory('more')}:{own_path['PATH']}"}
-    (line,) = isoctl.run("env", "false", env=env).err.splitlines()
+    (line,) = isoctl.run("env", "false", policy=policy, env=env).err.splitlines()
     assert line.endswith(f"on PATH, {home / 'bin'}, {home / 'more'}")
-    assert isoctl.run("false", env=env).err == "", "no child searched PATH"
+    assert isoctl.run("false", policy=policy, env=env).err == "", "no child searched PATH"
 
 
 @pytest.mark.parametrize("key", ["scratch", "private"])
