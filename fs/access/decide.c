@@ -189,9 +189,13 @@ enum reason decision_reason(const struct decision *decision)
 
 const char *reason_name(enum reason reason)
 {
-	static const char *const names[] = {"granted",   "missing",          "no_grant",
-					    "deny_rule", "absent_rule",      "other_session",
-					    "read_only", "host_permissions", "reserved"};
+	static const char *const names[] = {
+		[REASON_GRANTED] = "granted",         [REASON_MISSING] = "missing",
+		[REASON_NO_GRANT] = "no_grant",       [REASON_DENY_RULE] = "deny_rule",
+		[REASON_ABSENT_RULE] = "absent_rule", [REASON_OTHER_SESSION] = "other_session",
+		[REASON_READ_ONLY] = "read_only",     [REASON_HOST_PERMISSIONS] = "host_permissions",
+		[REASON_RESERVED] = "reserved",
+	};
 
 	return names[reason];
 }

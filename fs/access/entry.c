@@ -42,7 +42,7 @@ static void decide_granted(const struct decision *decision, int host_result, str
 	else if (host_result == 0)
 		entry->synthetic = decision->rule->kind == RULE_PROJECTION ? SYNTHETIC_PROJECTION : SYNTHETIC_NONE;
 	else if (host_result == -EDEADLK)
-		refuse(entry, -EACCES, REASON_RESERVED);
+		refuse(entry, -EACCES, REASON_RESERVED); /* host_stat() found a view, procfs or the like */
 	else if (host_result == -EACCES || host_result == -EPERM)
 		refuse(entry, -EACCES, REASON_HOST_PERMISSIONS);
 	else if (host_result == -ELOOP)

@@ -46,6 +46,11 @@ bool decide_search(const struct session_user *user, uid_t uid, gid_t gid, const 
 	return !has_acl && directory->st_mode & (member ? S_IXGRP : S_IXOTH);
 }
 
+gid_t decide_new_group(const struct stat *directory, gid_t caller_gid)
+{
+	return directory->st_mode & S_ISGID ? (gid_t)-1 : caller_gid;
+}
+
 int decide_chown(const struct session_user *user, uid_t uid, gid_t gid)
 {
 	bool keeps_ids = (uid == (uid_t)-1 || uid == user->uid) && (gid == (gid_t)-1 || gid == user->gid);

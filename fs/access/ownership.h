@@ -23,6 +23,9 @@ mode_t decide_synthetic_directory_mode(const struct decision *path, bool mounted
 /* Whether a process without capabilities could search the host's directory. An ACL could say no, so it counts as no. */
 bool decide_search(const struct session_user *user, uid_t uid, gid_t gid, const struct stat *directory, bool has_acl);
 
+/* The group to give a new file, or -1 to leave the one that it has from its directory. */
+gid_t decide_new_group(const struct stat *directory, gid_t caller_gid);
+
 /* These give 0 or a negative errno. An id of -1 is not changed. */
 int decide_chown(const struct session_user *user, uid_t uid, gid_t gid);
 int decide_chmod(mode_t current, mode_t wanted);

@@ -41,6 +41,34 @@ enum need need_for_open(int flags)
 	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) ? NEED_WRITE : NEED_READ;
 }
 
+enum need need_for_lock(bool is_flock, short type)
+{
+	/* As on the host, flock(LOCK_EX) needs no write access. */
+	return !is_flock && type == F_WRLCK ? NEED_WRITE : NEED_READ;
+}
+
+bool decision_allows_handle(const struct decision *path)
+{
+	return path->access == ACCESS_WRITE;
+}
+
+bool decision_may_prefetch(const struct decision *path)
+{
+	return path->access == ACCESS_READ && !rule_is_uncached(path->rule);
+}
+
+bool decision_is_snapshot(const struct decision *path)
+{
+	return path->access == ACCESS_READ && decision_is_uncached(path);
+}
+
+enum reason change_refusal_reason(const struct decision *path, const struct rule **ret_rule)
+{
+	/* Inside a write grant, it is a carve-out nearby that stands in the way. */
+	*ret_rule = path->access == ACCESS_WRITE ? NULL : path->rule;
+	return path->access == ACCESS_WRITE ? REASON_DENY_RULE : decision_reason(path);
+}
+
 int decide_access(const struct decision *path, enum synthetic_kind synthetic, int mask)
 {
 	if ((mask & W_OK) && path->access != ACCESS_WRITE &&

@@ -13,6 +13,13 @@ int decide_node(const struct decision *path, enum need need, mode_t type, enum s
 		enum reason *ret_reason);
 enum need need_for_stat(mode_t type, enum synthetic_kind synthetic);
 enum need need_for_open(int flags);
+enum need need_for_lock(bool is_flock, short type);
+/* Whether an open file gets a host descriptor of its own, which may be a passthrough one and then cannot be revoked. */
+bool decision_allows_handle(const struct decision *path);
+/* Whether its content may be put into the kernel's cache unasked. */
+bool decision_may_prefetch(const struct decision *path);
+/* Whether each lookup gives a node that holds one version of its content. */
+bool decision_is_snapshot(const struct decision *path);
 /* access(2), with its `mask`. The host's mode bits have their say after this, unless the node is synthetic. */
 int decide_access(const struct decision *path, enum synthetic_kind synthetic, int mask);
 /* Whether an extended attribute can be read or set, by its name and by its node. */
@@ -21,6 +28,8 @@ bool decision_shows_xattrs(const struct decision *path, mode_t type, enum synthe
 /* Whether fsync() of a directory reaches the host's. */
 bool decision_may_sync_directory(const struct decision *path);
 
+/* For the log, when a change to the name is refused. `ret_rule` may be set to NULL. */
+enum reason change_refusal_reason(const struct decision *path, const struct rule **ret_rule);
 int decide_write(const struct decision *path);
 int decide_mkdir(const struct decision *path);
 int decide_symlink(const struct decision *parent, const struct decision *path);

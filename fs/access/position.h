@@ -1,7 +1,7 @@
 /*
  * A position is one path component in the tree of rules. Those that this header reaches stand for real paths, and
- * remember what the host had there when the rules were made. access/tree.h has the fields. A question about NULL is
- * answered no.
+ * remember what the host had there when the rules were made. access/tree.h has the fields. The functions that read a
+ * flag or go to a neighbour accept NULL, and give false or NULL.
  */
 #pragma once
 

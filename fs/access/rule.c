@@ -102,6 +102,11 @@ bool rule_is_uncached(const struct rule *rule)
 	return rule && rule->uncached;
 }
 
+bool rule_is_private_db(const struct rule *rule)
+{
+	return rule && rule->is_private_db;
+}
+
 bool rule_is_only_new(const struct rule *rule)
 {
 	return rule && rule->only_new;

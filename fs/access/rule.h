@@ -1,4 +1,5 @@
-/* A rule as the rest of the program sees it. access/tree.h has its fields. A question about NULL is answered no. */
+/* A rule as the rest of the program sees it. access/tree.h has its fields. The rule_is and rule_has predicates are
+ * false of NULL. */
 #pragma once
 
 #include <stdbool.h>
@@ -65,6 +66,7 @@ bool rule_is_from_manifest(const struct rule *rule);
 bool rule_hides_other_sessions(const struct rule *rule);
 bool rule_is_unlogged(const struct rule *rule);
 bool rule_is_uncached(const struct rule *rule);
+bool rule_is_private_db(const struct rule *rule);
 bool rule_is_only_new(const struct rule *rule);
 bool rule_is_overruled(const struct rule *rule);
 

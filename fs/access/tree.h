@@ -20,7 +20,7 @@ struct rule {
 	bool binds_cpu_topology;
 	/* Its path has `*`, `?` or `**`. Such a grant never reopens a carve-out. */
 	bool has_wildcard;
-	/* "base" added it. It applies only where no rule of the policy does. */
+	/* "base" added it. It applies only where no rule of the policy does; base-absence.h has the one exception. */
 	bool from_base_profile;
 	/* It grants a skill that the manifest names. It never reopens a carve-out at `within_depth` or deeper. */
 	bool from_manifest;
@@ -37,11 +37,15 @@ struct rule {
 	const struct position *end;
 	/* Its refusals are left out of the log. */
 	bool unlogged;
-	/* Its path is left out of the parent's listing. */
+	/* An absent rule that does not make the directories above it passable. */
+	bool opens_no_passage;
+	/* It grants the session's own SQLite file, or that file's -wal, -shm or -journal. */
+	bool is_private_db;
+	/* Its path is left out of the parent's listing, although it leads to a grant. */
 	bool unlisted;
-	/* The kernel must send FUSE_LOOKUP for its path at every access. */
+	/* The kernel must send FUSE_LOOKUP for its path at every access. What can only be read is then a snapshot. */
 	bool uncached;
-	/* It wins nowhere, because a stricter rule covers all that it matches. Only for reports. */
+	/* A grant or absent rule that wins nowhere, so no way leads to it. It is set after all rules are placed. */
 	bool overruled;
 	struct rule *next; /* in the tree's list of all rules */
 };

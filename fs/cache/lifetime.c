@@ -28,7 +28,7 @@ void eviction_detach(struct view *view)
 
 static bool is_held(const struct view *view, const struct node *node)
 {
-	/* A missing name is in the kernel's cache without a reference, until that is told or drops the parent. */
+	/* A negative dentry holds no reference. It lasts until NOTIFY_INVAL_ENTRY, or FUSE_FORGET of its parent. */
 	if (!node->type)
 		return node->attached || node->notices;
 	return node->lookups || node->first_child || descriptor_find(view, node, DESCRIPTOR_HANDLE) >= 0;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* In the queue, a barrier is its number shifted to where no node's id has an index. */
+/* In the queue, a barrier has its number in the high 32 bits, and this bit, which no node's index reaches. */
 #define BARRIER_FLAG ((uint64_t)1 << 31)
 
 struct notices {

@@ -54,7 +54,7 @@ static size_t load(const struct view *view, int dir_fd, const struct node *node,
 		return 0;
 	if (stat.st.st_size > PREFETCH_SIZE || node->stat_hash != host_stat_hash(&stat))
 		return 0;
-	/* A guess is not worth waiting for a disk. Filesystems in memory do not know the flag. */
+	/* RWF_NOWAIT: a guess is not worth waiting for a disk. tmpfs answers that flag with EOPNOTSUPP. */
 	got = preadv2(fd, &(struct iovec){buffer, PREFETCH_SIZE}, 1, 0, RWF_NOWAIT);
 	if (got < 0 && errno == EOPNOTSUPP)
 		got = pread(fd, buffer, PREFETCH_SIZE, 0);
@@ -92,8 +92,7 @@ static struct node *prefetch_from(struct view *view, struct node *directory, str
 		if (node->prefetched)
 			continue;
 		node->prefetched = true;
-		if (decision.access != ACCESS_READ || rule_is_uncached(decision.rule) || node->synthetic ||
-		    node->notices || node->suspicion)
+		if (!decision_may_prefetch(&decision) || node->synthetic || node->notices || node->suspicion)
 			continue;
 		length = load(view, dir_fd, node, shared->prefetch[slot % PREFETCH_SLOTS]);
 		if (!length)

@@ -42,7 +42,8 @@ static void mark_directory_gone(struct view *view, struct node *node, enum suspi
 	suspect_children(view, node, suspicion);
 }
 
-/* For a name that the kernel does not cache, a notice only discards attributes on their way, and leaves an old size. */
+/* For a name that the kernel does not cache, a notice only discards a GETATTR reply in flight, and leaves an old size.
+ */
 static bool needs_notice(const struct node *node, enum suspicion suspicion)
 {
 	return !node->synthetic && !(node->never_cached && suspicion == SUSPECT_ITSELF);

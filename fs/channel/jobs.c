@@ -71,7 +71,7 @@ static void *work(void *data)
 
 		run_waiting(jobs);
 		until = clock_timespec(clock_wall() + SECOND);
-		/* Woken for a job that another thread took, it stays: the next is on its way. */
+		/* It exits only after a timeout, not when another thread took the job that woke it. */
 		idle = jobs->ending || pthread_cond_timedwait(&jobs->changed, &jobs->lock, &until) != 0;
 	} while (jobs->waiting || !idle);
 	jobs->threads--;

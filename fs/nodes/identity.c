@@ -1,5 +1,6 @@
 #include "nodes/identity.h"
 
+#include "access/permit.h"
 #include "base/text.h"
 
 bool node_has_identity(const struct node *node, const struct host_stat *stat)
@@ -22,7 +23,7 @@ bool node_matches_entry(const struct node *node, const struct decision *decision
 	if (entry->synthetic == SYNTHETIC_LINK)
 		return node->link_target_hash == text_hash(0, rule_link_target(decision->rule));
 	/* The kernel will not open a file the ordinary way while a passthrough descriptor is open on its inode. */
-	if (node->backing_id && decision->access != ACCESS_WRITE)
+	if (node->backing_id && !decision_allows_handle(decision))
 		return false;
 	return entry->synthetic || node_has_identity(node, &entry->stat);
 }

@@ -13,14 +13,13 @@
 
 int change_log_refusal(const struct change *change, int verdict)
 {
-	const struct decision *decision = &change->decision;
+	const struct rule *rule;
+	enum reason reason;
 
 	if (verdict == 0)
 		return 0;
-	/* Inside a write grant, it is a carve-out nearby that stands in the way. */
-	return ops_refuse(change->parent.view, change->op, change->parent.node, change->name, verdict,
-			  decision->access == ACCESS_WRITE ? REASON_DENY_RULE : decision_reason(decision),
-			  decision->access == ACCESS_WRITE ? NULL : decision->rule);
+	reason = change_refusal_reason(&change->decision, &rule);
+	return ops_refuse(change->parent.view, change->op, change->parent.node, change->name, verdict, reason, rule);
 }
 
 static int decide_name(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
@@ -69,8 +68,7 @@ static void set_owner(fuse_req_t req, int dir_fd, const char *name)
 	if (geteuid() != 0 || (caller->uid == 0 && caller->gid == getegid()) || fstat(dir_fd, &directory) < 0)
 		return;
 	/* On a filesystem without owners the file stays as it is. */
-	if (fchownat(dir_fd, name, caller->uid, directory.st_mode & S_ISGID ? (gid_t)-1 : caller->gid,
-		     AT_SYMLINK_NOFOLLOW) < 0)
+	if (fchownat(dir_fd, name, caller->uid, decide_new_group(&directory, caller->gid), AT_SYMLINK_NOFOLLOW) < 0)
 		return;
 }
 

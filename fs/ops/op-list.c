@@ -36,7 +36,7 @@ static void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 	const struct view *view = fuse_req_userdata(req);
 	_cleanup_close_ int fd = -1;
 	struct target target;
-	/* Listings need no handle. The message is only worth its cost where nothing else checks the mode bits. */
+	/* ENOSYS stops FUSE_OPENDIR. Listings need no handle, so it stays only where we must check mode bits. */
 	int r = view->kernel_checks_modes || view->host.user.uid == 0 ? -ENOSYS : list_target(req, id, &target);
 
 	if (r == 0 && !target.node->synthetic)
@@ -111,7 +111,7 @@ static int fill(struct reply *reply, struct target *directory, off_t offset)
 			dir_fd = is_info ? -EBADF : locate_directory(view, directory->node);
 		r = add_entry(reply, directory, dir_fd, name, &listing->entries[i]);
 	}
-	/* The kernel keeps a listing for as long as the directory's times stay, which proves too little here. */
+	/* The kernel keeps a listing until the directory's mtime changes, and an unwatched change may leave that. */
 	if (!watched || listing->unwatched_inputs)
 		notice_post(view, directory->node, NOTICE_CONTENT);
 	/* What is in the reply has been counted as looked up. The error comes again with the next request. */

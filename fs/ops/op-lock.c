@@ -25,8 +25,7 @@ enum db_part locks_db_part(const struct target *target)
 {
 	const struct decision *decision = &target->decision;
 
-	if (!decision->exact || !decision->position || !rule_is(decision->rule, RULE_WRITE) ||
-	    !rule_is_uncached(decision->rule))
+	if (!decision->exact || !decision->position || !rule_is_private_db(decision->rule))
 		return DB_PART_NONE;
 	if (decision->position == target->view->rules->db_position)
 		return DB_PART_MAIN;
@@ -171,8 +170,7 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 		   const struct flock *lock)
 {
 	struct target target;
-	int r = ops_target(req, id, "lock", kind == LOCK_FCNTL && lock->l_type == F_WRLCK ? NEED_WRITE : NEED_READ,
-			   &target);
+	int r = ops_target(req, id, "lock", need_for_lock(kind == LOCK_FLOCK, lock->l_type), &target);
 	int fd = r < 0 ? r : owner_fd(&target, file, kind);
 
 	if (fd < 0)

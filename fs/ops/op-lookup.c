@@ -46,7 +46,7 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 	struct view_entry entry;
 	int r;
 
-	/* The kernel resolves these two itself. Taken as names, they would be decided as one place and open another. */
+	/* The kernel resolves these two itself. Taken as names, they would be checked as one place and open another. */
 	if (!parent || !strcmp(name, ".") || !strcmp(name, "..")) {
 		ops_reply(req, -ESTALE);
 		return;
@@ -59,7 +59,7 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 		reply_failure(req, parent, name, &decision, &entry);
 		return;
 	}
-	if (decision_is_uncached(&decision) && decision.access == ACCESS_READ)
+	if (decision_is_snapshot(&decision))
 		r = snapshot_publish(view, parent, name, &decision, &entry, &reply);
 	else
 		r = attributes_publish(view, parent, name, &decision, &entry, &reply) ? 0 : -ENFILE;

@@ -20,7 +20,7 @@ static void reply_new_entry(fuse_req_t req, const struct change *change, int r)
 		ops_reply_entry(req, change->parent.view, &entry);
 }
 
-/* The link's own text is not decided: the kernel looks it up in the view, and the server never follows it. */
+/* The link's own text is not checked: the kernel looks it up in the view, and the server never follows it. */
 static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, const char *link_target)
 {
 	const char *op = S_ISDIR(mode) ? "mkdir" : link_target ? "symlink" : "mknod";
@@ -79,7 +79,7 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 	if (r < 0)
 		return r;
 	channel_begin(source.view, 0, 0);
-	/* By descriptor, so that it is the file that was decided. */
+	/* By descriptor, so that it is the file that was checked. */
 	r = change_result(change,
 			  linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW),
 			  -EEXIST);

@@ -125,8 +125,9 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 	int r = ops_target(req, id, writes(file->flags) ? "write" : "open", need_for_open(file->flags), &target);
 
 	if (r == 0)
-		r = target.decision.access == ACCESS_WRITE && !target.node->synthetic ? open_handle(&target, file)
-										      : open_for_reading(&target, file);
+		r = decision_allows_handle(&target.decision) && !target.node->synthetic
+			    ? open_handle(&target, file)
+			    : open_for_reading(&target, file);
 	if (r < 0)
 		ops_reply(req, r);
 	else if (fuse_reply_open(req, file) == -ENOENT)

@@ -104,7 +104,7 @@ static int read_link(struct target *target, char **ret_text)
 	return *ret_text ? 0 : negative_errno(-1);
 }
 
-/* Only the text goes to the kernel, which looks its target up in the view: so a link is decided where it leads. */
+/* Only the text goes to the kernel, which looks its target up in the view: so the policy applies to the target. */
 static void op_readlink(fuse_req_t req, fuse_ino_t id)
 {
 	_cleanup_free_ char *text = NULL;

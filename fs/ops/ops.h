@@ -26,7 +26,7 @@ struct target {
 
 /*
  * Fails, and logs the refusal, unless the session has at least `needed` on the node. Every operation on a node starts
- * here, so a descriptor that was opened under an earlier policy is decided like a new one.
+ * here, so a descriptor that was opened under an earlier policy is checked like a new one.
  */
 int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed, struct target *ret);
 /* Logs a refusal at a node, or at `name` inside it. Returns `error`. */

@@ -16,7 +16,7 @@ static void mark_absent(const struct rule *rule, struct position *end)
 {
 	struct position *last = end->parent;
 
-	if (rule->kind != RULE_ABSENT || rule->unlogged)
+	if (rule->kind != RULE_ABSENT || rule->opens_no_passage)
 		return;
 	/* Only as far as the first `**`: beyond it, every directory on the host would be a passage. */
 	for (struct position *at = end; at->parent; at = at->parent)

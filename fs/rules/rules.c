@@ -144,10 +144,11 @@ static void deny_store_suffixes(struct rules *rules, const char *pattern, const 
 
 static void place_session_db(struct rules *rules, const char *pattern)
 {
-	static const struct rule private = {RULE_WRITE, "session_db", .uncached = true};
+	static const struct rule private = {RULE_WRITE, "session_db", .uncached = true, .is_private_db = true};
 	static const struct rule shared = {RULE_PROJECTION, "session_db", .synthetic = SYNTHETIC_PROJECTION,
 					   .uncached = true};
-	static const struct rule hidden = {RULE_ABSENT, "session_db", .unlogged = true};
+	static const struct rule hidden = {RULE_ABSENT, "session_db", .unlogged = true, .unlisted = true,
+					   .opens_no_passage = true};
 	bool is_private = policy_has_db_mode(rules->spec.policy, "private");
 	_cleanup_free_ char *path = NULL;
 

@@ -103,7 +103,7 @@ static enum outcome hand_over(struct keeper *keeper)
 	return start_worker(keeper) < 0 || !pump_start(shared) ? DEAD : RUNNING;
 }
 
-static enum outcome keep(struct keeper *keeper)
+static enum outcome supervise_worker(struct keeper *keeper)
 {
 	struct pollfd fds[] = {{keeper->signal_fd, POLLIN}, {keeper->shared->lifeline_fd, POLLRDHUP}};
 	enum outcome outcome = RUNNING;
@@ -195,7 +195,7 @@ int keeper_start(int socket_fd)
 	message_send(socket_fd, ready);
 	if (keeper.shared->lifeline_fd < 0)
 		shared_close(keeper.shared, &socket_fd);
-	return finish(&keeper, keep(&keeper));
+	return finish(&keeper, supervise_worker(&keeper));
 }
 
 int keeper_resume(int shared_fd)
@@ -205,5 +205,5 @@ int keeper_resume(int shared_fd)
 
 	if (!keeper.shared)
 		return EXIT_FAILURE;
-	return finish(&keeper, begin_keeping(&keeper, &err) < 0 ? DEAD : keep(&keeper));
+	return finish(&keeper, begin_keeping(&keeper, &err) < 0 ? DEAD : supervise_worker(&keeper));
 }

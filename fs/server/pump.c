@@ -46,7 +46,7 @@ static int notify(int fuse_fd, int code, void *body, size_t size, char *tail, si
 	return negative_errno(writev(fuse_fd, parts, COUNT_OF(parts)));
 }
 
-/* Merely expired, an entry keeps what is mounted on it, and its place in getcwd(). */
+/* With FUSE_EXPIRE_ONLY an entry keeps what is mounted on it, and its place in getcwd(). */
 static int drop_entry(int fuse_fd, struct notice *notice, bool expire_only)
 {
 	struct {
@@ -93,7 +93,7 @@ static void deliver(int fuse_fd, struct notice *notice, bool retry)
 		notice->what &= ~inode;
 }
 
-static void repeat(int fuse_fd, struct retries *retries, bool all)
+static void retry_notices(int fuse_fd, struct retries *retries, bool all)
 {
 	unsigned kept = 0;
 
@@ -113,14 +113,14 @@ static void repeat(int fuse_fd, struct retries *retries, bool all)
 		retries->due = clock_now() + RETRY_TICK;
 }
 
-static void take(struct shared *shared, struct retries *retries, struct notice *notice)
+static void handle_notice(struct shared *shared, struct retries *retries, struct notice *notice)
 {
 	if (notice->what & NOTICE_STORE) {
 		store(shared, notice);
 		return;
 	}
 	if (notice->barrier) {
-		repeat(shared->fuse_fd, retries, true);
+		retry_notices(shared->fuse_fd, retries, true);
 		shared->acknowledged = notice->barrier;
 		eventfd_write(shared->acknowledge_fd, 1);
 		return;
@@ -129,7 +129,7 @@ static void take(struct shared *shared, struct retries *retries, struct notice *
 	if (!notice->what)
 		return;
 	if (retries->count == RETRY_LIMIT)
-		repeat(shared->fuse_fd, retries, true);
+		retry_notices(shared->fuse_fd, retries, true);
 	if (!retries->count)
 		retries->due = clock_now() + RETRY_TICK;
 	retries->waiting[retries->count++] = (struct retry){*notice, 0};
@@ -146,14 +146,14 @@ static void *pump(void *data)
 
 		if (retries.count &&
 		    (clock_now() >= retries.due || clock_wait_readable(shared->notice_fds[0], retries.due) < 0)) {
-			repeat(shared->fuse_fd, &retries, false);
+			retry_notices(shared->fuse_fd, &retries, false);
 			continue;
 		}
 		got = read(shared->notice_fds[0], batch, sizeof(batch));
 		if (got == 0 || (got < 0 && errno != EINTR))
 			return NULL;
 		for (ssize_t i = 0; i < got / (ssize_t)sizeof(*batch); i++)
-			take(shared, &retries, &batch[i]);
+			handle_notice(shared, &retries, &batch[i]);
 		if (atomic_compare_exchange_strong(&pump_state, &(int){PUMP_STOPPING}, PUMP_STOPPED))
 			return NULL;
 	}
