@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -8,6 +9,7 @@
 #include "commands/run-outcome.h"
 #include "pin/pin.h"
 #include "sandbox/sandbox.h"
+#include "session/last-run.h"
 #include "session/private-dir.h"
 
 /* A run that joins an open view, and gives no policy, uses that view's spec. */
@@ -68,8 +70,17 @@ static int open_launcher(struct call *call, struct store *store, struct launcher
 	return 0;
 }
 
+static void remember_run(const struct call *call, const struct session *session, int64_t start_ms, int status)
+{
+	const char *given = call_option(call, "chdir");
+	_cleanup_free_ char *directory = realpath(given ? given : ".", NULL);
+
+	last_run_save(session, &(struct last_run){start_ms, status, call->program[0], directory});
+}
+
 static int run_with_notes(struct call *call, struct sandbox *sandbox, struct session *session, struct spec *spec)
 {
+	int64_t start_ms = clock_wall() / MILLISECOND;
 	_cleanup_outcome_ struct outcome outcome = {0};
 	int status;
 
@@ -78,6 +89,7 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 	outcome_begin(call, session, sandbox_rules(sandbox), &outcome);
 	status = sandbox_run(sandbox, session, spec, &call->err);
 	outcome_report(&outcome, status);
+	remember_run(call, session, start_ms, status);
 	hint_at_misplaced_id(call);
 	return status;
 }

@@ -1,5 +1,6 @@
 #include "diagnose/cause.h"
 
+#include "access/existence.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -17,6 +18,9 @@ static const char *say_allowed(const struct path_state *state)
 		return "is in a bind, which the sandbox mounts outside the view";
 	if (state->mount_kind != ON_VIEW)
 		return "is the sandbox's own, and not the host's";
+	if (decision_is_private(&state->decision))
+		return state->type ? "is private: it is the session's own, and not the host's"
+				   : "is private: it can be created, and the host will not have it";
 	if (!state->type)
 		return "does not exist, and can be created";
 	if (S_ISFIFO(state->type))
@@ -65,6 +69,17 @@ static void say_missing(const struct walk *walk, struct cause *ret)
 	else if (walk->state.mount_kind == ON_TMPFS)
 		cause_set(ret, xasprintf("%s is in a scratch directory, which starts empty", stop),
 			  "it is there once the session has made it; explain does not look into a running sandbox");
+	else if (decision_is_missing_on_host(&walk->state.decision))
+		cause_set(ret, xasprintf("%s does not exist on the host, and no grant covers it", stop),
+			  "correct the path; once it exists, it needs a grant");
+	else if (decision_is_private(&walk->state.decision) && access(stop, F_OK) == 0)
+		cause_set(ret,
+			  xasprintf("%s is private, so the host's file is not shown, and the session has made none",
+				    stop),
+			  "for the host's file, add a deeper path than the private one to \"read\"");
+	else if (decision_is_private(&walk->state.decision))
+		cause_set(ret, xasprintf("%s is private, and the session has not made it", stop),
+			  "the session can create it; the policy needs no change");
 	else if (path_covers(INFO_DIRECTORY, stop))
 		cause_set(ret, xasprintf("the view makes up no %s", stop), "list " INFO_DIRECTORY " for what it holds");
 	else
@@ -113,6 +128,11 @@ static void say_no_grant(const struct attempt *attempt, struct cause *ret)
 			  NULL);
 	else if (walk->state.mount_kind == ON_TMPFS)
 		cause_set(ret, xasprintf("no grant covers %s, so the sandbox's own directory hides it", walk->stop),
+			  NULL);
+	else if (walk->state.decision.only_new_rule)
+		cause_set(ret,
+			  xasprintf("no grant covers %s; \"private: %s\" has \"only_new\", and the host has this name",
+				    walk->stop, rule_pattern(walk->state.decision.only_new_rule)),
 			  NULL);
 	else
 		cause_set(ret, xasprintf("no grant covers %s", walk->stop), NULL);
@@ -175,7 +195,13 @@ void cause_find(const struct attempt *attempt, struct cause *ret)
 
 	if (cause_in_manifest(attempt, ret))
 		return;
-	if (!walk->error)
+	if (!walk->error && walk->state.mount_kind == ON_BIND &&
+	    !text_equal(walk->state.mount->source, walk->state.mount->path))
+		cause_set(ret,
+			  xasprintf("%s is in a bind of %s, which the sandbox mounts outside the view", walk->stop,
+				    walk->state.mount->source),
+			  NULL);
+	else if (!walk->error)
 		cause_set(ret, xasprintf("%s %s", walk->stop, say_allowed(&walk->state)), NULL);
 	else if (!in_file_type(attempt, ret) && !cause_in_skills(attempt, ret))
 		say_refused(attempt, ret);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "diagnose/layers.h"
 #include "projection/projection.h"
 #include "rules/resolve.h"
 
@@ -85,17 +86,62 @@ static void check_list(struct checker *checker, const char *key, bool grants)
 	size_t i;
 
 	json_array_foreach (json_object_get(checker->rules->spec.policy, key), i, entry) {
-		const char *pattern = json_is_object(entry) ? json_get_string(entry, "path") : json_string_value(entry);
+		const char *pattern = policy_entry_path(entry);
 		_cleanup_free_ char *own = pattern_substitute(pattern, id, id);
 		_cleanup_(resolution_clear) struct resolution place;
 
 		resolve_pattern(checker->rules, own, grants ? FOLLOW_TRUSTED : FOLLOW_ALL, &place);
+		/* A profile names tools that are not installed, and a policy may well overrule it. */
+		if (layers_profile_gives(&checker->rules->spec, key, pattern))
+			continue;
 		check_wins(checker, key, pattern, &place);
 		/* A session makes its own directory to write in. */
 		if (grants && !(text_equal(key, "write") && pattern_has_session(pattern)))
 			check_exists(checker, key,
 				     json_object_get(entry, "from") ? json_get_string(entry, "from") : pattern);
 	}
+}
+
+/* A rule that names one of the base profile's files in /etc is meant to remove it. */
+static void check_base_remains(struct checker *checker)
+{
+	const struct tree *tree = checker->rules->tree;
+	_cleanup_strings_ struct strings warned = {0};
+	struct decision decision;
+
+	for (const struct rule *base = tree_first_rule(tree); base; base = rule_next(base)) {
+		if (!rule_is_from_base_profile(base) || !rule_is(base, RULE_READ))
+			continue;
+		_cleanup_free_ char *path = realpath(rule_pattern(base), NULL);
+
+		if (!path)
+			continue;
+		decide_path(tree, path, &decision);
+		if (!text_equal(rule_key(decision.rule), "absent") ||
+		    (decision.exact && strchr(rule_pattern(base) + 1, '/')) ||
+		    strings_contain(&warned, rule_pattern(decision.rule)))
+			continue;
+		strings_add(&warned, rule_pattern(decision.rule));
+		check_warn(
+			checker->warnings, "BASE_REMOVED",
+			"\"absent: %s\" removes %s from the base profile, so programs may not start; narrow the rule, "
+			"or set \"existence\": \"shown\" to have ENOENT only for what the host lacks",
+			rule_pattern(decision.rule), rule_pattern(base));
+	}
+}
+
+/* The value may be a secret, so it is not shown. */
+static void check_env(struct checker *checker)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (json_object_get(json_object_get(checker->rules->spec.policy, "env"), "set"), name, value)
+		if (strchr(json_string_value(value), '~') || strstr(json_string_value(value), "${"))
+			check_warn(checker->warnings, "ENV_NOT_EXPANDED",
+				   "\"env.set\" gives %s a value with ~ or ${, which stays as it is; for a path, use "
+				   "\"env.paths\"",
+				   name);
 }
 
 static void check_manifest_content(struct checker *checker, const json_t *skills)
@@ -167,6 +213,9 @@ json_t *check_policy(struct rules *rules, bool real_session)
 	check_list(&checker, "bind", true);
 	check_list(&checker, "scratch", false);
 	check_list(&checker, "absent", false);
+	check_list(&checker, "private", false);
+	check_base_remains(&checker);
+	check_env(&checker);
 	check_manifest(&checker);
 	check_store(&checker);
 	return checker.warnings;

@@ -2,21 +2,26 @@
 
 #include "base/text.h"
 
+const char *edit_add_pattern(json_t *policy, const char *key, const char *pattern)
+{
+	json_t *entry = json_string(pattern);
+
+	if (!json_object_get(policy, key))
+		json_object_set_new(policy, key, json_array());
+	json_array_append_new(json_object_get(policy, key), entry);
+	return json_string_value(entry);
+}
+
 const char *edit_add_path(json_t *policy, const char *key, const char *path)
 {
 	_cleanup_free_ char *pattern = pattern_escape(path);
 	_cleanup_error_ struct error unfit = {0};
 	_cleanup_free_ char *canonical = NULL;
-	json_t *entry;
 
 	if (!text_is_utf8(pattern) ||
 	    pattern_parse(pattern, PATTERN_LITERAL, &(struct pattern_origin){0}, &canonical, &unfit) < 0)
 		return NULL;
-	if (!json_object_get(policy, key))
-		json_object_set_new(policy, key, json_array());
-	entry = json_string(canonical);
-	json_array_append_new(json_object_get(policy, key), entry);
-	return json_string_value(entry);
+	return edit_add_pattern(policy, key, canonical);
 }
 
 json_t *edit_remove(json_t *policy, const char *key, const char *pattern, const char *session)
@@ -25,7 +30,7 @@ json_t *edit_remove(json_t *policy, const char *key, const char *pattern, const 
 	size_t i;
 
 	json_array_foreach (list, i, entry) {
-		_cleanup_free_ char *own = pattern_substitute(json_string_value(entry), session, session);
+		_cleanup_free_ char *own = pattern_substitute(policy_entry_path(entry), session, session);
 
 		if (!text_equal(own, pattern))
 			continue;

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "diagnose/cause.h"
+#include "diagnose/layers.h"
 #include "diagnose/remedy.h"
 #include "diagnose/secrets.h"
 #include "policy/load.h"
@@ -17,6 +18,19 @@ static json_t *take_text(char *text)
 	return value;
 }
 
+static char *profile_source(const struct spec *spec, const struct rule *rule)
+{
+	_cleanup_json_ json_t *names = layers_profiles(spec);
+	struct buffer text = {0};
+	const json_t *name;
+	size_t i;
+
+	buffer_printf(&text, "\"%s\" in the profile", rule_key(rule));
+	json_array_foreach (names, i, name)
+		buffer_printf(&text, "%s %s", i ? " or" : "", json_string_value(name));
+	return buffer_take(&text);
+}
+
 static char *source_of(const struct rules *rules, const struct rule *rule)
 {
 	_cleanup_free_ char *manifest = rule_is_from_manifest(rule) ? position_path(rules->manifest_position) : NULL;
@@ -27,6 +41,8 @@ static char *source_of(const struct rules *rules, const struct rule *rule)
 		return xasprintf("the manifest %s", manifest);
 	if (rule_is_from_base_profile(rule) || text_equal(rule_key(rule), "isoview"))
 		return xstrdup(rule_is_from_base_profile(rule) ? "the base profile" : "isoview itself");
+	if (layers_profile_gives_rule(&rules->spec, rule))
+		return profile_source(&rules->spec, rule);
 	return xasprintf("%s\"%s\" in %s", rule_hides_other_sessions(rule) ? "implied by " : "", rule_key(rule),
 			 rules->spec.policy_file ? rules->spec.policy_file : "the options of run");
 }
@@ -157,6 +173,10 @@ int explain_open(const struct spec *spec, struct question question, json_t **ret
 	rule = walk->state.mount_kind == ON_PROC_OR_DEV ? NULL : walk->state.decision.rule;
 	cause_find(&attempt, &cause);
 	edits = cause.hint ? json_array() : remedy_find(&attempt);
+	if (walk->error && !cause.hint && !json_array_size(edits) && layers_profile_gives_rule(spec, rule))
+		cause.hint =
+			xstrdup("a profile's rule cannot be removed; isoctl policy prints the whole policy, to edit "
+				"and use in its place");
 	if (walk->error && !cause.hint)
 		cause.hint = describe_edits(edits);
 	*ret_answer = json_pack("{s:s, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",

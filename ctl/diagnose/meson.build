@@ -10,9 +10,12 @@ sources = files(
   'explain.c',
   'failure.c',
   'hidden-program.c',
+  'installation.c',
+  'layers.c',
   'mentions.c',
   'path-state.c',
   'path-walk.c',
+  'proposal.c',
   'remedy.c',
   'roots.c',
   'routine.c',
@@ -20,8 +23,10 @@ sources = files(
   'starter.c',
   'suggest-filter.c',
   'suggest.c',
+  'temporary-names.c',
+  'tools.c',
 )
-foreach list : ['routine', 'scripts']
+foreach list : ['routine', 'scripts', 'tools']
   generated += custom_target(
     input: list + '.json',
     output: list + '.inc',

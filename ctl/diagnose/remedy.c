@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "diagnose/edit.h"
+#include "diagnose/layers.h"
 
 /* Each link on the way can take an edit of its own. */
 #define EDIT_LIMIT 8
@@ -23,16 +24,19 @@ static json_t *edit_once(const struct attempt *attempt, json_t *policy)
 	_cleanup_free_ char *path = xstrndup(walk->resolved, dots ? (size_t)(dots - walk->resolved) : SIZE_MAX);
 	struct decision decision;
 	const struct rule *tie;
-	json_t *removed;
+	_cleanup_json_ json_t *removed = NULL;
 
 	decide_path(attempt->rules->tree, path, &decision);
 	tie = decision.exact && !rule_is_from_base_profile(decision.rule) && !rule_is_from_manifest(decision.rule)
 		      ? decision.rule
 		      : NULL;
+	if (layers_profile_gives_rule(&attempt->rules->spec, tie))
+		return NULL;
 	if (tie && (text_equal(rule_key(tie), "deny") || text_equal(rule_key(tie), "absent") ||
 		    text_equal(rule_key(tie), "read"))) {
 		removed = edit_remove(policy, rule_key(tie), rule_pattern(tie), attempt->rules->spec.session);
-		return json_pack("{s:s, s:s, s:o}", "action", "remove", "key", rule_key(tie), "value", removed);
+		return json_pack("{s:s, s:s, s:s}", "action", "remove", "key", rule_key(tie), "value",
+				 policy_entry_path(removed));
 	}
 	added = tie ? NULL : edit_add_path(policy, key, path);
 	return added ? json_pack("{s:s, s:s, s:s}", "action", "add", "key", key, "value", added) : NULL;

@@ -6,8 +6,10 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "diagnose/layers.h"
 #include "diagnose/roots.h"
 #include "diagnose/secrets.h"
+#include "diagnose/tools.h"
 
 static void add_own_path(const char *pattern, const char *session, struct strings *out)
 {
@@ -28,8 +30,7 @@ void suggest_filter_add_session_paths(const json_t *policy, const char *session,
 	add_own_path(json_get_string(json_object_get(policy, "handoff"), "dir"), session, out);
 	for (size_t k = 0; k < COUNT_OF(lists); k++)
 		json_array_foreach (json_object_get(policy, lists[k]), i, entry)
-			add_own_path(json_is_object(entry) ? json_get_string(entry, "path") : json_string_value(entry),
-				     session, out);
+			add_own_path(policy_entry_path(entry), session, out);
 }
 
 static bool is_in_other_session(const struct suggest_filter *filter, const char *path)
@@ -84,13 +85,17 @@ static bool touches_repository(const struct spec *spec, const char *path)
 
 static const char *reason_for_write(const struct rules *rules, const struct decision *decision, const char *path)
 {
-	_cleanup_free_ char *file = rules->spec.policy_file ? root_resolve(rules->spec.policy_file) : NULL;
+	_cleanup_strings_ struct strings files = {0};
 
 	if (decision->access == ACCESS_READ && !text_equal(rule_key(decision->rule), "read"))
 		return "it is meant to be read-only";
 	if (touches_repository(&rules->spec, path))
 		return "the session could write to its hand-off's repository";
-	return file && path_covers(path, file) ? "the session could rewrite its policy" : NULL;
+	layers_files(&rules->spec, &files);
+	for (size_t i = 0; i < files.count; i++)
+		if (path_covers(path, files.items[i]))
+			return "the session could rewrite its policy";
+	return NULL;
 }
 
 static const char *reason_for_path(const struct suggest_filter *filter, const char *path, bool write)
@@ -139,11 +144,6 @@ static bool holds_other_session(const struct suggest_filter *filter, const char 
 	return found;
 }
 
-static bool is_shared_by_programs(const char *directory)
-{
-	return text_is_listed("/run/user /var/cache /var/lib /var/spool /var/tmp", directory);
-}
-
 bool suggest_filter_is_too_wide(const struct suggest_filter *filter, const char *path)
 {
 	const char *home = filter->rules->spec.home;
@@ -155,7 +155,7 @@ bool suggest_filter_is_too_wide(const struct suggest_filter *filter, const char 
 
 	if (stat(resolved, &st) < 0 || !S_ISDIR(st.st_mode))
 		return false;
-	if (text_equal(parent, "/") || text_equal(parent, "/home") || is_shared_by_programs(resolved) ||
+	if (text_equal(parent, "/") || text_equal(parent, "/home") || tools_match("shared_directories", resolved) ||
 	    holds_other_session(filter, resolved))
 		return true;
 	secrets_known_paths(real_home, &held);

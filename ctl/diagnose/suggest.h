@@ -4,8 +4,8 @@
 #include "session/session.h"
 
 struct suggestion {
-	json_t *policy;   /* canonical */
-	json_t *added;    /* [[key, pattern]] */
+	json_t *policy;   /* canonical, unless it extends a profile */
+	json_t *added;    /* [[key, value]] */
 	json_t *withheld; /* {path: why} */
 	size_t probes;    /* routine probes that were passed over, and that `probes_too` would take up */
 };

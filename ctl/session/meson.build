@@ -1,6 +1,7 @@
 sources = files(
   'dirs.c',
   'handoff-terms.c',
+  'last-run.c',
   'lifecycle.c',
   'log.c',
   'private-dir.c',

@@ -39,6 +39,7 @@ static char *mask_string(struct mask *mask, enum mask_kind kind, const char *tex
 	case MASK_NAME:
 		return mask_name(mask, text);
 	case MASK_PATH:
+	case MASK_ENTRY:
 		return mask_path(mask, text, false);
 	case MASK_RULE:
 		return mask_rule_text(mask, text);
@@ -72,7 +73,7 @@ static json_t *mask_field(struct mask *mask, const struct mask_rule *rules, cons
 	json_array_foreach (value, i, member)
 		json_array_append_new(copy, mask_field(mask, rules, field, member));
 	json_object_foreach (value, key, member) {
-		bool own = kind == MASK_FIELDS;
+		bool own = kind == MASK_FIELDS || kind == MASK_ENTRY;
 		_cleanup_free_ char *inner = xasprintf("%s%s%s", field, *field ? "." : "", own ? key : "*");
 		_cleanup_free_ char *shown = mask_string(mask,
 							 own                ? MASK_PUBLIC

@@ -14,6 +14,7 @@ enum mask_kind {
 	MASK_PUBLIC,         /* one of isoview's own words, a time or a digest */
 	MASK_NAME,           /* a name that the user chose */
 	MASK_PATH,           /* a path or a pattern */
+	MASK_ENTRY,          /* a pattern, or an object whose keys are isoview's own */
 	MASK_RULE,           /* "key: pattern" */
 	MASK_MESSAGE,        /* a message of isoview's, which may mention paths and sessions */
 	MASK_MESSAGE_NO_IDS, /* mentions no session, so an id such as "a" is not replaced in it */

@@ -236,6 +236,7 @@ static int load(struct loader *loader, struct loaded_policy *ret)
 	if (policy_complete(loader->merge.keys, &policy, loader->err) < 0)
 		return blame(loader, &top);
 	*ret = (struct loaded_policy){policy, merge_identity(&loader->merge, policy), describe_source(loader)};
+	json_object_set(ret->source, "layers", json_is_array(ret->identity) ? ret->identity : json_null());
 	return 0;
 }
 

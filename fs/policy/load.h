@@ -20,7 +20,7 @@ struct policy_request {
 struct loaded_policy {
 	json_t *policy;   /* canonical */
 	json_t *identity; /* what policy_digest() is taken of: `policy`, unless that extends a shipped profile */
-	json_t *source;   /* the spec's members "policy_file", "policy_files", "extends" and "variables" */
+	json_t *source;   /* the spec's members "policy_file", "policy_files", "extends", "variables" and "layers" */
 };
 
 #define _cleanup_loaded_policy_ _cleanup_(loaded_policy_clear)

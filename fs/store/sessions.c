@@ -4,7 +4,7 @@
 
 #define SELECT_SESSIONS                                                                                                \
 	"SELECT id AS session, state, instance, spec, " SQL_TIME("opened_ms") " AS opened_at, " SQL_TIME(              \
-		"closed_ms") " AS closed_at, restarts, requests, dropped, "                                            \
+		"closed_ms") " AS closed_at, opened_ms, restarts, requests, dropped, "                                 \
 			     "dropped + (SELECT coalesce(sum(count), 0) FROM refusals WHERE session = id) AS denials " \
 			     "FROM sessions "
 
@@ -57,6 +57,12 @@ int store_open_session(struct store *store, const char *id, const char *instance
 int store_update_spec(struct store *store, const char *id, json_t *spec, struct error *err)
 {
 	return store_query(store, "UPDATE sessions SET spec = ? WHERE id = ?", json_pack("[O,s]", spec, id), NULL, err);
+}
+
+int store_set_last_run(struct store *store, const char *id, json_t *run, struct error *err)
+{
+	return store_query(store, "UPDATE sessions SET spec = json_set(spec, '$.last_run', json(?)) WHERE id = ?",
+			   json_pack("[O,s]", run, id), NULL, err);
 }
 
 int store_close_session(struct store *store, const char *id, const char *instance, struct error *err)

@@ -1,6 +1,6 @@
 /*
  * Sessions and their refusals in state.db. A session's record is {"session","state","instance","spec","opened_at",
- * "closed_at","restarts","requests","denials","dropped"}; a refusal is a line of `isoctl log --json`.
+ * "opened_ms","closed_at","restarts","requests","denials","dropped"}; a refusal is a line of `isoctl log --json`.
  */
 #pragma once
 
@@ -22,6 +22,8 @@ int store_list_sessions(struct store *store, json_t **ret_records, struct error 
  */
 int store_open_session(struct store *store, const char *id, const char *instance, json_t *spec, struct error *err);
 int store_update_spec(struct store *store, const char *id, json_t *spec, struct error *err);
+/* Sets the member "last_run" of the stored spec. The next opening or update drops it. */
+int store_set_last_run(struct store *store, const char *id, json_t *run, struct error *err);
 /* A NULL `instance` matches any. */
 int store_close_session(struct store *store, const char *id, const char *instance, struct error *err);
 

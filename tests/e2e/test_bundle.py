@@ -193,3 +193,24 @@ def test_the_details_of_a_mismatch_are_in_it(isoctl, home, bundle):
     assert "private-tools" not in everything and "word=" not in everything
     tool.path.unlink()
     assert bundle()[0]["pins.json"][0]["check"] == {"result": "PIN_MISSING", "cause": "No such file or directory"}
+
+
+def test_entries_with_options_are_masked_and_private_files_stay_out(isoctl, home, bundle):
+    home.write("MARKsource/file")
+    policy = {
+        "existence": "shown",
+        "deny": [{"path": "**/MARKdeny*", "except": ["**/MARKdeny.${flavor}"]}],
+        "absent": [{"path": "~/MARKabsent*", "except": ["~/MARKabsent.kept"]}],
+        "private": ["~/MARKprivate", {"path": "~/.MARK*", "only_new": True}],
+        "bind": [{"path": "/opt/MARKplace", "from": "~/MARKsource", "unfiltered": True}],
+        "env": {"paths": {"MARKname": "~/MARKvalue"}},
+    }
+    policy["extends"] = [home.write("MARKteam.json", {"version": 1, "read": "~/MARKteam"})]
+    isoctl.sh("echo MARKcontent >~/MARKprivate/MARKfile", policy=policy, flags=["--var", "flavor=MARKvar"]).ok()
+    files, everything = bundle(ALPHA)
+    masked = files[f"sessions/{ALPHA}/policy.json"]
+    assert "MARK" not in everything and masked["existence"] == "shown"
+    assert set(masked["deny"][0]) == {"path", "except"} and masked["bind"][0]["from"].startswith("~/name-")
+    files, everything = bundle(ALPHA, "--full-paths")
+    assert {"path": f"{home.path}/.MARK*", "only_new": True} in files[f"sessions/{ALPHA}/policy.json"]["private"]
+    assert [word for word in ("MARKcontent", "MARKfile", "MARKvalue") if word in everything] == []

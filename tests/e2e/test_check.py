@@ -22,6 +22,18 @@ CASES = [
     ({"read": "~/data/*", "deny": "~/data/?"}, []),
     ({"read": "~/data/file", "deny": "~/data"}, []),
     ({"read": "/proc/cpuinfo"}, ["RULE_NEVER_WINS"]),
+    ({"absent": "/usr"}, ["BASE_REMOVED"]),
+    ({"absent": "/*"}, ["BASE_REMOVED"]),
+    ({"absent": "/etc"}, ["BASE_REMOVED"]),
+    ({"absent": [{"path": "**/lib", "except": ["~/lib"]}]}, ["BASE_REMOVED"]),
+    ({"absent": ["/etc/passwd", "/usr/share/doc", "**/.env"]}, []),
+    ({"absent": "/usr", "base": "none"}, []),
+    ({"env": {"set": {"A": "~/a", "B": "${HOME}/b", "C": "$1"}}}, ["ENV_NOT_EXPANDED"] * 2),
+    ({"read": "~/project", "deny": [{"path": "**/.env*", "except": ["**/.env.example"]}]}, []),
+    ({"read": "~/project", "deny": [{"path": "**/.env*", "except": ["~/project/app/.env"]}]}, ["SECRET_EXPOSED"]),
+    ({"private": ["~/.ssh", "~/nothing", {"path": "~/.*", "only_new": True}], "existence": "shown"}, []),
+    ({"private": "~/data", "deny": "~/data"}, ["RULE_NEVER_WINS"]),
+    ({"private": "~/data", "write": "~/data"}, ["RULE_NEVER_WINS"]),
     ({"read": "~/tpyo"}, ["GRANT_MISSING"]),
     ({"read": "~/data/${session}"}, []),
     ({"read": "~/tpyo/${session}"}, ["GRANT_MISSING"]),
@@ -85,3 +97,8 @@ def test_the_manual_lists_every_warning():
     source = "".join(path.read_text() for path in SOURCE.glob("ctl/diagnose/check*.c"))
     listed = re.findall(r"^\| `([A-Z]+_[A-Z_]+)` \|", (SOURCE / "docs/diagnosing.md").read_text(), re.MULTILINE)
     assert set(listed) == set(re.findall(r'"([A-Z]+_[A-Z_]+)"', source))
+
+
+def test_an_extended_file_that_the_session_can_write(isoctl, home):
+    team = home.write("project/team.json", {"version": 1})
+    assert codes(isoctl, {"extends": [team], "write": "~/project"}) == ["POLICY_WRITABLE"]

@@ -180,3 +180,35 @@ def test_bad_input(isoctl, home):
     assert explain(isoctl, "/a" * 3000, "-p", policy)["errno"] == "ENAMETOOLONG"
     assert isoctl("explain", ALPHA, "/\x1b[2J\n\udcff", "-p", policy).out.replace("\n", "").isprintable()
     assert explain(isoctl, "/\udcff", "-p", policy)["edits"] == []
+
+
+def test_the_causes_under_existence_private_and_except(isoctl, home):
+    for name in (".cache/hosts", ".old", "data/file", "app/.env.local", "app/.env.example", "source/file"):
+        home.write(name)
+    policy = {
+        "existence": "shown",
+        "read": "~/app",
+        "private": ["~/.cache", {"path": "~/.*", "only_new": True}],
+        "deny": [{"path": "**/.env.*", "except": ["**/.env.example"]}],
+        "bind": [{"path": "~/place", "from": "~/source", "unfiltered": True}],
+    }
+    isoctl.sh("echo >~/.cache/own", policy=policy).ok()
+    remove = {"action": "remove", "key": "deny", "value": "/**/.env.*"}
+
+    def add(key, name):
+        return [{"action": "add", "key": key, "value": f"{home.path}/{name}"}]
+
+    for name, flags, errno, words, edits in [
+        ("nothing", [], "ENOENT", "does not exist on the host", []),
+        ("nothing", ["-w"], "EACCES", "no grant covers", add("write", "nothing")),
+        ("data/file", [], "EACCES", "no grant covers", add("read", "data/file")),
+        (".cache/own", [], None, "is private", []),
+        (".cache/hosts", [], "ENOENT", "the host's file is not shown", []),
+        (".new", ["-w"], None, "is private", []),
+        (".old", [], "EACCES", "only_new", add("read", ".old")),
+        ("app/.env.local", [], "EACCES", "deny rule", [remove]),
+        ("app/.env.example", [], None, "is granted", []),
+        ("place/file", [], None, f"a bind of {home.path}/source", []),
+    ]:
+        answer = explain(isoctl, home / name, *flags)
+        assert (answer["errno"], answer["edits"]) == (errno, edits) and words in answer["cause"], answer

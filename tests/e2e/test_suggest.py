@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from harness import AGENT_POLICY, ALPHA, BETA, GAMMA, settings
 from harness.handoff import git
 
@@ -35,7 +37,7 @@ def test_all_takes_up_the_probes_that_a_program_does_need(isoctl, home):
     git(home / "project", "init")
     script = "cat ~/.bash_history; cat ~/.local/bin/tool && cd ~/project && git add . && git commit -m Start"
     start = {"version": 1, "read": [f"{home.path}/project"]}
-    isoctl.sh(script, policy=start)
+    isoctl.sh(f"{script}; true", policy=start).ok()
     result = isoctl("suggest", ALPHA)
     assert json.loads(result.ok()) == start and "--all" in result.err
     policy, rounds = converge(isoctl, script, start, ["--all"])
@@ -114,8 +116,62 @@ def test_the_probes_of_common_programs_are_routine(isoctl, home):
     named = [line.split()[0] for line in result.err.splitlines() if line.startswith("  /")]
     assert result.status == 3 and sorted(named) == [str(home / ".gitconfig"), str(home / ".profile")]
     assert isoctl.logged(home / ".gitconfig")
-    assert isoctl.json("suggest", ALPHA) == {"version": 1, "write": [f"{home.path}/project"]}
+    expected = {"version": 1, "read": [f"{home.path}/.gitconfig"], "write": [f"{home.path}/project"]}
+    assert isoctl.json("suggest", ALPHA) == expected
 
 
 def test_an_unknown_session(isoctl):
     isoctl("suggest", "nobody").error("SESSION_NOT_FOUND", 66)
+
+
+@pytest.mark.parametrize("granted", [["~/.helper.json"], []])
+def test_one_rule_covers_the_temporary_and_lock_names_of_a_file(isoctl, home, granted):
+    file = home.write(".helper.json")
+    script = "f=~/.helper.json; mkdir $f.lock && t=$(mktemp $f.tmp.XXXXXXXX) && mv $t $f && rmdir $f.lock"
+    policy, rounds = converge(isoctl, script, {"version": 1, "write": granted})
+    assert policy["write"] == [str(file), f"{file}.*"] and rounds == (1 if granted else 2)
+
+
+def test_no_rule_for_temporary_names_matches_a_secret(isoctl, home):
+    home.write("app/sessions")
+    home.write("app/sessions.db")
+    isoctl.sh("echo >~/app/sessions.tmp", policy={"write": "~/app/sessions"})
+    result = isoctl("suggest", ALPHA)
+    assert json.loads(result.ok())["write"] == [f"{home.path}/app/sessions"] and "left out" in result.err
+
+
+def test_what_does_not_exist_gets_no_grant(isoctl, home):
+    isoctl.sh("cat ~/nothing /nothing", policy={})
+    assert isoctl.json("suggest", ALPHA) == {"version": 1, "existence": "shown"}
+
+
+def test_a_granted_link_leads_to_the_installation_of_its_target(isoctl, home):
+    home.write(".local/share/tool/lib/data", "data")
+    target = home.write(".local/share/tool/bin/tool", "#!/bin/sh\ncat ~/.local/share/tool/lib/data\n")
+    target.chmod(0o755)
+    home.write("bin/other")
+    (home / "bin/tool").symlink_to(target)
+    policy, rounds = converge(isoctl, "~/bin/tool", {"version": 1, "read": ["~/bin"]})
+    assert policy["read"] == [f"{home.path}/.local/share/tool", f"{home.path}/bin"] and rounds == 2
+
+
+@pytest.mark.parametrize("name", ["bin/tool", ".local/bin/tool", ".cargo/bin/tool"])
+def test_an_installation_is_never_the_home_or_a_place_for_secrets(isoctl, home, name):
+    program = home.write(name, "#!/bin/sh\n")
+    program.chmod(0o755)
+    assert isoctl.run(program, policy={}).status != 0
+    policy = isoctl.json("suggest", ALPHA)
+    assert policy["read"] == [str(program.parent)]
+    isoctl.run(program, policy=policy).ok()
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_only_the_latest_run_counts(isoctl, home, joined):
+    files = [home.write(name) for name in ("first", "second")]
+    if joined:
+        isoctl.open({})
+    for file in files:
+        isoctl.run("cat", file, policy={})
+    assert isoctl.json("suggest", ALPHA)["read"] == [str(files[1])]
+    isoctl.run("true", policy={}).ok()
+    assert isoctl.json("suggest", ALPHA) == {"version": 1}
