@@ -90,6 +90,12 @@ bool decision_shows_xattrs(const struct decision *path, mode_t type, enum synthe
 	return decision_may_read(path) && !synthetic && !S_ISLNK(type);
 }
 
+bool decision_may_open_directory(const struct decision *path)
+{
+	/* bubblewrap opens each directory on the way to a mount point. READDIR is still refused. */
+	return decision_is_listable(path) || position_leads_to_mount(path->position);
+}
+
 bool decision_may_sync_directory(const struct decision *path)
 {
 	/* SQLite syncs the directory of the private database, which the session may see only as an ancestor. */

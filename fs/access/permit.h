@@ -27,6 +27,7 @@ bool xattr_name_is_allowed(const char *name);
 bool decision_shows_xattrs(const struct decision *path, mode_t type, enum synthetic_kind synthetic);
 /* Whether fsync() of a directory reaches the host's. */
 bool decision_may_sync_directory(const struct decision *path);
+bool decision_may_open_directory(const struct decision *path);
 
 /* For the log, when a change to the name is refused. `ret_rule` may be set to NULL. */
 enum reason change_refusal_reason(const struct decision *path, const struct rule **ret_rule);

@@ -19,11 +19,11 @@ struct reply {
 	size_t length, size;
 };
 
-static int list_target(fuse_req_t req, fuse_ino_t id, struct target *ret)
+static int list_target(fuse_req_t req, fuse_ino_t id, bool (*allowed)(const struct decision *), struct target *ret)
 {
 	int r = ops_target(req, id, "list", NEED_VISIBLE, ret);
 
-	if (r == 0 && !decision_is_listable(&ret->decision))
+	if (r == 0 && !allowed(&ret->decision))
 		return ops_refuse(ret->view, "list", ret->node, NULL, -EACCES, decision_reason(&ret->decision),
 				  ret->decision.rule);
 	if (r == 0 && ret->decision.access == ACCESS_ANCESTOR)
@@ -37,7 +37,9 @@ static void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 	_cleanup_close_ int fd = -1;
 	struct target target;
 	/* ENOSYS stops FUSE_OPENDIR. Listings need no handle, so it stays only where we must check mode bits. */
-	int r = view->kernel_checks_modes || view->host.user.uid == 0 ? -ENOSYS : list_target(req, id, &target);
+	int r = view->kernel_checks_modes || view->host.user.uid == 0
+			? -ENOSYS
+			: list_target(req, id, decision_may_open_directory, &target);
 
 	if (r == 0 && !target.node->synthetic)
 		r = fd = ops_host_result(&target, "list", NULL,
@@ -124,7 +126,7 @@ static void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t off
 	_cleanup_free_ char *data = xrealloc(NULL, size, 1);
 	struct reply reply = {.req = req, .data = data, .size = size};
 	struct target target;
-	int r = list_target(req, id, &target);
+	int r = list_target(req, id, decision_is_listable, &target);
 
 	if (r == 0)
 		r = offset < 0 ? -EINVAL : fill(&reply, &target, offset);

@@ -79,7 +79,9 @@ def test_a_missing_source_is_named(isoctl, home):
 def test_the_processors_topology_can_be_bound(isoctl):
     assert isoctl.run("lscpu", "-p=cpu,core", policy={"bind": CPU}).ok() == isoctl.host("lscpu", "-p=cpu,core").ok()
     isoctl.run("lscpu", policy={"bind": CPU}).ok()
-    view = isoctl.session({"bind": CPU, "read": "/sys/kernel"})
+    view = isoctl.session({"bind": CPU, "read": "/sys/kernel", "write": "~/work"})
+    with fails("EACCES"):
+        view.list("/sys")
     assert view.refusal("/sys/kernel") == view.refusal(f"{CPU}/../memory") == "EACCES"
     assert view.eval("os.statvfs(path).f_flag & os.ST_RDONLY", path=CPU)
 
