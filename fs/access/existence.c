@@ -1,6 +1,8 @@
 #include "access/existence.h"
 
 #include "access/tree.h"
+#include "base/cleanup.h"
+#include "base/text.h"
 
 bool existence_is_concealed(const struct decision *decision)
 {
@@ -19,6 +21,15 @@ static bool is_needless_ancestor(const struct decision *decision)
 	       !position->leads_to_write && !position->leads_to_private && !position->leads_to_mount;
 }
 
+/* The sandbox mounts such a name again, and chooses it by the rules alone. */
+static bool is_directly_in_tmp(const struct decision *decision)
+{
+	for (unsigned i = 0; decision->depth == 2 && i < decision->active_count; i++)
+		if (decision->active[i]->depth == 2 && text_equal(decision->active[i]->parent->name, "tmp"))
+			return true;
+	return false;
+}
+
 bool existence_decides(const struct tree *tree, const struct decision *decision)
 {
 	if (!tree->shows_existence || decision->concealed || decision->policy_rule)
@@ -26,12 +37,40 @@ bool existence_decides(const struct tree *tree, const struct decision *decision)
 	/* What the base profile calls absent is ENOENT either way, but is a refusal only if the host has it. */
 	if (decision->rule)
 		return decision->access == ACCESS_ABSENT;
-	return decision->access != ACCESS_ANCESTOR || is_needless_ancestor(decision);
+	return decision->access != ACCESS_ANCESTOR || is_needless_ancestor(decision) ||
+	       (decision_is_pattern_ancestor(decision) && !is_directly_in_tmp(decision));
 }
 
 static bool leads_to_absent(const struct decision *decision)
 {
 	return decision->position && decision->position->leads_to_absent;
+}
+
+static bool has_writable_beneath(const struct position *position)
+{
+	const struct position *lists[] = {position->names, position->patterns};
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		for (const struct position *child = lists[i]; child; child = child->sibling) {
+			for (size_t k = 0; k < child->rule_count; k++)
+				if (rule_grants_write(child->rules[k]) && !child->rules[k]->overruled)
+					return true;
+			if (has_writable_beneath(child))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Whether the way to a grant that has a wildcard goes through what the host has. */
+static bool is_way_to_pattern_grant(const struct decision *decision, enum host_kind found)
+{
+	if (position_leads_to_grant(decision->position) || !decision_leads_to_pattern_grant(decision))
+		return false;
+	for (unsigned i = 0; found == HOST_MISSING && i < decision->active_count; i++)
+		if (has_writable_beneath(decision->active[i]))
+			return true;
+	return found != HOST_MISSING && found != HOST_OTHER;
 }
 
 static enum access access_when_uncovered(struct decision *decision, enum host_kind found)
@@ -42,6 +81,8 @@ static enum access access_when_uncovered(struct decision *decision, enum host_ki
 		decision->exact = true;
 		return ACCESS_WRITE;
 	}
+	if (is_way_to_pattern_grant(decision, found))
+		return ACCESS_ANCESTOR;
 	if (found == HOST_MISSING)
 		return ACCESS_ABSENT;
 	if (position_leads_to_grant(decision->position))

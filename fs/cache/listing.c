@@ -69,8 +69,21 @@ static DIR *open_stream(int fd)
 	return directory;
 }
 
-/* For LISTED_IF_GRANT_BENEATH. */
-static bool leads_to_match(const struct rules *rules, const struct decision *decision, int dir_fd, const char *name)
+/* Before the host is asked, too: only a directory is searched for a match, and that stays on the way to one. */
+static bool may_lead_to_match(const struct decision *decision)
+{
+	return decision->access == ACCESS_ANCESTOR ||
+	       (decision->access == ACCESS_UNKNOWN && !decision->rule && decision_leads_to_pattern_grant(decision));
+}
+
+static bool is_kept_privately(const struct decision *decision)
+{
+	return decision_is_private(decision) || (decision->only_new_rule && !decision->rule);
+}
+
+/* For LISTED_IF_GRANT_BENEATH. What the host has at a private path is no match: the listing would give it away. */
+static bool leads_to_match(const struct rules *rules, const struct decision *decision, bool is_private, int dir_fd,
+			   const char *name)
 {
 	DIR *directory = open_stream(host_open(dir_fd, name, O_RDONLY | O_DIRECTORY));
 	bool found = false;
@@ -79,8 +92,11 @@ static bool leads_to_match(const struct rules *rules, const struct decision *dec
 		struct decision child;
 
 		decide_child(rules->tree, decision, entry->d_name, &child);
-		found = decision_may_read(&child) || (child.access == ACCESS_ANCESTOR &&
-						      leads_to_match(rules, &child, dirfd(directory), entry->d_name));
+		if (is_private ? is_kept_privately(&child) : decision_may_read(&child) && !decision_is_private(&child))
+			found = true;
+		else if (may_lead_to_match(&child) ||
+			 (decision_is_private(&child) && decision_leads_to_pattern_grant(&child)))
+			found = leads_to_match(rules, &child, is_private, dirfd(directory), entry->d_name);
 	}
 	if (directory)
 		closedir(directory);
@@ -100,13 +116,15 @@ static int add_names(struct view *view, struct listing *listing, const struct de
 		enum listed_from from;
 
 		decide_child(view->rules->tree, decision, entry->d_name, &child);
-		/* Of a name that the host has, the host has nothing more to say. */
-		if (is_private && child.access == ACCESS_UNKNOWN)
+		/* Of a name that the host has, the host has nothing more to say, unless a match could lie beneath. */
+		if (child.access == ACCESS_UNKNOWN && (is_private || may_lead_to_match(&child)))
 			locate_decide_child(view, listing->directory, decision, entry->d_name, &child);
-		from = decision_is_private(&child) == is_private ? decide_listing(&child) : LISTED_NEVER;
+		from = decide_listing(&child);
+		if (from == LISTED_FROM_HOST && decision_is_private(&child) != is_private)
+			continue;
 		if (from == LISTED_IF_GRANT_BENEATH) {
 			listing->unwatched_inputs = true;
-			if (!leads_to_match(view->rules, &child, fd, entry->d_name))
+			if (!leads_to_match(view->rules, &child, is_private, fd, entry->d_name))
 				continue;
 		}
 		if (from == LISTED_FROM_HOST || from == LISTED_IF_GRANT_BENEATH)
@@ -146,14 +164,29 @@ static int add_side(struct view *view, struct listing *listing, const struct dec
 	     required = own_side && !listing->directory->synthetic;
 	int r;
 
-	if (!required &&
-	    !(is_private ? decision_may_hold_private(decision) : decision_leads_to_pattern_grant(decision)))
+	if (!required && !(is_private && decision_may_hold_private(decision)) &&
+	    !(decision_leads_to_pattern_grant(decision) && (!is_private || view->host.private_fd >= 0)))
 		return 0;
 	listing->unwatched_inputs = listing->unwatched_inputs || !own_side;
 	r = add_names(view, listing, decision, is_private);
 	if (!required && (r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EACCES || r == -EDEADLK))
 		return 0;
 	return r;
+}
+
+/* A directory on the way to matches can be on both sides. */
+static void drop_repeats(struct listing *listing)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listed *entry = &listing->entries[i], *last = kept ? &listing->entries[kept - 1] : NULL;
+
+		if (!last || last->offset != entry->offset ||
+		    strcmp(listing->names.data + last->name, listing->names.data + entry->name) != 0)
+			listing->entries[kept++] = *entry;
+	}
+	listing->count = kept;
 }
 
 static int build(struct view *view, struct listing *listing, const struct decision *decision)
@@ -167,6 +200,7 @@ static int build(struct view *view, struct listing *listing, const struct decisi
 	add_named(view, listing, decision);
 	if (listing->count)
 		qsort(listing->entries, listing->count, sizeof(*listing->entries), compare_offsets);
+	drop_repeats(listing);
 	return 0;
 }
 

@@ -99,3 +99,14 @@ def test_an_update_turns_it_on_and_off(isoctl, home):
     assert view.refusal(home / "data/none") == view.refusal(home / "data") == "EACCES"
     isoctl("update", ALPHA, "-p", isoctl.policy(SHOWN)).ok()
     assert view.refusal(home / "data/none") == "ENOENT"
+
+
+@ways
+def test_only_a_directory_is_on_the_way_to_a_wildcard_grant(isoctl, home):
+    home.write("data/notes.txt")
+    view = isoctl.enter({**SHOWN, "read": "~/data/*/*.md", "write": "~/src/*/out"})
+    assert view.refusal(home / "data/pytest.ini") == "ENOENT"
+    assert view.refusal(home / "data/notes.txt") == "EACCES"
+    assert (view.list(home / "data"), view.list(home / "data/specs")) == (["specs"], ["api.md"])
+    view.exec("os.makedirs(path)", path=home / "src/new/out")
+    assert (home / "src/new/out").is_dir()

@@ -117,3 +117,14 @@ def test_only_new_needs_shown_existence_and_private_cannot_change_live(isoctl):
     isoctl.open(NEW)
     changed = isoctl.policy({**NEW, "private": "~/.tool"})
     assert '"private"' in isoctl("update", ALPHA, "-p", changed).error("POLICY_NEEDS_RESTART", 75)
+
+
+@ways
+def test_a_wildcard_lists_the_way_to_the_sessions_matches_and_not_to_the_hosts(isoctl, home):
+    for name in ("hidden/cache", "both/cache", "both/README"):
+        home.write(f"clients/{name}")
+    view = isoctl.enter({"private": "~/clients/*/cache", "read": "~/clients/*/README"})
+    assert view.list(home / "clients") == ["both"]
+    view.write(home / "clients/both/cache")
+    view.write(home / "clients/own/cache")
+    assert view.list(home / "clients") == ["both", "own"]
