@@ -6,8 +6,7 @@ import random
 
 import pytest
 from harness import ALPHA, USER
-from harness.model import STRICTNESS
-from test_model import FIRST_SEED, NAMES, PATHS, grow, random_rule, random_rules
+from test_model import FIRST_SEED, NAMES, PATHS, grow, policy_of, random_rule, random_rules
 
 SETTINGS = ("open", "run", "open-user", "run-user", "run-tmp")
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ISOVIEW_SEEDS", 5)))
@@ -30,11 +29,11 @@ def attempt(path, write):
 
 
 def random_policy(rng, base):
-    rules = random_rules(rng)
+    shown = rng.random() < 0.5
+    rules = random_rules(rng, shown)
     # Some policies have no write grant, and so a read-only mount.
     writes = [random_rule(rng, "read", rules) for _ in range(rng.choice((0, 1, 2, 3)))]
-    policy = {kind: [base.joinpath(*rule.pattern) for rule in rules if rule.kind == kind] for kind in STRICTNESS}
-    return {**policy, "write": [base.joinpath(*rule.pattern) for rule in writes]}
+    return {**policy_of(base, rules, shown), "write": [base.joinpath(*rule.pattern) for rule in writes]}
 
 
 def add_links(rng, base):

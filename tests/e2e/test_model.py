@@ -2,13 +2,16 @@
 
 import errno
 import itertools
+import json
 import os
 import random
 import shutil
 import stat
+from dataclasses import replace
 
 import pytest
-from harness.model import GRANTS, STRICTNESS, Model, Rule
+from harness.model import GRANTS, STRICTNESS, Model, Rule, is_literal
+from harness.workspace import tree
 
 NAMES = ("a", "b", "ab", ".h")
 WILDCARDS = ("*", "?", "a*", "*b", "??")
@@ -31,11 +34,30 @@ def random_rule(rng, kind, earlier):
     return Rule(kind, tuple(parts[: DEPTH + ("**" in parts)]))
 
 
-def random_rules(rng):
+def random_rules(rng, shown):
     rules = [Rule("read", (rng.choice(NAMES),))]
-    for kind in rng.choices(STRICTNESS + GRANTS, k=rng.randint(3, 9)):
-        rules.append(random_rule(rng, kind, rules))
+    weights = (2, rng.choice((0, 2)), 1, 1)
+    for kind in rng.choices(STRICTNESS, weights, k=rng.randint(3, 9)):
+        rule = random_rule(rng, kind, rules)
+        if kind == "private":
+            rule = replace(rule, only_new=shown and rng.random() < 0.5)
+        elif kind not in GRANTS:
+            exceptions = [random_rule(rng, kind, [rule]).pattern for _ in range(rng.choice((0, 0, 1, 2)))]
+            rule = replace(rule, exceptions=tuple(exceptions))
+        rules.append(rule)
     return rules
+
+
+def policy_of(base, rules, shown):
+    policy = {"existence": "shown" if shown else "hidden"}
+    for rule in rules:
+        entry = base.joinpath(*rule.pattern)
+        if rule.exceptions:
+            entry = {"path": entry, "except": [base.joinpath(*pattern) for pattern in rule.exceptions]}
+        elif rule.only_new:
+            entry = {"path": entry, "only_new": True}
+        policy.setdefault(rule.kind, []).append(entry)
+    return policy
 
 
 def grow(rng, directory, depth=1):
@@ -57,7 +79,7 @@ def add_links(rng, model):
     added = []
     for parent in rng.sample(PATHS[:84], 30):
         path, link = parent + (LINK,), model.host(parent + (LINK,))
-        on_the_way = any(rule.lies_beneath(path) for rule in model.rules)
+        on_the_way = any(rule.lies_beneath(path) or rule.may_except_beneath(path) for rule in model.rules)
         if model.standing(parent) == model.standing(path) == "granted" and not on_the_way:
             if link.parent.is_dir() and not link.is_symlink():
                 target = model.host(rng.choice(PATHS[:84]))
@@ -66,9 +88,9 @@ def add_links(rng, model):
     return added
 
 
-def expected(model, operation, path):
+def expected(model, operation, *arguments):
     try:
-        return getattr(model, operation)(path)
+        return getattr(model, operation)(*arguments)
     except OSError as error:
         return errno.errorcode[error.errno]
 
@@ -78,6 +100,8 @@ def agree(want, got):
         return want == got
     if want is None:
         return stat.S_ISDIR(got.st_mode)
+    if isinstance(want, int):
+        return stat.S_ISREG(got.st_mode) and got.st_size == want
     fields = ("st_mode", "st_uid", "st_gid") + (("st_size", "st_mtime_ns") if stat.S_ISREG(got.st_mode) else ())
     return isinstance(want, os.stat_result) and all(getattr(want, name) == getattr(got, name) for name in fields)
 
@@ -94,15 +118,30 @@ def disagreements(rng, model, view, paths):
     return [text for _, text in sorted(found)]
 
 
+def write_everywhere(rng, model, view):
+    """A write succeeds exactly where the model says that it does, and none changes the host."""
+    before = tree(model.base)
+    for path in sorted(rng.sample(PATHS[:84], 50) + rng.sample(PATHS, 30), key=len):
+        if rng.random() < 0.5:
+            want, got = expected(model, "mkdir", path), view.attempt("exec", f"os.mkdir({str(model.host(path))!r})")
+        else:
+            data = rng.randbytes(rng.randint(1, 20))
+            want, got = expected(model, "write", path, data), view.attempt("write", model.host(path), data)
+        assert (want is None) == (got is None), f"making {'/'.join(path)}: want {want}, got {got}"
+    assert tree(model.base) == before
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_view_agrees_with_the_model(isoctl, top, seed):
     rng = random.Random(seed)
     base = top / "tree"
     base.mkdir()
-    model = Model(base, random_rules(rng))
-    policy = {kind: [model.host(rule.pattern) for rule in model.rules if rule.kind == kind] for kind in STRICTNESS}
-    print(f"seed {seed}:", *(f"{rule.kind} {'/'.join(rule.pattern)}" for rule in model.rules), sep="\n  ")
+    shown = rng.random() < 0.5
+    model = Model(base, random_rules(rng, shown), shown, top / "own")
+    policy = policy_of(base, model.rules, shown)
+    print(f"seed {seed}:", json.dumps(policy, default=str).replace(f"{base}/", ""))
     grow(rng, base)
+    model.start()
     watches = rng.choice((None, None, 0, 8))
     view = isoctl.view({"base": "none", **policy}, env={"ISOVIEW_MAX_WATCHES": watches})
 
@@ -111,6 +150,12 @@ def test_the_view_agrees_with_the_model(isoctl, top, seed):
     for age in ("first", "changed"):
         paths += add_links(rng, model)
         isoctl.sync()
+        if "private" in policy:
+            write_everywhere(rng, model, view)
         wrong = disagreements(rng, model, view, paths)
         assert not wrong, f"{age} tree, watches {watches}, {len(wrong)} differ:\n" + "\n".join(wrong[:8])
+        # The manual says what a private path starts as, and not what follows if the host's file there comes or goes.
+        if any(rule.kind == "private" and is_literal(rule.pattern) and not rule.only_new for rule in model.rules):
+            break
         grow(rng, base)
+        model.standing.cache_clear()

@@ -1,18 +1,20 @@
 """A slow and plain model of what a view answers, written from the manual and sharing no code with the server.
 
 Paths and patterns are tuples of components beneath one host directory, and the host itself says what exists.
+What the session keeps at private paths is in a second directory, which only the model writes.
 A new kind of rule goes into STRICTNESS and GRANTS; winner() is the rule that an explanation has to name.
 """
 
 import errno
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-STRICTNESS = ("read", "absent", "deny")
-GRANTS = ("read",)
+STRICTNESS = ("read", "private", "absent", "deny")
+GRANTS = ("read", "private")
+REAL = ("granted", "private")
 
 
 def is_literal(pattern):
@@ -32,9 +34,13 @@ def matches(pattern, path):
 class Rule:
     kind: str
     pattern: tuple
+    exceptions: tuple = ()
+    only_new: bool = False
 
     def depth(self, path):
         """The length of the longest prefix of path that this matches, or -1."""
+        if any(matches(exception + ("**",), path) for exception in self.exceptions):
+            return -1
         return max((n for n in range(len(path) + 1) if matches(self.pattern, path[:n])), default=-1)
 
     def lies_beneath(self, path):
@@ -42,26 +48,51 @@ class Rule:
         head = self.pattern[: len(path)]
         return len(path) < len(self.pattern) and "**" not in head and matches(head, path)
 
+    def may_except_beneath(self, path):
+        return any(matches(one[:n], path) for one in self.exceptions for n in range(len(one)))
+
 
 def refuse(number):
     raise OSError(number, os.strerror(number))
 
 
 class Model:
-    """stat(), read() and list() return what the view must, or raise the OSError that it must."""
+    """stat(), read(), list(), write() and mkdir() do what the view must, or raise the OSError that it must."""
 
-    def __init__(self, base, rules):
-        self.base, self.rules = base, rules
+    def __init__(self, base, rules, shown, own):
+        self.base, self.rules, self.shown, self.own = base, rules, shown, own
         self.standing = cache(self._standing)
+        self.last_resorts = [rule for rule in rules if rule.only_new]
+
+    def start(self):
+        """Make what a private path without wildcards starts as."""
+        self.own.mkdir()
+        named = [rule for rule in self.rules if rule.kind == "private" and is_literal(rule.pattern)]
+        for rule in named:
+            if self.host(rule.pattern).is_file() and not rule.only_new:
+                *parent, name = rule.pattern
+                for temporary in (f"{name}?*", f".{name}*"):
+                    self.last_resorts.append(Rule("private", (*parent, temporary), only_new=self.shown))
+        for rule in named:
+            if self.standing(rule.pattern) == "private" and not self.host(rule.pattern).is_file():
+                if not rule.only_new:
+                    self.place(rule.pattern).mkdir(parents=True, exist_ok=True)
 
     def host(self, path):
         return self.base.joinpath(*path)
 
-    def winner(self, path):
-        covering = [rule for rule in self.rules if rule.depth(path) >= 0]
-        if any(rule.kind not in GRANTS for rule in covering):
-            covering = [rule for rule in covering if rule.kind not in GRANTS or is_literal(rule.pattern)]
-        return max(covering, key=lambda rule: (rule.depth(path), STRICTNESS.index(rule.kind)), default=None)
+    def place(self, path):
+        return self.own.joinpath(*path) if self.standing(path) == "private" else self.host(path)
+
+    def winner(self, path, rules=None):
+        covering = [rule for rule in rules or self.rules if rule.depth(path) >= 0 and not rule.only_new]
+        held = None
+        for depth in range(len(path) + 1):
+            here = [rule for rule in covering if matches(rule.pattern, path[:depth])]
+            if held and held.kind not in GRANTS:
+                here = [rule for rule in here if rule.kind not in GRANTS or is_literal(rule.pattern)]
+            held = max(here, key=lambda rule: STRICTNESS.index(rule.kind), default=held)
+        return held
 
     def kind(self, path):
         rule = self.winner(path)
@@ -72,20 +103,46 @@ class Model:
 
     def can_win(self, rule):
         """False for a literal rule that a stricter one ties with."""
-        return not is_literal(rule.pattern) or self.kind(rule.pattern) == rule.kind
+        if rule.only_new:
+            return self.kind(rule.pattern) is None
+        return (
+            not is_literal(rule.pattern)
+            or self.kind(rule.pattern) == rule.kind
+            or (rule.kind in GRANTS and self.kind(rule.pattern) in GRANTS)
+        )
 
     def leads_to_literal_grant(self, path):
         return any(is_literal(rule.pattern) and self.can_win(rule) for rule in self.grants_beneath(path))
 
+    def leads_to_private(self, path):
+        return any(rule.kind == "private" and self.can_win(rule) for rule in self.grants_beneath(path))
+
+    def leads_to_exception(self, path):
+        """Whether a grant would cover something beneath path that the carve-out there excepts."""
+        rule = self.winner(path)
+        if not rule or not rule.may_except_beneath(path):
+            return False
+        others = [replace(rule, exceptions=((),)) if other is rule else other for other in self.rules]
+        return getattr(self.winner(path, others), "kind", None) in GRANTS
+
     def _standing(self, path):
-        """One of granted, ancestor (made up), passage (made up, cannot be listed), absent and refused."""
-        kind = self.kind(path)
+        """One of granted, private, ancestor (made up), passage (made up, cannot be listed), absent and refused."""
+        kind, exists = self.kind(path), os.path.lexists(self.host(path))
         if kind in GRANTS:
-            return "granted"
+            return "granted" if kind == "read" else "private"
+        if kind is None:
+            if any(rule.depth(path) >= 0 and not (rule.only_new and exists) for rule in self.last_resorts):
+                return "private"
+            if self.shown and not exists and not self.leads_to_private(path):
+                return "absent"
         if self.leads_to_literal_grant(path):
             return "ancestor"
+        if kind is None and self.shown and self.host(path).is_file():
+            return "refused"
         if kind is None and any(not is_literal(rule.pattern) for rule in self.grants_beneath(path)):
             return "ancestor"
+        if self.host(path).is_dir() and (self.leads_to_exception(path) if kind else self.shown):
+            return "passage"
         if kind == "absent":
             return "absent"
         if any(rule.kind == "absent" and rule.lies_beneath(path) and self.can_win(rule) for rule in self.rules):
@@ -97,11 +154,23 @@ class Model:
         standing = self.standing(path)
         if standing == "refused":
             refuse(errno.EACCES)
-        if standing == "absent" or (standing == "granted" and not os.path.lexists(self.host(path))):
+        if standing == "absent" or (standing in REAL and not self.exists(path)):
             refuse(errno.ENOENT)
 
+    def exists(self, path):
+        return os.path.lexists(self.place(path)) or self.holds_deeper_grant(path)
+
+    def holds_deeper_grant(self, path):
+        """Whether path is private, and has to be a directory so that a deeper grant shows through."""
+        return self.standing(path) == "private" and any(
+            self.can_win(rule)
+            and is_literal(rule.pattern[: len(path) + 1])
+            and (rule.kind == "private" or self.host(rule.pattern[: len(path) + 1]).exists())
+            for rule in self.grants_beneath(path)
+        )
+
     def is_directory(self, path):
-        return self.standing(path) != "granted" or self.host(path).is_dir()
+        return self.standing(path) not in REAL or not self.place(path).is_file()
 
     def resolve(self, path):
         """Walk as the kernel does: one component at a time, starting again at a link's target."""
@@ -118,15 +187,36 @@ class Model:
         return reached
 
     def stat(self, path):
-        """The host's attributes, or None for a directory whose attributes are made up."""
+        """The host's attributes, a private file's size, or None for a directory whose attributes are made up."""
         path = self.resolve(path)
+        if self.standing(path) == "private" and not self.is_directory(path):
+            return self.place(path).stat().st_size
         return self.host(path).stat() if self.standing(path) == "granted" else None
 
     def read(self, path):
         path = self.resolve(path)
-        if self.standing(path) != "granted":
+        if self.is_directory(path):
             refuse(errno.EISDIR)
-        return self.host(path).read_bytes()
+        return self.place(path).read_bytes()
+
+    def place_to_write(self, path):
+        parent = self.resolve(path[:-1])
+        path = parent + path[-1:]
+        if not self.is_directory(parent):
+            refuse(errno.ENOTDIR)
+        if self.standing(path) != "private":
+            refuse(errno.EACCES)
+        place = self.place(path)
+        (place if self.holds_deeper_grant(path) and not place.exists() else place.parent).mkdir(
+            parents=True, exist_ok=True
+        )
+        return place
+
+    def write(self, path, data):
+        self.place_to_write(path).write_bytes(data)
+
+    def mkdir(self, path):
+        self.place_to_write(path).mkdir()
 
     def list(self, path):
         path = self.resolve(path)
@@ -135,16 +225,17 @@ class Model:
         if self.standing(path) == "passage":
             refuse(errno.EACCES)
         named = {rule.pattern[len(path)] for rule in self.grants_beneath(path)}
-        names = self.host_names(path) | {name for name in named if is_literal((name,))}
+        names = self.stored_names(path) | {name for name in named if is_literal((name,))}
         return sorted(name for name in names if self.is_listed(path + (name,)))
 
-    def host_names(self, path):
-        return set(os.listdir(self.host(path))) if self.host(path).is_dir() else set()
+    def stored_names(self, path):
+        sides = (self.host(path), self.own.joinpath(*path))
+        return {name for side in sides if side.is_dir() for name in os.listdir(side)}
 
     def is_listed(self, path):
-        if self.standing(path) == "granted":
-            return os.path.lexists(self.host(path))
+        if self.standing(path) in REAL:
+            return self.exists(path)
         if self.standing(path) != "ancestor":
             return False
         spelled_out = any(is_literal(rule.pattern[: len(path)]) for rule in self.grants_beneath(path))
-        return spelled_out or any(self.is_listed(path + (name,)) for name in self.host_names(path))
+        return spelled_out or any(self.is_listed(path + (name,)) for name in self.stored_names(path))
