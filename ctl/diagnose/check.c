@@ -218,5 +218,6 @@ json_t *check_policy(struct rules *rules, bool real_session)
 	check_env(&checker);
 	check_manifest(&checker);
 	check_store(&checker);
+	check_git(rules, checker.warnings);
 	return checker.warnings;
 }

@@ -8,6 +8,7 @@
 #include "diagnose/remedy.h"
 #include "diagnose/secrets.h"
 #include "policy/load.h"
+#include "rules/git-probe.h"
 #include "session/dirs.h"
 
 static json_t *take_text(char *text)
@@ -149,12 +150,28 @@ static void note_other_policy(const struct spec *spec, json_t *notes)
 						  "run added to it, or the file has changed; -p asks about the file"));
 }
 
+static void note_git_guard(const struct attempt *attempt, json_t *notes)
+{
+	const struct walk *walk = &attempt->walk;
+	_cleanup_free_ char *hidden = NULL;
+	_cleanup_host_ struct host host;
+	const struct git_probe probe = {attempt->rules, &host};
+
+	host_attach(&attempt->rules->spec, &host);
+	if (walk->state.decision.access == ACCESS_WRITE && !decision_is_private(&walk->state.decision) &&
+	    git_change_is_unsafe(&probe, walk->stop, GIT_REMOVE | GIT_SHORTEN, &hidden))
+		json_array_append_new(
+			notes, take_text(xasprintf("git may not prune it (hidden_from_git), because the view hides %s",
+						   hidden)));
+}
+
 static json_t *notes_on(const struct attempt *attempt, const json_t *edits)
 {
 	json_t *notes = json_array();
 
 	if (json_array_size(edits) && secret_is(attempt->walk.resolved))
 		json_array_append_new(notes, json_string("this is a well-known place for secrets"));
+	note_git_guard(attempt, notes);
 	note_other_side(attempt, notes);
 	note_other_policy(&attempt->rules->spec, notes);
 	return notes;

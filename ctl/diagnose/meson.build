@@ -3,6 +3,7 @@ sources = files(
   'cause-skills.c',
   'cause.c',
   'check-exposure.c',
+  'check-git.c',
   'check-warning.c',
   'check.c',
   'covered.c',

@@ -194,7 +194,7 @@ const char *reason_name(enum reason reason)
 		[REASON_NO_GRANT] = "no_grant",       [REASON_DENY_RULE] = "deny_rule",
 		[REASON_ABSENT_RULE] = "absent_rule", [REASON_OTHER_SESSION] = "other_session",
 		[REASON_READ_ONLY] = "read_only",     [REASON_HOST_PERMISSIONS] = "host_permissions",
-		[REASON_RESERVED] = "reserved",
+		[REASON_RESERVED] = "reserved",       "hidden_from_git",
 	};
 
 	return names[reason];

@@ -44,6 +44,7 @@ enum reason {
 	REASON_READ_ONLY,
 	REASON_HOST_PERMISSIONS,
 	REASON_RESERVED,
+	REASON_HIDDEN_FROM_GIT, /* see git-guard.h */
 };
 
 struct decision {

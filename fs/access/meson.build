@@ -4,6 +4,7 @@ sources = files(
   'entry.c',
   'exceptions.c',
   'existence.c',
+  'git-guard.c',
   'ownership.c',
   'permit.c',
   'position.c',

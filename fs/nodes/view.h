@@ -11,6 +11,7 @@
 #include "access/permit.h"
 #include "base/clock.h"
 #include "nodes/nodes.h"
+#include "rules/git-probe.h"
 #include "rules/probe.h"
 
 struct view {
@@ -24,6 +25,7 @@ struct view {
 	bool kernel_checks_modes; /* it is mounted with default_permissions */
 	bool serves_any_user;     /* root has opened it for all users of the host */
 
+	struct git_memo git_memo;
 	struct locator *locator;
 	struct descriptors *descriptors;
 	struct refusals *refusals;

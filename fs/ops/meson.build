@@ -1,5 +1,6 @@
 sources = files(
   'changes.c',
+  'git-changes.c',
   'op-flush.c',
   'op-list.c',
   'op-lock.c',

@@ -7,6 +7,7 @@
 #include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
+#include "ops/git-changes.h"
 
 static void reply_new_entry(fuse_req_t req, const struct change *change, int r)
 {
@@ -126,6 +127,9 @@ static void remove_and_reply(fuse_req_t req, fuse_ino_t parent, const char *name
 	_cleanup_change_ struct change change = CHANGE_INIT;
 	int r = change_begin(req, parent, name, flags ? "rmdir" : "unlink", decide_remove, &change);
 
+	/* An empty directory holds nothing that git could lose. */
+	if (r == 0 && !flags)
+		r = change_guard_removal(req, &change);
 	ops_reply(req, r < 0 ? r : remove_name(&change, flags));
 }
 

@@ -8,6 +8,7 @@
 #include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
+#include "ops/git-changes.h"
 
 struct end {
 	struct change change;
@@ -142,6 +143,8 @@ static void op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
 		r = change_begin_create(req, new_parent, new_name, "rename", decide_remove, &to.change);
 	if (r == 0)
 		r = decide_rename_flags(flags);
+	if (r == 0)
+		r = change_guard_rename(req, &from.change, &to.change);
 	if (r == 0)
 		r = rename_and_move(&from, &to, flags);
 	change_clear(&from.change);

@@ -1,6 +1,7 @@
 sources = files(
   'concealed.c',
   'enforce.c',
+  'git-probe.c',
   'place.c',
   'private.c',
   'probe.c',
