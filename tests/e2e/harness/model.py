@@ -127,7 +127,9 @@ class Model:
 
     def _standing(self, path):
         """One of granted, private, ancestor (made up), passage (made up, cannot be listed), absent and refused."""
-        kind, exists = self.kind(path), os.path.lexists(self.host(path))
+        kind = self.kind(path)
+        # Beneath a file the host does not say that a name is missing.
+        exists = os.path.lexists(self.host(path)) or any(above.is_file() for above in self.host(path).parents)
         if kind in GRANTS:
             return "granted" if kind == "read" else "private"
         if kind is None:
