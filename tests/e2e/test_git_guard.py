@@ -110,7 +110,7 @@ def test_objects_stay_while_a_root_is_hidden(app, prepare, rules):
     before = app.objects()
     app.run(PRUNE + "; git prune-packed; rm -f .git/objects/??/*", {**APP, **rules})
     assert app.objects() == before and app.refusals()
-    app.host("git fsck")
+    app.host("git rev-list --objects --all --reflog --indexed-objects")
     assert "GIT_PRUNE_REFUSED" in app.warnings({**APP, **rules})
 
 
