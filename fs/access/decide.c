@@ -12,14 +12,6 @@
 /* The number of components in /.isoview/skills. */
 #define INFO_SKILLS_DEPTH 2
 
-bool decision_has_active(const struct decision *decision, const struct position *position)
-{
-	for (unsigned i = 0; i < decision->active_count; i++)
-		if (decision->active[i] == position)
-			return true;
-	return false;
-}
-
 static void activate(struct decision *decision, const struct position *position)
 {
 	/* `**` also matches no component at all, so it is active along with its parent. */

@@ -114,7 +114,14 @@ static inline bool decision_is_private(const struct decision *decision)
 /* Whether a name in this directory could be private. */
 bool decision_may_hold_private(const struct decision *decision);
 /* Whether the position matches the path. */
-bool decision_has_active(const struct decision *decision, const struct position *position);
+static inline bool decision_has_active(const struct decision *decision, const struct position *position)
+{
+	for (unsigned i = 0; i < decision->active_count; i++)
+		if (decision->active[i] == position)
+			return true;
+	return false;
+}
+
 /* Whether a grant with a wildcard could match beneath the path. */
 bool decision_leads_to_pattern_grant(const struct decision *decision);
 /* Whether the path is an ancestor for that reason alone. */
