@@ -15,7 +15,8 @@ void cause_clear(struct cause *cause)
 static const char *say_allowed(const struct path_state *state)
 {
 	if (state->mount_kind == ON_BIND)
-		return "is in a bind, which the sandbox mounts outside the view";
+		return state->in_native_grant ? "is in a native directory, which the sandbox mounts outside the view"
+					      : "is in a bind, which the sandbox mounts outside the view";
 	if (state->mount_kind != ON_VIEW)
 		return "is the sandbox's own, and not the host's";
 	if (decision_is_private(&state->decision))
@@ -143,7 +144,7 @@ static void say_read_only(const struct walk *walk, struct cause *ret)
 	const struct rule *rule = walk->state.decision.rule;
 	const char *hint = NULL;
 
-	if (walk->state.mount_kind == ON_BIND)
+	if (walk->state.mount_kind == ON_BIND && !walk->state.in_native_grant)
 		hint = "give the bind \"write\": true";
 	else if (rule_is(rule, RULE_PROJECTION))
 		hint = "a shared store cannot be written; mode \"private\" gives a session a database of its own";

@@ -72,6 +72,7 @@ static void find_mount(const struct layout *layout, const char *path, struct pat
 			ret->mount_kind = kinds[layout->steps[i].kind];
 			ret->mount = &layout->steps[i];
 			ret->mounted_writable = layout->steps[i].writable;
+			ret->in_native_grant = layout->steps[i].is_native_grant;
 		}
 	}
 }

@@ -26,6 +26,7 @@ struct path_state {
 	enum mount_kind mount_kind;
 	const struct step *mount; /* the sandbox's mount that holds the path, or NULL */
 	bool mounted_writable;
+	bool in_native_grant; /* with ON_BIND */
 	struct decision decision;
 	struct view_entry entry;
 	mode_t type; /* 0 if the lookup fails */

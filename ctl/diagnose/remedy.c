@@ -65,7 +65,8 @@ json_t *remedy_find(const struct attempt *attempt)
 	json_t *edits = json_array();
 
 	/* A grant would not reach into a bind. */
-	if (attempt->walk.state.mount_kind == ON_BIND || !edit_until_allowed(attempt, policy, edits))
+	if ((attempt->walk.state.mount_kind == ON_BIND && !attempt->walk.state.in_native_grant) ||
+	    !edit_until_allowed(attempt, policy, edits))
 		json_array_clear(edits);
 	return edits;
 }

@@ -63,11 +63,11 @@ static bool matches_other_session_read_grant(const struct spec *spec, const char
 	size_t i;
 
 	json_array_foreach (json_object_get(spec->policy, "read"), i, entry) {
-		_cleanup_free_ char *any = pattern_substitute(json_string_value(entry), "*", "*");
-		_cleanup_free_ char *own = pattern_path(json_string_value(entry), spec->session);
+		_cleanup_free_ char *any = pattern_substitute(policy_entry_path(entry), "*", "*");
+		_cleanup_free_ char *own = pattern_path(policy_entry_path(entry), spec->session);
 		_cleanup_free_ char *resolved = root_resolve(any);
 
-		if (pattern_has_session(json_string_value(entry)) && !root_covers(own, path) &&
+		if (pattern_has_session(policy_entry_path(entry)) && !root_covers(own, path) &&
 		    fnmatch(resolved, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
 			return true;
 	}

@@ -30,7 +30,7 @@ static void for_bwrap(const struct spec *spec, const struct layout *layout, cons
 /* `~` has to mean what it meant in the policy. NULL where the home is not in the container. */
 static char *home_setting(const struct spec *spec, const struct layout *layout)
 {
-	return spec->home && *spec->home == '/' && container_layout_find_mount(layout, spec->home)
+	return spec->home && *spec->home == '/' && layout_find_mount(layout, spec->home)
 		       ? xasprintf("HOME=%s", spec->home)
 		       : NULL;
 }
@@ -120,7 +120,7 @@ static void for_systemd(const struct spec *spec, const struct layout *layout, st
 	/* An empty root first, or the service would see all of the host beside its view. */
 	strings_add(out, "TemporaryFileSystem=/:ro", "MountAPIVFS=yes", "PrivateDevices=yes", "ProtectProc=invisible",
 		    "NoNewPrivileges=yes", "CapabilityBoundingSet=");
-	if (!container_layout_find_mount(layout, "/tmp"))
+	if (!layout_find_mount(layout, "/tmp"))
 		strings_add(out, "TemporaryFileSystem=/tmp:mode=1777");
 	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
 		const char *key = step->writable ? "BindPaths" : "BindReadOnlyPaths";

@@ -158,14 +158,6 @@ static void bind_view_beneath(struct planner *planner, const struct position *po
 		bind_view_beneath(planner, child);
 }
 
-const struct step *container_layout_find_mount(const struct layout *layout, const char *path)
-{
-	for (size_t i = layout->count; i; i--)
-		if (path_covers(layout->steps[i - 1].path, path))
-			return &layout->steps[i - 1];
-	return NULL;
-}
-
 static bool is_policy_scratch(const struct rules *rules, const char *path)
 {
 	struct decision decision;
@@ -220,12 +212,13 @@ static void add_links_into_bind(struct planner *planner, const struct step *bind
 static void add_scratch_and_binds(struct planner *planner, const struct layout *sandbox)
 {
 	for (size_t i = 0; i < sandbox->count; i++) {
-		const struct step *step = &sandbox->steps[i],
-				  *over = container_layout_find_mount(planner->layout, step->path);
+		const struct step *step = &sandbox->steps[i], *over = layout_find_mount(planner->layout, step->path);
 		bool hidden = over && over->kind == STEP_TMPFS;
 		bool scratch = step->kind == STEP_TMPFS && (is_policy_scratch(planner->rules, step->path) ||
 							    (over && !is_shared_directory(planner, step->path)));
 
+		if (step->is_native_grant && !(over && over->kind == STEP_VIEW))
+			continue;
 		if (step->kind == STEP_LINK && hidden)
 			strings_push(planner->notes, xasprintf("%s is left out: it lies in a scratch directory, and is "
 							       "not a directory that exists",

@@ -10,5 +10,3 @@
 /* With `keep_system`, the root has system directories of its own. `notes` gets what was left out, and why. */
 int container_layout_plan(struct rules *rules, const char *view, bool keep_system, struct layout *ret,
 			  struct strings *notes, struct error *err);
-/* The last step at or above `path`, or NULL where the root's own files show. */
-const struct step *container_layout_find_mount(const struct layout *layout, const char *path);

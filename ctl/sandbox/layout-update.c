@@ -13,7 +13,8 @@ void layout_note_update(const struct spec *old, const struct rules *rules, json_
 		return;
 	for (size_t i = 0; i < after.count; i++)
 		if (!layout_has(&before, after.steps[i].kind, after.steps[i].path) &&
-		    after.steps[i].kind != STEP_TMPFS && !text_equal(after.steps[i].path, INFO_VIEW_MOUNT))
+		    after.steps[i].kind != STEP_TMPFS && !after.steps[i].is_native_grant &&
+		    !text_equal(after.steps[i].path, INFO_VIEW_MOUNT))
 			json_array_append_new(notes, json_sprintf("%s lies under a directory that a sandbox has of its "
 								  "own; only sandboxes started from now on see it",
 								  after.steps[i].path));

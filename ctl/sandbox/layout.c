@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/native.h"
 
 struct planner {
 	const struct rules *rules;
@@ -136,6 +137,36 @@ static int plan_at(struct planner *planner, const struct position *position)
 	return 0;
 }
 
+const struct step *layout_find_mount(const struct layout *layout, const char *path)
+{
+	for (size_t i = layout->count; i; i--)
+		if (path_covers(layout->steps[i - 1].path, path))
+			return &layout->steps[i - 1];
+	return NULL;
+}
+
+static void add_native(struct planner *planner)
+{
+	_cleanup_free_ char *private_dir = spec_private_dir(&planner->rules->spec);
+	_cleanup_strings_ struct strings paths = {0};
+
+	rules_find_native(planner->rules, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		const struct step *over = layout_find_mount(planner->layout, paths.items[i]);
+		struct decision decision;
+		bool is_private;
+
+		/* Only the view has a mount point for it. */
+		if (over && over->kind != STEP_VIEW)
+			continue;
+		decide_path(planner->rules->tree, paths.items[i], &decision);
+		is_private = decision_is_private(&decision);
+		layout_add(planner->layout, STEP_HOST, paths.items[i],
+			   xasprintf("%s%s", is_private ? private_dir : "", paths.items[i]), is_private);
+		planner->layout->steps[planner->layout->count - 1].is_native_grant = true;
+	}
+}
+
 int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err)
 {
 	struct planner planner = {rules, view, ret, false, err};
@@ -143,6 +174,7 @@ int layout_plan(const struct rules *rules, const char *view, struct layout *ret,
 	*ret = (struct layout){0};
 	if (plan_at(&planner, tree_root(rules->tree)) < 0)
 		return -1;
+	add_native(&planner);
 	if (planner.needs_second_mount)
 		layout_add(ret, STEP_VIEW, INFO_VIEW_MOUNT, xstrdup(view), true);
 	return 0;

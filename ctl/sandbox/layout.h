@@ -8,7 +8,7 @@
 
 enum step_kind {
 	STEP_TMPFS,
-	STEP_HOST, /* a `bind` */
+	STEP_HOST, /* a `bind`, or a native directory */
 	STEP_VIEW, /* a part of the view again, where a tmpfs has hidden it */
 	STEP_LINK, /* for such a part that cannot be mounted: a link, or a name that may be replaced or is missing */
 };
@@ -19,6 +19,7 @@ struct layout {
 		char *path;
 		char *source; /* on the host; for a link, its target */
 		bool writable;
+		bool is_native_grant; /* the view has the same files there, and is only slower */
 	} * steps;
 	size_t count;
 };
@@ -30,6 +31,8 @@ int layout_plan(const struct rules *rules, const char *view, struct layout *ret,
 void layout_clear(struct layout *layout);
 /* Takes ownership of `source`. */
 void layout_add(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable);
+/* The last step at or above `path`, or NULL where the root's own files show. */
+const struct step *layout_find_mount(const struct layout *layout, const char *path);
 bool layout_has(const struct layout *layout, enum step_kind kind, const char *path);
 /* Appends a sentence to `notes` for each part of the new `rules` that a sandbox started under `old` cannot follow. */
 void layout_note_update(const struct spec *old, const struct rules *rules, json_t *notes);

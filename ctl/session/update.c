@@ -1,7 +1,9 @@
 #include "session/update.h"
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "rules/native.h"
 #include "session/handoff-terms.h"
 #include "session/lifecycle.h"
 #include "store/generations.h"
@@ -36,6 +38,29 @@ static char *entry_text(const json_t *entry)
 
 	json_print(&text, entry, JSON_COMPACT | JSON_SORT_KEYS);
 	return buffer_take(&text);
+}
+
+/* A running sandbox keeps its mounts, and no new rule would reach into them. */
+static int check_native(const struct spec *old, const struct rules *rules, struct error *err)
+{
+	_cleanup_rules_ struct rules *old_rules = rules_new(old, NULL, NULL);
+	_cleanup_strings_ struct strings before = {0};
+	_cleanup_strings_ struct strings after = {0};
+
+	rules_find_native(old_rules, &before);
+	rules_find_native(rules, &after);
+	for (size_t i = 0; i < before.count; i++) {
+		bool stays = false;
+
+		for (size_t k = 0; k < after.count; k++)
+			stays = stays || path_covers(after.items[k], before.items[i]);
+		if (!stays)
+			return error_set(
+				err, ERR_POLICY_NEEDS_RESTART,
+				"%s is mounted past the view of session %s, where the new policy would not hold",
+				before.items[i], old->session);
+	}
+	return 0;
 }
 
 /* What `one` has and `other` lacks, as [{"key","value"}]: each entry of a list, and other members whole. */
@@ -117,7 +142,7 @@ int session_update(struct session *session, const struct loaded_policy *loaded, 
 	if (session_require_open(session, err) < 0 || check_live(old, policy, err) < 0)
 		return -1;
 	replace_policy(old, loaded, &spec);
-	if (session_check_spec(&spec, &rules, err) < 0 ||
+	if (session_check_spec(&spec, &rules, err) < 0 || check_native(old, rules, err) < 0 ||
 	    handoff_check_stored(session->registry->store, &spec, err) < 0 || apply(session, &spec, &reply, err) < 0)
 		return -1;
 	*ret_rules = TAKE(rules);

@@ -57,7 +57,10 @@ decides a path.
 
 *base*
 	"system", the default, grants /usr and what else programs need to start.
-	"none" does not.
+	"none" does not. "native" mounts the system directories past the view, so
+	that all sessions share the host's page cache. An entry of *read* or
+	*private* asks for the same with *native*. A carve-out that starts with
+	\*\*/ does not apply in them; any other rule puts them back into the view.
 
 *env*
 	*keep* lists variables that the sandbox inherits, and *set* maps others to

@@ -5,6 +5,7 @@ sources = files(
   'exceptions.c',
   'existence.c',
   'git-guard.c',
+  'native.c',
   'ownership.c',
   'permit.c',
   'position.c',

@@ -27,6 +27,8 @@ struct rule {
 	unsigned within_depth;
 	/* A deny that ${session} or a shared store implies. It yields to a rule that names the path literally. */
 	bool hides_other_sessions;
+	/* A read or private grant that a sandbox mounts past the view, where native.h allows that. */
+	bool prefers_native;
 	/* A private rule that covers only names that no other rule covers and that the host lacks. */
 	bool only_new;
 	/* A private rule for the temporary names beside a private file. It ranks with the base profile. */

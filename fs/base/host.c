@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
@@ -14,15 +15,32 @@
 
 #define STATX_UNIQUE_MOUNT_ID 0x4000U /* Linux 6.8 */
 
+static const char reserved_types[] = "fuse.isoview proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs bpf "
+				     "efivarfs pstore fusectl binfmt_misc selinuxfs";
+
+int host_find_reserved_mounts(struct strings *out)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	char line[3 * PATH_MAX];
+	struct mntent mount;
+	int r;
+
+	if (!table)
+		return negative_errno(-1);
+	while (getmntent_r(table, &mount, line, sizeof(line)))
+		if (text_is_listed(reserved_types, mount.mnt_type))
+			strings_add(out, mount.mnt_dir);
+	r = ferror(table) ? -EIO : 0;
+	endmntent(table);
+	return r;
+}
+
 /*
  * Whether device 0:`minor` is a view or a kernel pseudo-filesystem, which no view serves. This reads mountinfo because
  * statfs() on the server's own view would send a FUSE_STATFS that the server, being blocked, could never answer.
  */
 static bool device_is_reserved(unsigned minor)
 {
-	static const char reserved[] =
-		" fuse.isoview proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs bpf "
-		"efivarfs pstore fusectl binfmt_misc selinuxfs ";
 	_cleanup_buffer_ struct buffer table = {0};
 	char word[80], *line;
 
@@ -33,8 +51,8 @@ static bool device_is_reserved(unsigned minor)
 		const char *type = strstr(line, " - ");
 
 		if (type && strstr(line, word)) {
-			snprintf(word, sizeof(word), " %.*s ", (int)strcspn(type + 3, " "), type + 3);
-			return strstr(reserved, word) != NULL;
+			snprintf(word, sizeof(word), "%.*s", (int)strcspn(type + 3, " "), type + 3);
+			return text_is_listed(reserved_types, word);
 		}
 	}
 	/* A btrfs subvolume, or a file of an overlay's lower layer. */

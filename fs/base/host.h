@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
+
 struct host_stat {
 	struct stat st;
 	int64_t birth;   /* stx_btime in ns, or 0 if unknown; tells apart files that reuse an inode number */
@@ -18,6 +20,8 @@ int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat);
  * view a server would deadlock. An empty `path` is the directory.
  */
 int host_open(int dir_fd, const char *path, int flags);
+/* The mount points of all that counts as reserved. */
+int host_find_reserved_mounts(struct strings *out);
 /* Whether the filesystem may change without an inotify event, as network and FUSE filesystems do. */
 bool fs_misses_inotify_events(int fd);
 

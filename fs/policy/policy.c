@@ -182,11 +182,29 @@ static const struct field carve_out_fields[] = {
 	{0},
 };
 
+static const struct field read_fields[] = {
+	{"path", field_path, .required = true, .pattern = PATTERN_GRANT},
+	{"native", field_flag},
+	{0},
+};
+
 static const struct field private_fields[] = {
 	{"path", field_path, .required = true, .pattern = PATTERN_GRANT},
 	{"only_new", field_flag},
+	{"native", field_flag},
 	{0},
 };
+
+static json_t *read_private(struct policy_parser *parser, const struct field *field, json_t *value)
+{
+	_cleanup_json_ json_t *entry = read_entry(parser, field, value);
+
+	if (json_get_bool(entry, "native") &&
+	    (json_get_bool(entry, "only_new") || pattern_has_wildcard(policy_entry_path(entry))))
+		return field_invalid(
+			parser, "\"native\" mounts one directory, so it goes with no wildcard and no \"only_new\"");
+	return TAKE(entry);
+}
 
 static const struct field env_fields[] = {
 	{"keep", field_list, .element = read_variable},
@@ -202,15 +220,15 @@ static const struct field policy_fields[] = {
 	{"manifest", field_path},
 	{"skills", field_object, .members = skills_fields},
 	{"session_db", read_session_db, .members = session_db_fields},
-	{"read", field_list, .element = field_path, .pattern = PATTERN_GRANT},
+	{"read", field_list, .element = read_entry, .members = read_fields},
 	{"write", field_list, .element = field_path, .pattern = PATTERN_GRANT},
 	{"deny", field_list, .element = read_entry, .members = carve_out_fields},
 	{"absent", field_list, .element = read_entry, .members = carve_out_fields},
-	{"private", field_list, .element = read_entry, .members = private_fields},
+	{"private", field_list, .element = read_private, .members = private_fields},
 	{"existence", field_choice, .choices = CHOICES("hidden", "shown")},
 	{"bind", field_list, .element = read_bind, .members = bind_fields},
 	{"scratch", field_list, .element = field_path},
-	{"base", field_choice, .choices = CHOICES("system", "none")},
+	{"base", field_choice, .choices = CHOICES("system", "native", "none")},
 	{"env", read_env, .members = env_fields},
 	{"network", field_choice, .choices = CHOICES("none", "host")},
 	{"owner", read_owner},
@@ -271,6 +289,11 @@ int policy_complete(json_t *keys, json_t **ret_policy, struct error *err)
 const char *policy_entry_path(const json_t *entry)
 {
 	return json_is_object(entry) ? json_get_string(entry, "path") : json_string_value(entry);
+}
+
+bool policy_has_base(const json_t *policy, const char *base)
+{
+	return text_equal(json_get_string(policy, "base"), base);
 }
 
 bool policy_shows_existence(const json_t *policy)

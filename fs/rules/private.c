@@ -21,9 +21,13 @@ void place_private(struct rules *rules)
 	size_t i;
 
 	json_array_foreach (json_object_get(rules->spec.policy, "private"), i, entry) {
-		const struct rule model = {RULE_PRIVATE, "private", .only_new = json_get_bool(entry, "only_new")};
-		const struct position *end = place_for_session(rules, &model, policy_entry_path(entry))->end;
+		const struct rule model = {RULE_PRIVATE, "private", .only_new = json_get_bool(entry, "only_new"),
+					   .prefers_native = json_get_bool(entry, "native")};
+		struct position *end = place_for_session(rules, &model, policy_entry_path(entry))->end;
 
+		/* bubblewrap opens the mount's source by name, so the session may put no link there or above. */
+		if (model.prefers_native)
+			MARK_UPWARDS(end, leads_to_restriction);
 		if (!model.only_new && end->host == HOST_OTHER)
 			place_temporaries(rules, end);
 	}

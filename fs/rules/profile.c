@@ -1,4 +1,4 @@
-/* `"base": "system"`: what programs need in order to start. */
+/* `"base": "system"` and `"native"`: what programs need in order to start. */
 #include <glob.h>
 
 #include "base/alloc.h"
@@ -13,7 +13,10 @@ static void place_in(struct rules *rules, enum rule_kind kind, const char *direc
 {
 	_cleanup_free_ char *path = path_join(directory, name);
 	_cleanup_(resolution_clear) struct resolution resolution;
-	const struct rule model = {.kind = kind, .key = "base", .from_base_profile = true};
+	/* What /etc holds is granted name by name, and follows the host's renames. */
+	bool is_system = kind == RULE_READ && !path_covers("/etc", path);
+	const struct rule model = {kind, "base", .from_base_profile = true,
+				   .prefers_native = is_system && policy_has_base(rules->spec.policy, "native")};
 	struct decision decision;
 	struct placed *placed;
 

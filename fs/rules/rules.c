@@ -51,7 +51,8 @@ static void place_list(struct rules *rules, const char *key, enum rule_kind kind
 
 	json_array_foreach (json_object_get(rules->spec.policy, key), i, entry) {
 		const char *pattern = policy_entry_path(entry);
-		const struct rule model = {kind, key, .except_group = place_exceptions(rules, key, entry)};
+		const struct rule model = {kind, key, .prefers_native = json_get_bool(entry, "native"),
+					   .except_group = place_exceptions(rules, key, entry)};
 		const struct placed *placed = place_for_session(rules, &model, pattern);
 
 		if (kind == RULE_WRITE)
@@ -222,7 +223,7 @@ static void place_policy(struct rules *rules)
 		place_session_db(rules, db);
 	if (manifest)
 		place_manifest(rules, manifest);
-	if (!json_object_get(policy, "base"))
+	if (!policy_has_base(policy, "none"))
 		place_base(rules);
 }
 

@@ -1,0 +1,56 @@
+#include "access/native.h"
+
+#include "access/tree.h"
+#include "base/cleanup.h"
+
+const struct rule *decision_find_native(const struct decision *decision)
+{
+	for (unsigned i = 0; i < decision->active_count; i++)
+		for (size_t k = 0; k < decision->active[i]->rule_count; k++)
+			if (decision->active[i]->rules[k]->prefers_native)
+				return decision->active[i]->rules[k];
+	return NULL;
+}
+
+static bool is_lost_in(const struct rule *rule, const struct rule *wish)
+{
+	/* These three cover nothing where a grant does. */
+	if (rule->kind == RULE_EXCEPTION || rule->only_new || rule->for_temporaries)
+		return false;
+	if (rule->from_base_profile)
+		return rule->kind != RULE_READ && wish->from_base_profile;
+	return !rule->prefers_native || rule->kind != wish->kind;
+}
+
+static bool loses_rule(const struct position *position, const struct rule *wish)
+{
+	const struct position *lists[] = {position->names, position->patterns, position->any_depth};
+
+	for (size_t i = 0; i < position->rule_count; i++)
+		if (is_lost_in(position->rules[i], wish))
+			return true;
+	/* A carve-out that reaches this place through a link. */
+	if (position->alias_count || position->leads_to_within)
+		return true;
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		for (const struct position *child = lists[i]; child; child = child->sibling)
+			if (loses_rule(child, wish))
+				return true;
+	return false;
+}
+
+bool decision_allows_native(const struct tree *tree, const struct decision *decision, const struct rule *wish)
+{
+	/* The wish must be what wins here; but of the base profile's rules for one place, any may. */
+	if (!decision->exact || !rule_is(decision->rule, wish->kind) ||
+	    decision->rule->from_base_profile != wish->from_base_profile)
+		return false;
+	for (unsigned i = 0; i < decision->active_count; i++) {
+		const struct position *position = decision->active[i];
+		bool anywhere = position == tree->root.any_depth || position_is_beneath(position, tree->root.any_depth);
+
+		if (!anywhere && loses_rule(position, wish))
+			return false;
+	}
+	return true;
+}

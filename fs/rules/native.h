@@ -1,0 +1,7 @@
+/* The directories that a sandbox mounts past the view, so that all sessions share the host's page cache. */
+#pragma once
+
+#include "rules/rules.h"
+
+/* Those of `"base": "native"` and of native entries that exist now and may be mounted. None lies in another. */
+void rules_find_native(const struct rules *rules, struct strings *out);
