@@ -126,6 +126,7 @@ void decide_child(const struct tree *tree, const struct decision *parent, const 
 	for (size_t i = 0; next.position && i < next.position->alias_count; i++)
 		activate(&next, next.position->aliases[i]);
 	choose_rule(tree, &next);
+	existence_leave_scratch(tree, &next);
 	next.access = access_of(&next);
 	next.concealed = next.concealed || (tree->shows_existence && existence_is_concealed(&next));
 	if (existence_decides(tree, &next) || (!decision_may_traverse(&next) && leads_to_excepted_grant(tree, &next)))

@@ -56,6 +56,7 @@ struct decision {
 	bool depends_on_host; /* it was ACCESS_UNKNOWN, so the kernel must not cache it */
 
 	/* What the decision on a child starts from. */
+	bool policy_rule_is_first;                  /* it took over from no other rule of the policy */
 	bool concealed;                             /* the session may not learn what exists here */
 	const struct rule *only_new_rule;           /* it covers the path if nothing else does and the host lacks it */
 	const struct rule *policy_rule, *base_rule; /* the winners so far among the policy's and the base profile's */

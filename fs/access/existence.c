@@ -30,6 +30,13 @@ static bool is_directly_in_tmp(const struct decision *decision)
 	return false;
 }
 
+void existence_leave_scratch(const struct tree *tree, struct decision *decision)
+{
+	if (tree->shows_existence && rule_is(decision->policy_rule, RULE_SCRATCH) && decision->policy_rule_is_first &&
+	    !decision->exact && !decision->base_rule && position_leads_to_grant(decision->position))
+		decision->rule = decision->policy_rule = NULL;
+}
+
 bool existence_decides(const struct tree *tree, const struct decision *decision)
 {
 	if (!tree->shows_existence || decision->concealed || decision->policy_rule)

@@ -8,6 +8,8 @@
 
 /* Whether a position that matches the path hides what exists there and beneath. */
 bool existence_is_concealed(const struct decision *decision);
+/* The way to a grant beneath a `scratch` is mounted from the view again, so there the scratch covers nothing. */
+void existence_leave_scratch(const struct tree *tree, struct decision *decision);
 /* Whether the decision, as made from names, gives way to what the host has. */
 bool existence_decides(const struct tree *tree, const struct decision *decision);
 /* Completes a decision that is ACCESS_UNKNOWN. HOST_INACCESSIBLE: the session's uid could not look there itself. */

@@ -72,6 +72,7 @@ static void take_winner(struct decision *decision, const struct candidates *cand
 
 	/* Precedence 1: a match at this depth replaces the one from above. */
 	if (best) {
+		decision->policy_rule_is_first = !decision->policy_rule;
 		decision->policy_rule = best;
 		decision->policy_rule_depth = depth;
 	}

@@ -20,7 +20,7 @@ bool rule_can_win(const struct tree *tree, const struct rule *rule, const struct
 
 	decide_position(tree, start, &decision);
 	if (rule->only_new)
-		return !decision.policy_rule;
+		return !decision.policy_rule || (!decision.exact && rule_is(decision.policy_rule, RULE_SCRATCH));
 	if (rule->kind == RULE_ABSENT)
 		return decision.access == ACCESS_ABSENT ||
 		       (decision.access == ACCESS_UNKNOWN && rule_is(decision.rule, RULE_ABSENT)) ||

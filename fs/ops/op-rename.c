@@ -36,6 +36,10 @@ static int check_move(struct end *from, const struct end *to)
 	if (!node_has_identity(from->node, &from->stat))
 		watch_drop(from->change.parent.view, from->node);
 	node_set_identity(from->node, &from->stat);
+	/* With another name left behind, the move would come to the same as link(). */
+	if (!S_ISDIR(from->node->type) && from->stat.st.st_nlink > 1 &&
+	    (r = decide_link(&from->change.decision, &to->change.decision)) < 0)
+		return r;
 	return change_log_refusal(&from->change, may_move(from, to, from->node->type));
 }
 

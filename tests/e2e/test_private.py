@@ -86,6 +86,8 @@ def test_private_names_inside_a_write_grant(isoctl, home):
     assert sorted(os.listdir(home / "app/src")) == ["host.log", "main.c"]
     with fails("EXDEV"):
         view.exec("os.link('src/own.log', 'copy')")
+    with fails("EXDEV"):
+        view.exec("os.link('src/main.c', 'copy'); os.rename('copy', 'build/main.c')")
     with fails("EACCES"):
         view.exec("os.rename('src', 'exposed')")
 
@@ -110,6 +112,14 @@ def test_only_new_covers_what_the_host_lacks_at_any_depth(isoctl, home):
     with fails("EACCES"):
         view.exec("os.rename('.ssh', '.stolen')")
     assert tree(home.real) == before
+
+
+def test_a_home_beneath_a_scratch_directory_is_as_any_other(isoctl, home):
+    view = isoctl.session({**NEW, "scratch": isoctl.top.parent})
+    view.write(home / ".new")
+    assert (view.refusal(home / "none"), view.refusal(home.key)) == ("ENOENT", "EACCES")
+    denied = {**NEW, "scratch": isoctl.top.parent, "deny": isoctl.top.parent.parent, "read": "~/app"}
+    assert isoctl.session(denied, session=BETA).refusal(home / "none") == "EACCES"
 
 
 def test_only_new_needs_shown_existence_and_private_cannot_change_live(isoctl):
