@@ -1,19 +1,21 @@
 """The command line."""
 
 import argparse
+import fnmatch
 import json
 import sys
 from pathlib import Path
 
-from . import chart, machine, prepare, report, rows_changes, rows_files, rows_lookup, rows_start
+from . import chart, machine, prepare, report, rows_changes, rows_files, rows_lookup, rows_session, rows_start
 from .commands import BenchError
 from .fixtures import FULL, QUICK
 from .measure import measure
 from .model import Row
 from .workbench import Workbench
 
-ROWS = {row.name: row for module in (rows_files, rows_start, rows_lookup, rows_changes) for row in module.ROWS}
-DESCRIPTION = """Measure isoview beside a bind mount, bindfs and fuse-overlayfs. Needs root.
+MODULES = (rows_session, rows_files, rows_start, rows_lookup, rows_changes)
+ROWS = {row.name: row for module in MODULES for row in module.ROWS}
+DESCRIPTION = """Measure isoview beside bubblewrap, a bind mount, bindfs and fuse-overlayfs. Needs root.
 
 It measures the isoctl in $ISOVIEW_BUILD, or else makes a release build.
 Exit status: 0 when every row was measured, whether or not it met its target;
@@ -21,10 +23,10 @@ Exit status: 0 when every row was measured, whether or not it met its target;
 
 
 def chosen_rows(names: str) -> list[Row]:
-    unknown = [name for name in names.split(",") if name not in ROWS]
+    unknown = [name for name in names.split(",") if not fnmatch.filter(ROWS, name)]
     if unknown:
         raise argparse.ArgumentTypeError(f"no row is named {unknown[0]!r}; the rows are {', '.join(ROWS)}")
-    return [ROWS[name] for name in names.split(",")]
+    return [row for row in ROWS.values() if any(fnmatch.fnmatch(row.name, name) for name in names.split(","))]
 
 
 def output_file(name: str) -> Path:
@@ -39,11 +41,11 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tests/bench/run",
         description=DESCRIPTION,
-        epilog="rows:\n" + "\n".join(f"  {row.name:<19}{row.titled(vars(FULL)).title}" for row in ROWS.values()),
+        epilog="rows:\n" + "\n".join(f"  {row.name:<23}{row.titled(vars(FULL)).title}" for row in ROWS.values()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--quick", action="store_true", help="under a minute: three rounds, at smaller sizes")
-    parser.add_argument("--only", type=chosen_rows, default=ROWS.values(), metavar="ROW,...", help="just these rows")
+    parser.add_argument("--quick", action="store_true", help="three rounds, at smaller sizes")
+    parser.add_argument("--only", type=chosen_rows, default=ROWS.values(), metavar="ROW,...", help="rows or patterns")
     parser.add_argument("--json", type=output_file, metavar="FILE", help="also write the results, with every sample")
     parser.add_argument("--chart", type=output_file, metavar="FILE", help="also draw the results as SVG")
     parser.add_argument("--dir", type=Path, default=Path("/var/tmp"), help="where to work (default: %(default)s)")

@@ -29,9 +29,9 @@ int unit{n}(const char *text) {{ return printf("%ld\\n", strtol(text, NULL, 10) 
 class Scale:
     """The defaults are the sizes that the targets are set for."""
 
-    rounds: int = 9
+    rounds: int = 3
     # A row that is quick goes on with more rounds until this time is up, since few short samples are mostly noise.
-    seconds: int = 20
+    seconds: int = 5
     small_files: int = 2000
     big_file_mib: int = 256
     large_tree_files: int = 10000
@@ -39,6 +39,7 @@ class Scale:
     skills: int = 1000
     host_changes: int = 1000
     open_sessions: int = 100
+    idle_sessions: int = 20
 
 
 FULL = Scale()
@@ -52,6 +53,7 @@ QUICK = Scale(
     skills=200,
     host_changes=100,
     open_sessions=10,
+    idle_sessions=5,
 )
 
 

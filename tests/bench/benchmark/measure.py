@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from .commands import BenchError
-from .fixtures import Scale
 from .model import Probe, Result, Row, Series
 from .workbench import Workbench
 
@@ -22,10 +21,10 @@ def recording_failure(series: Series) -> Iterator[None]:
         series.error = series.error or str(error)
 
 
-def take_rounds(probes: dict[str, Probe], series: dict[str, Series], scale: Scale) -> None:
-    names, deadline = list(probes), time.monotonic() + scale.seconds
+def take_rounds(probes: dict[str, Probe], series: dict[str, Series], rounds: int, seconds: int) -> None:
+    names, deadline = list(probes), time.monotonic() + seconds
     for done in itertools.count():
-        if done >= scale.rounds and (time.monotonic() >= deadline or any(side.error for side in series.values())):
+        if done >= rounds and (time.monotonic() >= deadline or any(side.error for side in series.values())):
             return
         for name in names:
             if not series[name].error:
@@ -61,6 +60,6 @@ def measure(row: Row, bench: Workbench) -> Result:
                 probes[name] = stack.enter_context(side)
         # Else the fixtures are written back to disk during the samples.
         os.sync()
-        take_rounds(probes, series, bench.scale)
+        take_rounds(probes, series, row.rounds or bench.scale.rounds, bench.scale.seconds)
         compare_bytes(probes, series, row.baseline)
     return Result(row.titled(vars(bench.scale)), series)

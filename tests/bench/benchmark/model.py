@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 FUSE_PEERS = ("bindfs", "fuse-overlayfs")
-THROUGHPUT = "MiB/s"
+THROUGHPUT, MEMORY = "MiB/s", "MiB"
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,12 @@ class Sample:
 
     value: float
     witness: str = ""
+
+    @classmethod
+    def parse(cls, output: str) -> "Sample":
+        """From the output of loops.c, which is sorted because filesystems list in different orders."""
+        *seen, seconds = output.splitlines()
+        return cls(float(seconds), "\n".join(sorted(seen)))
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,12 @@ class Row:
     sides: Callable[..., Sides]
     target: float | None = None
     goal: float | None = None
-    ahead_of_peers: bool = False
+    ahead_of: tuple[str, ...] = ()
     unit: str = "s"
     baseline: str = "bind"
     subject: str = "isoview"
+    # For a figure that hardly varies: the least number of rounds, in place of the scale's.
+    rounds: int | None = None
 
     def titled(self, sizes: dict[str, int]) -> "Row":
         """The row with the sizes of this run filled into its title."""
@@ -87,7 +95,7 @@ class Result:
         row = self.row
         if any(series.error for series in self.series.values()):
             return "failed"
-        bounds = [self.series[peer].median for peer in FUSE_PEERS] if row.ahead_of_peers else []
+        bounds = [self.series[peer].median for peer in row.ahead_of]
         if row.target is not None:
             bounds.append(row.target * self.series[row.baseline].median)
         if not bounds:

@@ -29,16 +29,19 @@ def check_machine(directory: Path) -> None:
         raise BenchError(f"{directory} is not a directory on a disk filesystem\nhint: name one with --dir")
 
 
-def find_or_build_isoctl(root: Path) -> Path:
+def install_isoctl(root: Path) -> Path:
+    """Installed, because an ordinary user may be unable to reach the build directory."""
     if os.environ.get("ISOVIEW_BUILD"):
-        isoctl = Path(os.environ["ISOVIEW_BUILD"]).resolve() / "isoctl"
-        if not isoctl.is_file():
-            raise BenchError(f"{isoctl} does not exist\nhint: build it, or unset ISOVIEW_BUILD to get a release build")
-        return isoctl
-    print("Making a release build; set ISOVIEW_BUILD to use one of your own.", file=sys.stderr)
-    run("meson", "setup", "--buildtype=release", root / "build", BENCH.parents[1])
-    run("ninja", "-C", root / "build")
-    return root / "build/isoctl"
+        build = Path(os.environ["ISOVIEW_BUILD"]).resolve()
+        if not (build / "isoctl").is_file():
+            raise BenchError(f"{build} has no isoctl\nhint: build it, or unset ISOVIEW_BUILD to get a release build")
+    else:
+        print("Making a release build; set ISOVIEW_BUILD to use one of your own.", file=sys.stderr)
+        build = root / "build"
+        run("meson", "setup", "--buildtype=release", build, BENCH.parents[1])
+        run("ninja", "-C", build)
+    run("meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", root / "installed")
+    return next(root.glob("installed/**/bin/isoctl"))
 
 
 def run_isolated(directory: Path, arguments: list[str]) -> int:
@@ -47,7 +50,9 @@ def run_isolated(directory: Path, arguments: list[str]) -> int:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="isoview-bench-", dir=directory.resolve()) as name:
         root = Path(name)
-        isoctl = find_or_build_isoctl(root)
+        os.umask(0o022)
+        root.chmod(0o755)
+        isoctl = install_isoctl(root)
         run("cc", "-O2", "-pthread", "-o", root / "loops", BENCH / "loops.c")
         command = [*UNSHARE, *REAPER, sys.executable, str(BENCH / "run"), *arguments, "--inside", name, str(isoctl)]
         return subprocess.run(command).returncode

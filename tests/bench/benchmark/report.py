@@ -2,15 +2,15 @@
 
 from dataclasses import asdict
 
-from . import mounts, rows_start
+from . import mounts, sessions
 from .fixtures import FULL, Scale
 from .model import THROUGHPUT, Result, Row
 
-OPTIONS = mounts.OPTIONS | rows_start.OPTIONS
+OPTIONS = mounts.OPTIONS | sessions.OPTIONS
 
 
 def quantity(value: float, unit: str) -> str:
-    if unit == THROUGHPUT:
+    if unit != "s":
         return f"{value:,.0f} {unit}"
     factor, name = next((pair for pair in ((1, "s"), (1e3, "ms")) if value * pair[0] >= 1), (1e6, "us"))
     return f"{value * factor:.2f} {name}"
@@ -19,11 +19,10 @@ def quantity(value: float, unit: str) -> str:
 def target_text(row: Row) -> str:
     sign = ">=" if row.unit == THROUGHPUT else "<="
     parts = [] if row.target is None else [f"{sign} {row.target:g}"]
-    if row.ahead_of_peers:
-        parts.append("ahead of both FUSE peers")
+    parts += [f"ahead of {side}" for side in row.ahead_of]
     if not parts:
         return "no target"
-    return f"target {' and '.join(parts)}, goal {sign} {row.goal:g}"
+    return f"target {' and '.join(parts)}" + (f", goal {sign} {row.goal:g}" if row.goal else "")
 
 
 def heading(machine: dict[str, str], scale: Scale) -> str:

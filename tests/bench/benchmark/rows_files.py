@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from .fixtures import GIT, tree_digest, tree_names
-from .model import THROUGHPUT, Probe, Row, Sample, Sides
+from .model import FUSE_PEERS, THROUGHPUT, Probe, Row, Sample, Sides
 from .mounts import FILESYSTEMS, NO_PASSTHROUGH, beside_workspace, read_only, writable
 from .workbench import Workbench
 
@@ -128,12 +128,13 @@ ROWS = [
         lambda bench: {filesystem: first_walk(bench, filesystem) for filesystem in FILESYSTEMS},
         5,
         2,
-        ahead_of_peers=True,
+        ahead_of=FUSE_PEERS,
     ),
     Row(
         "big-read-ro",
         "warm sequential read of {big_file_mib} MiB, read-only",
         through(read_only, "big", big_read),
+        ahead_of=FUSE_PEERS,
         unit=THROUGHPUT,
     ),
     Row(
@@ -152,21 +153,21 @@ ROWS = [
         0.98,
         unit=THROUGHPUT,
     ),
-    Row("unpack", "tar -x of {small_files:,} files", through(writable, None, unpack), goal=1.5, ahead_of_peers=True),
+    Row("unpack", "tar -x of {small_files:,} files", through(writable, None, unpack), goal=1.5, ahead_of=FUSE_PEERS),
     Row(
         "git-status",
         "warm git status of {large_tree_files:,} files under a write grant",
         # Each side's index holds its own inode numbers, so .git cannot be compared.
         through(writable, "repository", git_status, hashed="d000"),
         goal=1.1,
-        ahead_of_peers=True,
+        ahead_of=FUSE_PEERS,
     ),
     Row(
         "c-build",
         "compile and link {c_files} C files",
         through(writable, "c_project", c_build),
         goal=1.02,
-        ahead_of_peers=True,
+        ahead_of=FUSE_PEERS,
     ),
     Row("grep", "warm grep -r of {large_tree_files:,} files, read-only", through(read_only, "repository", grep)),
     Row(

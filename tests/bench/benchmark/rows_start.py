@@ -8,20 +8,8 @@ from pathlib import Path
 
 from .commands import run
 from .model import Probe, Row, Sides
+from .sessions import bubblewrap
 from .workbench import Workbench
-
-BUBBLEWRAP = "bwrap --unshare-all --die-with-parent --proc /proc --dev /dev --tmpfs /tmp".split()
-OPTIONS = {"bwrap": " ".join(BUBBLEWRAP) + ", with --ro-bind for the system directories and for each skill"}
-
-
-def bubblewrap(skills: list[Path]) -> list[object]:
-    command: list[object] = [*BUBBLEWRAP]
-    for path in [*map(Path, ("/usr", "/bin", "/lib", "/lib64")), *skills]:
-        if path.is_symlink():
-            command += ["--symlink", path.readlink(), path]
-        elif path.exists():
-            command += ["--ro-bind", path, path]
-    return command
 
 
 @contextmanager

@@ -3,8 +3,10 @@
 import json
 import os
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
+from .accounts import Account, create_accounts
 from .commands import run
 from .fixtures import Fixtures, Scale
 from .model import Sample
@@ -16,6 +18,7 @@ class Workbench:
     def __init__(self, root: Path, isoctl: Path, scale: Scale) -> None:
         self.root = root
         self.isoctl = isoctl
+        self.loops = root / "loops"
         self.scale = scale
         # Nothing of the caller's, such as a git configuration or a locale, may change the work.
         self.env = {
@@ -30,8 +33,14 @@ class Workbench:
             self.env["ISOVIEW_PASSTHROUGH"] = os.environ["ISOVIEW_PASSTHROUGH"]
         self.fixtures = Fixtures(self.new_directory(), scale, self.env)
 
+    @cached_property
+    def accounts(self) -> dict[str, Account]:
+        return create_accounts(self.root, self.env)
+
     def new_directory(self) -> Path:
-        return Path(tempfile.mkdtemp(prefix="d", dir=self.root))
+        directory = Path(tempfile.mkdtemp(prefix="d", dir=self.root))
+        directory.chmod(0o755)
+        return directory
 
     def copy_of(self, source: Path) -> Path:
         copy = self.new_directory()
@@ -45,6 +54,5 @@ class Workbench:
         return Path(file.name)
 
     def loop(self, *arguments: object, cwd: Path | None = None) -> Sample:
-        """Run one mode of loops.c. Its output is sorted because filesystems list in different orders."""
-        *seen, seconds = run(self.root / "loops", *arguments, cwd=cwd, env=self.env).splitlines()
-        return Sample(float(seconds), "\n".join(sorted(seen)))
+        """Run one mode of loops.c."""
+        return Sample.parse(run(self.loops, *arguments, cwd=cwd, env=self.env))
