@@ -14,9 +14,11 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, SETTING_WORDS, USER, Home, Isoctl, Machine  # noqa: E402
-from harness.developer import developer_fixture  # noqa: E402,F401
+from harness.developer import TOOLS, developer_fixture  # noqa: E402,F401
 from harness.handoff import handoff_fixture  # noqa: E402,F401
 from harness.leaks import remove_leftovers  # noqa: E402
+
+collect_ignore = [] if TOOLS else ["test_agents.py"]
 
 
 def pytest_configure():
