@@ -97,6 +97,7 @@ layers = [
   'fs/channel',
   'fs/ops',
   'fs/server',
+  'ctl/repository',
   'ctl/session',
   'ctl/cli',
   'ctl/pin',

@@ -47,9 +47,8 @@ static int check(struct call *call)
 	if (!file && !call_option(call, "profile"))
 		return call_usage(call, "check needs POLICY or --profile");
 	if (session_id_check(id, err) < 0 || policy_flags_load(call, file, NULL, &policy) < 0 ||
-	    find_dirs(&dirs, err) < 0)
+	    find_dirs(&dirs, err) < 0 || session_make_spec(&dirs, id, &policy, &spec, err) < 0)
 		return -1;
-	session_make_spec(&dirs, id, &policy, &spec);
 	rules = rules_new(&spec, NULL, NULL);
 	if (rules_check_enforceable(rules, err) < 0 ||
 	    ((given || !handoff_needs_id(spec.policy)) && handoff_check(&spec, err) < 0))

@@ -62,7 +62,8 @@ static int choose_spec(struct call *call, struct registry *registry, struct spec
 			       ? spec_from_json(session.spec.json, ret)
 			       : error_hint(err, "isoctl list shows the sessions; with -p POLICY, none is needed");
 	error_clear(err);
-	session_make_spec(&registry->dirs, session.id, &policy, ret);
+	if (session_make_spec(&registry->dirs, session.id, &policy, ret, err) < 0)
+		return -1;
 	ret->shared = session.spec.shared;
 	return session_check_spec(ret, NULL, err);
 }

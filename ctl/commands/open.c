@@ -15,9 +15,8 @@ static int open_view(struct call *call)
 	struct error *err = &call->err;
 
 	if (policy_flags_require(call) < 0 || session_id_check(id, err) < 0 || policy_from_flags(call, &policy) < 0 ||
-	    registry_open(&registry, err) < 0)
+	    registry_open(&registry, err) < 0 || session_make_spec(&registry.dirs, id, &policy, &spec, err) < 0)
 		return -1;
-	session_make_spec(&registry.dirs, id, &policy, &spec);
 	if (session_check_spec(&spec, NULL, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
 	    session_open(&session, &spec, err) < 0)
 		return -1;

@@ -13,13 +13,12 @@
 #include "session/private-dir.h"
 
 /* A run that joins an open view, and gives no policy, uses that view's spec. */
-static void choose_spec(struct call *call, const struct session *session, const struct loaded_policy *policy,
-			struct spec *ret)
+static int choose_spec(struct call *call, const struct session *session, const struct loaded_policy *policy,
+		       struct spec *ret)
 {
 	if (!policy_flags_given(call) && session->state == SESSION_OPEN)
-		spec_from_json(session->spec.json, ret);
-	else
-		session_make_spec(&session->registry->dirs, session->id, policy, ret);
+		return spec_from_json(session->spec.json, ret);
+	return session_make_spec(&session->registry->dirs, session->id, policy, ret, &call->err);
 }
 
 /*
@@ -129,7 +128,8 @@ static int run_command(struct call *call)
 		return -1;
 	if (!policy_flags_given(call) && check_closed_or_dead_view(call, &session) < 0)
 		return -1;
-	choose_spec(call, &session, &policy, &spec);
+	if (choose_spec(call, &session, &policy, &spec) < 0)
+		return -1;
 	if (session.state == SESSION_OPEN && session_check_joinable(&session, spec.digest, err) < 0)
 		return -1;
 	if (run_nonce_prepare(call, &session, &spec, launcher, &command, &nonce) < 0)

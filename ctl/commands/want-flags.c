@@ -25,7 +25,8 @@ int want_from_flags(struct call *call, struct registry *ret_registry, struct des
 	*ret_want = (struct desired_process){call->arguments[0], .isolated = isolated,
 					     .may_replace = call_option(call, "replace"),
 					     .pin = call_option(call, "launcher")};
-	session_make_spec(&ret_registry->dirs, ret_want->id, &policy, &ret_want->spec);
+	if (session_make_spec(&ret_registry->dirs, ret_want->id, &policy, &ret_want->spec, &call->err) < 0)
+		return -1;
 	return ret_want->pin ? pin_get(ret_registry->store, ret_want->pin, &pin, &call->err) : 0;
 }
 

@@ -203,6 +203,21 @@ static void check_store(struct checker *checker)
 	free(projected.cause);
 }
 
+static void check_repository(struct checker *checker)
+{
+	const struct spec *spec = &checker->rules->spec;
+	const char *pattern = json_get_string(spec->policy, "repository");
+	const char *top = json_get_string(json_object_get(spec->json, "repository"), "not_followed");
+
+	if (pattern && !pattern_has_session(pattern))
+		check_exists(checker, "repository", pattern);
+	if (top)
+		check_warn(checker->warnings, "GIT_FILE_NOT_FOLLOWED",
+			   "%s/.git leads to a directory that does not point back, so that is not granted; "
+			   "run git worktree repair there, or set core.worktree in a separate git directory",
+			   top);
+}
+
 json_t *check_policy(struct rules *rules, bool real_session)
 {
 	struct checker checker = {rules, real_session, json_array()};
@@ -216,6 +231,7 @@ json_t *check_policy(struct rules *rules, bool real_session)
 	check_list(&checker, "private", false);
 	check_base_remains(&checker);
 	check_env(&checker);
+	check_repository(&checker);
 	check_manifest(&checker);
 	check_store(&checker);
 	check_git(rules, checker.warnings);

@@ -27,6 +27,9 @@ static json_t *edit_once(const struct attempt *attempt, json_t *policy)
 	_cleanup_json_ json_t *removed = NULL;
 
 	decide_path(attempt->rules->tree, path, &decision);
+	/* A write grant would let the session choose what the host's git runs. */
+	if (decision.access == ACCESS_READ && text_equal(rule_key(decision.rule), "repository"))
+		return NULL;
 	tie = decision.exact && !rule_is_from_base_profile(decision.rule) && !rule_is_from_manifest(decision.rule)
 		      ? decision.rule
 		      : NULL;

@@ -26,6 +26,7 @@ void suggest_filter_add_session_paths(const json_t *policy, const char *session,
 	size_t i;
 
 	add_own_path(json_get_string(policy, "manifest"), session, out);
+	add_own_path(json_get_string(policy, "repository"), session, out);
 	add_own_path(json_get_string(json_object_get(policy, "session_db"), "path"), session, out);
 	add_own_path(json_get_string(json_object_get(policy, "handoff"), "dir"), session, out);
 	for (size_t k = 0; k < COUNT_OF(lists); k++)

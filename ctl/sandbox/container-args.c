@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "sandbox/container-layout.h"
+#include "sandbox/environment.h"
 
 const char *const container_runtime_names[] = {"bwrap", "podman", "docker", "systemd", "oci", NULL};
 
@@ -174,6 +175,21 @@ static int check_paths(const struct spec *spec, const struct layout *layout, con
 	return check_path(view, err) < 0 ? -1 : check_path(spec->home, err);
 }
 
+static void pass_git_settings(const char *runtime, const json_t *policy, struct strings *words, struct strings *notes)
+{
+	const char *settings = environment_git_settings(policy);
+	_cleanup_free_ char *assignment = settings ? xasprintf(GIT_SETTINGS "=%s", settings) : NULL;
+
+	if (settings && text_equal(runtime, "bwrap"))
+		strings_add(words, "--setenv", GIT_SETTINGS, settings);
+	else if (settings && text_equal(runtime, "systemd"))
+		strings_push(words, xasprintf("Environment=\"%s\"", assignment));
+	else if (settings && text_equal(runtime, "oci"))
+		strings_push(notes, xasprintf("for git gc to work, add to process.env: %s", assignment));
+	else if (settings)
+		strings_add(words, "--env", assignment);
+}
+
 int container_args_build(const char *container_runtime, struct rules *rules, const char *view, json_t **ret_arguments,
 			 struct strings *notes, struct error *err)
 {
@@ -191,6 +207,7 @@ int container_args_build(const char *container_runtime, struct rules *rules, con
 		for_systemd(&rules->spec, &layout, &words);
 	else
 		for_podman_or_docker(&rules->spec, &layout, text_equal(container_runtime, "podman"), &words);
+	pass_git_settings(container_runtime, rules->spec.policy, &words, notes);
 	*ret_arguments = text_equal(container_runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
 	return 0;
 }

@@ -18,6 +18,37 @@ static void add_given(const json_t *policy, const char *session, const char *key
 	}
 }
 
+/*
+ * To expire reflogs or worktrees, gc would write to other worktrees' records, and it stops when it cannot. In the
+ * background it would be killed with the sandbox, and leave its locks behind. Not GIT_CONFIG_COUNT: programs that
+ * withhold variables named *KEY* from their commands would leave half of that, and git would not start.
+ */
+const char *environment_git_settings(const json_t *policy)
+{
+	if (!json_object_get(policy, "repository"))
+		return NULL;
+	return "'gc.reflogExpire=never' 'gc.reflogExpireUnreachable=never' 'gc.worktreePruneExpire=never' "
+	       "'gc.autoDetach=false' 'maintenance.autoDetach=false'";
+}
+
+static void add_git_settings(const json_t *policy, struct strings *out)
+{
+	const char *settings = environment_git_settings(policy);
+
+	if (!settings)
+		return;
+	for (size_t i = 0; i < out->count; i++) {
+		_cleanup_free_ char *old = text_after(out->items[i], GIT_SETTINGS "=") ? out->items[i] : NULL;
+		const char *given = old ? strchr(old, '=') + 1 : NULL;
+
+		if (old) {
+			out->items[i] = xasprintf(GIT_SETTINGS "=%s%s%s", settings, *given ? " " : "", given);
+			return;
+		}
+	}
+	strings_push(out, xasprintf(GIT_SETTINGS "=%s", settings));
+}
+
 void environment_build(const json_t *policy, const char *session, struct strings *out)
 {
 	strings_push(out, xasprintf("ISOVIEW_SESSION=%s", session));
@@ -30,4 +61,5 @@ void environment_build(const json_t *policy, const char *session, struct strings
 	}
 	add_given(policy, session, "set", out);
 	add_given(policy, session, "paths", out);
+	add_git_settings(policy, out);
 }

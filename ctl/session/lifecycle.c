@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "policy/env.h"
+#include "repository/repository.h"
 #include "rules/enforce.h"
 #include "server/mount.h"
 #include "server/session-dir.h"
@@ -24,7 +25,8 @@
 #define START_LIMIT (60 * SECOND)
 #define END_LIMIT (30 * SECOND)
 
-void session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret)
+int session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret,
+		      struct error *err)
 {
 	_cleanup_free_ char *home = policy_env_value(loaded->policy, id, "HOME");
 	_cleanup_free_ char *search_path = policy_env_value(loaded->policy, id, "PATH");
@@ -36,6 +38,7 @@ void session_make_spec(const struct dirs *dirs, const char *id, const struct loa
 
 	json_object_update(json, loaded->source);
 	spec_from_json(json, ret);
+	return repository_add_to_spec(ret, dirs_home(), err);
 }
 
 int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err)

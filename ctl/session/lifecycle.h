@@ -8,7 +8,8 @@
 #include "session/session.h"
 
 /* The spec for a session that is about to open under that policy, with this process's environment. */
-void session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret);
+int session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret,
+		      struct error *err);
 /* Validates a spec before anything starts. `ret_rules` may be NULL. */
 int session_check_spec(const struct spec *spec, struct rules **ret_rules, struct error *err);
 

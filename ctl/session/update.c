@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "repository/repository.h"
 #include "rules/native.h"
 #include "session/handoff-terms.h"
 #include "session/lifecycle.h"
@@ -22,6 +23,9 @@ static int check_live(const struct spec *old, const json_t *policy, struct error
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)
 		if (!same_member(old->policy, policy, fixed[i]))
 			buffer_printf(&changed, "%s\"%s\"", changed.length ? ", " : "", fixed[i]);
+	/* It can name another path. But the settings that it gives git are in the environment. */
+	if (!json_object_get(old->policy, "repository") != !json_object_get(policy, "repository"))
+		buffer_printf(&changed, "%swhether there is a \"repository\"", changed.length ? ", " : "");
 	if (changed.length)
 		return error_set(err, ERR_POLICY_NEEDS_RESTART, "%s cannot change while session %s is open",
 				 changed.data, old->session);
@@ -142,8 +146,9 @@ int session_update(struct session *session, const struct loaded_policy *loaded, 
 	if (session_require_open(session, err) < 0 || check_live(old, policy, err) < 0)
 		return -1;
 	replace_policy(old, loaded, &spec);
-	if (session_check_spec(&spec, &rules, err) < 0 || check_native(old, rules, err) < 0 ||
-	    handoff_check_stored(session->registry->store, &spec, err) < 0 || apply(session, &spec, &reply, err) < 0)
+	if (repository_add_to_spec(&spec, dirs_home(), err) < 0 || session_check_spec(&spec, &rules, err) < 0 ||
+	    check_native(old, rules, err) < 0 || handoff_check_stored(session->registry->store, &spec, err) < 0 ||
+	    apply(session, &spec, &reply, err) < 0)
 		return -1;
 	*ret_rules = TAKE(rules);
 	*ret_report = json_pack("{s:s, s:s, s:s, s:o, s:o, s:O, s:[]}", "session", session->id, "policy_digest",

@@ -49,6 +49,8 @@
 	X(PIN_EXISTS, 75, "approve another version with isoctl pin stage, or choose another name") \
 	X(PIN_CONFLICT, 75, "isoctl pin list shows its state and its history") \
 	X(PATH_REFUSED, 77, "grant the directory, or choose one inside a grant; isoctl explain says why it is refused") \
+	X(REPOSITORY_REFUSED, 77, "cd to a project's directory, or name one with --chdir; for a new project, make a directory first") \
+	X(REPOSITORY_UNREADABLE, 77, "correct that file or its permissions, until git status works on the host") \
 	X(RESTART_INCOMPATIBLE, 75, "the view goes on with its old server; it gets the new one when it is next opened") \
 	X(GEN_FENCED, 75, "end the process that this start made, if any, and ask isoctl gen decide again") \
 	X(GEN_REFUSED, 75, "nothing was changed; try again when the cause has passed") \

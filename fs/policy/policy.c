@@ -222,6 +222,7 @@ static const struct field policy_fields[] = {
 	{"session_db", read_session_db, .members = session_db_fields},
 	{"read", field_list, .element = read_entry, .members = read_fields},
 	{"write", field_list, .element = field_path, .pattern = PATTERN_GRANT},
+	{"repository", field_path},
 	{"deny", field_list, .element = read_entry, .members = carve_out_fields},
 	{"absent", field_list, .element = read_entry, .members = carve_out_fields},
 	{"private", field_list, .element = read_private, .members = private_fields},
@@ -321,7 +322,8 @@ void policy_write_patterns(const json_t *policy, struct strings *out)
 bool policy_is_writable(const json_t *policy)
 {
 	return json_object_get(policy, "write") || json_object_get(policy, "handoff") ||
-	       json_object_get(policy, "private") || policy_has_db_mode(policy, "private");
+	       json_object_get(policy, "repository") || json_object_get(policy, "private") ||
+	       policy_has_db_mode(policy, "private");
 }
 
 bool policy_owner(const json_t *policy, uid_t *ret_uid, gid_t *ret_gid)

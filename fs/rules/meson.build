@@ -7,6 +7,7 @@ sources = files(
   'private.c',
   'probe.c',
   'profile.c',
+  'repository.c',
   'resolve.c',
   'rules.c',
   'skills.c',

@@ -38,6 +38,13 @@ void place_marks(struct rules *rules);
 void place_skills(struct rules *rules);
 /* Sets the state of each skill, once the rules are all placed. */
 void set_skill_states(struct rules *rules);
+/* The patterns that "repository" grants for writing. */
+void repository_write_patterns(const struct rules *rules, struct strings *out);
+/* The policy's own pattern, if that is what is granted, or NULL. */
+const char *repository_own_pattern(const struct rules *rules);
+void place_repository_grants(struct rules *rules);
+/* Call it once the policy's other rules and the base profile are placed. */
+void place_repository_limits(struct rules *rules);
 void place_private(struct rules *rules);
 /* Marks the places where "existence": "shown" does not apply, although no rule covers them. */
 void place_concealed(struct rules *rules);

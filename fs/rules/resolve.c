@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/place.h"
 
 struct host_entry {
 	enum host_kind kind;
@@ -177,6 +178,9 @@ void resolve_find_writable(struct rules *rules)
 	size_t i;
 
 	policy_write_patterns(rules->spec.policy, &patterns);
+	repository_write_patterns(rules, &patterns);
+	if (repository_own_pattern(rules))
+		strings_add(&patterns, repository_own_pattern(rules));
 	json_array_foreach (json_object_get(rules->spec.policy, "bind"), i, bind)
 		if (json_get_bool(bind, "write"))
 			strings_add(&patterns, json_get_string(bind, json_object_get(bind, "from") ? "from" : "path"));

@@ -212,6 +212,9 @@ static void place_policy(struct rules *rules)
 	place_list(rules, "absent", RULE_ABSENT);
 	place_list(rules, "read", RULE_READ);
 	place_list(rules, "write", RULE_WRITE);
+	place_repository_grants(rules);
+	if (repository_own_pattern(rules))
+		place_other_sessions(rules, "repository", repository_own_pattern(rules));
 	place_private(rules);
 	place_list(rules, "scratch", RULE_SCRATCH);
 	place_list(rules, "bind", RULE_BIND);
@@ -244,6 +247,7 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	place_policy(rules);
 	place_concealed(rules);
 	place_aliases(rules);
+	place_repository_limits(rules);
 	set_skill_states(rules);
 	place_info_directory(rules);
 	place_marks(rules);

@@ -2,7 +2,14 @@
 
 import json
 
+import pytest
 from harness import ALPHA
+
+
+@pytest.fixture(autouse=True)
+def in_a_project(isoctl, work):
+    """The profile grants the working directory, and refuses to do so above the home."""
+    isoctl.cwd = work
 
 
 def test_check_is_silent_about_tools_that_are_not_installed(isoctl, home):

@@ -97,9 +97,9 @@ def test_the_examples_run(isoctl, machine, handoff, home, top, page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if policies(page) and not any(examples(page))])
-def test_a_policy_that_no_example_uses_is_valid(isoctl, page):
+def test_a_policy_that_no_example_uses_is_valid(isoctl, work, page):
     for text in policies(page):
-        assert "warnings" in json.loads(isoctl("check", isoctl.policy(text), "--json").ok())
+        assert "warnings" in json.loads(isoctl("check", isoctl.policy(text), "--json", cwd=work).ok())
 
 
 def anchors(path):

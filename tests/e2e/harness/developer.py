@@ -48,7 +48,7 @@ class Developer:
         return Result(process.returncode, *map(os.fsdecode, streams))
 
     def confined(self, script, profile="dev", flags=()):
-        run = [self.isoctl.program, "run", "-s", "job", "--profile", profile, "--write", ".", *flags, "--"]
+        run = [self.isoctl.program, "run", "-s", "job", "--profile", profile, *flags, "--"]
         return self.native(script, run)
 
 

@@ -62,13 +62,14 @@ class Isoctl(ExitStack):
             self.env["ISOVIEW_MAX_WATCHES"] = "0"
         if "nopass" in setting:
             self.env["ISOVIEW_PASSTHROUGH"] = "off"
+        self.cwd = top
         self._policies = 0
 
     def popen(self, *command, env=None, cwd=None, **options):
         """Start any program as this test's user, on its machine. In env, None removes a variable."""
         env = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
         # Entering a mount namespace resets the working directory, so it is set afterwards.
-        argv = [*self.launcher, "/usr/bin/env", "-C", cwd or self.top, *command]
+        argv = [*self.launcher, "/usr/bin/env", "-C", cwd or self.cwd, *command]
         process = subprocess.Popen(list(map(str, argv)), env=env, **{"stdin": subprocess.DEVNULL, **options})
         self.callback(end, process)
         return process
