@@ -3,14 +3,17 @@
 import re
 import shutil
 
+import pytest
 from harness import ALPHA, BETA, SOURCE
 from harness.handoff import git
 
 EXAMPLES = SOURCE / "packaging/policies"
+APP = ["--var", "app=cli_1"]
 
 
-def checked(isoctl, policy):
-    assert isoctl.json("check", policy) == isoctl.json("check", policy, "-s", ALPHA) == {"warnings": []}
+def checked(isoctl, policy, *flags):
+    for session in ([], ["-s", ALPHA]):
+        assert isoctl.json("check", policy, *flags, *session) == {"warnings": []}
     return policy
 
 
@@ -36,17 +39,44 @@ def test_init_replaces_nothing(isoctl, home):
     isoctl("init", home / "no/policy.json").error("PATH_MISSING", 66)
 
 
-def test_botmux(isoctl, home):
-    skills = {name: home.write(f".botmux/skills/store/{name}/SKILL.md") for name in (ALPHA, BETA)}
-    manifests = home / ".botmux/data/skill-manifests"
-    for name, skill in skills.items():
-        home.write(manifests / f"{name}.json", {"prioritySkills": [{"rootDir": str(skill.parent)}]})
-    store = shutil.copy(home.store, home.directory(".botmux/data/session-stores/app"))
-    home.directory("work")
-    view = isoctl.session(checked(isoctl, EXAMPLES / "botmux.json"))
-    assert view.text(skills[ALPHA]) == "text\n"
-    assert view.query(store, "SELECT session_id FROM sessions") == [(ALPHA,)]
-    for path in (skills[BETA], manifests / f"{BETA}.json", home.write(".botmux/bots.json")):
+@pytest.fixture
+def botmux(home):
+    """A botmux home with both forms of the store. Returns each session's skills, one from each kind of root."""
+    skills = {}
+    for name in (ALPHA, BETA):
+        roots = [f"skills/store/{name}", f"plugins/kit/skills/{name}", f"data/runtime-skills/{name}/review"]
+        skills[name] = [home.write(f".botmux/{root}/SKILL.md") for root in roots]
+        entries = [{"rootDir": str(skill.parent)} for skill in skills[name]]
+        home.write(f".botmux/data/skill-manifests/{name}.json", {"prioritySkills": entries})
+    shutil.copy(home.store, home.directory(".botmux/data/session-stores/cli_1"))
+    shutil.copy(home.json_store, home / ".botmux/data/sessions-cli_1.json")
+    home.write(".botmux/config.json")
+    home.directory(".botmux/bots/cli_1")
+    home.directory(f"work/{ALPHA}")
+    return skills
+
+
+@pytest.mark.parametrize("name", ["botmux.json", "botmux-sqlite.json"])
+def test_botmux(isoctl, home, botmux, name):
+    view = isoctl.session(checked(isoctl, EXAMPLES / name, *APP), flags=APP, env={"BOTMUX_SESSION_ID": ALPHA})
+    # As botmux's skill commands find a skill.
+    manifest = view.json(
+        view.eval("'{SESSION_DATA_DIR}/skill-manifests/{BOTMUX_SESSION_ID}.json'.format(**os.environ)")
+    )
+    roots = [view.eval("os.path.realpath(root)", root=skill["rootDir"]) for skill in manifest["prioritySkills"]]
+    assert [view.text(f"{root}/SKILL.md") for root in roots] == ["text\n"] * 3
+    assert view.text(home / ".botmux/config.json") == "text\n"
+    for path in (home / ".botmux/bots/cli_1/state", home / "work" / ALPHA / "notes"):
+        view.write(path)
+        assert path.read_text() == "written"
+
+    data = home / ".botmux/data"
+    if name == "botmux.json":
+        assert list(view.json(data / "sessions-cli_1.json")) == [ALPHA]
+    else:
+        assert view.query(data / "session-stores/cli_1/sessions.db", "SELECT session_id FROM sessions") == [(ALPHA,)]
+    secrets = [home.write(path) for path in (".botmux/bots.json", ".botmux/bots/cli_2/state", f"work/{ALPHA}/.env")]
+    for path in (*botmux[BETA], data / f"skill-manifests/{BETA}.json", *secrets):
         assert view.refusal(path) == "EACCES"
 
 
@@ -63,6 +93,16 @@ def test_coding_agent(isoctl, home):
     assert view.attempt("write", app / ".git/commondir") and not (app / ".git/commondir").exists()
 
 
+def test_coding_agent_follows_the_users_ignore_rules_and_handles_a_tracked_env_example(isoctl, home):
+    app = home.write("src/app/.env.example").parent
+    home.write(".config/git/ignore", "*.secret\n")
+    home.write("src/app/sub/key.secret")
+    git(app, "init")
+    script = "git add -A && git commit -qm First && echo >>../.env.example && git stash -q && git reset -q --hard"
+    isoctl.sh(script, policy=EXAMPLES / "coding-agent.json", cwd=app / "sub").ok()
+    assert git(app, "ls-files") == b".env.example\n"
+
+
 def test_ci_job(isoctl, home, handoff):
     repo = handoff.repo.rename(home.directory("ci") / "app.git")
     git(repo, "branch", "autofix", "fix")
@@ -75,4 +115,4 @@ def test_ci_job(isoctl, home, handoff):
 
 def test_the_examples_are_installed(installed):
     copies = installed.parents[1] / "share/isoview/policies"
-    assert {path.name for path in copies.iterdir()} == {"botmux.json", "ci-job.json", "coding-agent.json"}
+    assert {path.name for path in copies.iterdir()} == {path.name for path in EXAMPLES.iterdir()}
