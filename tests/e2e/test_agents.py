@@ -141,7 +141,7 @@ class Agent:
         self.server = shutil.copy(SOURCE / "tests/e2e/harness/model_server.py", self.isoctl.top)
 
     def run(self, session):
-        return [self.isoctl.program, "run", "-s", session, "--profile", self.name, "--write", ".", "--"]
+        return [self.isoctl.program, "run", "-s", session, "--profile", self.name, "--"]
 
     def ask(self, session, command, prompt, steps=()):
         """Run the program to its end, and return all that it sent to the model."""

@@ -19,6 +19,11 @@ program /usr/local/bin/agent 'exec sleep 600'
 program /usr/local/bin/make '[ "$1" != fix ] || echo made >src/parser.c'
 """
 GIVEN = {
+    "agents": """
+        program /usr/local/bin/claude '[ $# != 1 ] || exec sleep 600
+            echo work >>$ISOVIEW_SESSION.txt && git add -A && git commit -qm Work'
+        trap 'cd ~/src/shop && ls cart.txt search.txt login.txt billing.txt docs.txt || exit 1' EXIT
+        """,
     "generations": """echo '{"version": 1}' >stricter.json""",
     "hand-off": """
         git clone -q --bare --no-local ~/app.git /srv/app.git; git init -q --bare /srv/remote.git
