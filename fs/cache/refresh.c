@@ -125,6 +125,7 @@ void refresh_rules(struct view *view, const struct spec *spec)
 	struct decision decision;
 
 	view->rules = watch_new_rules(view, spec);
+	locate_forget_decisions(view);
 	if (!old)
 		return;
 	node_foreach (node, &view->nodes) {

@@ -11,6 +11,9 @@ struct locator {
 	struct buffer path;
 	struct node **ancestors;
 	size_t capacity;
+	/* Requests come in runs for one directory, so the decision on the last one is kept. */
+	uint64_t directory_id; /* or 0 */
+	struct decision directory;
 };
 
 void locate_attach(struct view *view)
@@ -90,8 +93,11 @@ void locate_decide_child(struct view *view, const struct node *parent, const str
 		probe_decision(view->rules, &view->host, locate_path(view, parent, name), ret);
 }
 
-void locate_decide(struct view *view, const struct node *node, struct decision *ret)
+/* Returns whether the decision follows from the rules and the path alone. */
+static bool decide_from_root(struct view *view, const struct node *node, struct decision *ret)
 {
+	bool from_rules_alone = true;
+
 	decide_root(view->rules->tree, ret);
 	for (size_t i = collect_ancestors(view, node); i; i--) {
 		struct node *at = view->locator->ancestors[i - 1];
@@ -100,9 +106,32 @@ void locate_decide(struct view *view, const struct node *node, struct decision *
 		if (ret->access == ACCESS_UNKNOWN) {
 			probe_decision(view->rules, &view->host, locate_path(view, at, NULL), ret);
 			collect_ancestors(view, node);
+			from_rules_alone = false;
 		}
 		at->is_private = decision_is_private(ret);
 	}
+	return from_rules_alone;
+}
+
+void locate_decide(struct view *view, const struct node *node, struct decision *ret)
+{
+	const struct node *directory = S_ISDIR(node->type) ? node : node_parent(&view->nodes, node);
+	uint64_t id = node_id(&view->nodes, directory);
+	struct locator *locator = view->locator;
+
+	if (locator->directory_id != id)
+		locator->directory_id = decide_from_root(view, directory, &locator->directory) ? id : 0;
+	if (directory == node) {
+		*ret = locator->directory;
+		return;
+	}
+	locate_decide_child(view, directory, &locator->directory, node_name(&view->nodes, node), ret);
+	node_at(&view->nodes, node_index(&view->nodes, node))->is_private = decision_is_private(ret);
+}
+
+void locate_forget_decisions(struct view *view)
+{
+	view->locator->directory_id = 0;
 }
 
 int locate_directory(struct view *view, const struct node *node)

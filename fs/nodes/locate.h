@@ -17,6 +17,8 @@ void locate_decide(struct view *view, const struct node *node, struct decision *
 /* The same for a name in `parent`, whose `decision` may be `ret`. */
 void locate_decide_child(struct view *view, const struct node *parent, const struct decision *decision,
 			 const char *name, struct decision *ret);
+/* Call it when the rules are replaced, or a node moves. */
+void locate_forget_decisions(struct view *view);
 /* The absolute path of the node, or of `name` inside it. Valid until the next call to this module. */
 const char *locate_path(struct view *view, const struct node *node, const char *name);
 

@@ -103,6 +103,7 @@ static void move_node(struct view *view, struct node *node, const struct change 
 	if (missing && missing != node)
 		node_retire(view, missing);
 	node_move(&view->nodes, node, to->parent.node, to->name);
+	locate_forget_decisions(view);
 	node->is_private = decision_is_private(&to->decision);
 	listing_drop(view, old_parent);
 	listing_drop(view, to->parent.node);
