@@ -62,7 +62,7 @@ struct node {
 	bool attached;      /* its name still leads to it */
 	bool removed;       /* by the session, not by the host */
 	bool linked;        /* it has had another name, through which it may still be open */
-	bool opened_cached; /* without passthrough, which rules that out for good */
+	bool opened_cached; /* without passthrough, which rules that out for good unless cached_by_choice */
 
 	/* Derived. */
 	uint8_t suspicion;      /* enum suspicion, while it is queued to be examined */
@@ -72,6 +72,8 @@ struct node {
 	bool prefetched;        /* it has been read or considered for prefetching */
 	bool notice_since_lock; /* a notice has been posted since a lock last waited for one */
 	bool never_cached;      /* the kernel asks for its attributes every time, and needs no notice */
+	bool opened_before;     /* under a write grant, in a view that has passthrough */
+	bool cached_by_choice;  /* opened_cached, but only through handles, so that can end (ops/io-mode.h) */
 	int32_t watch;          /* an inotify descriptor; 0 before the first try, -1 if it cannot be watched */
 	int32_t first_descriptor;
 	uint32_t hash_next, first_child, next_sibling, previous_sibling;

@@ -1,6 +1,7 @@
 sources = files(
   'changes.c',
   'git-changes.c',
+  'io-mode.c',
   'op-flush.c',
   'op-list.c',
   'op-lock.c',

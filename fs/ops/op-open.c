@@ -4,10 +4,10 @@
 #include "cache/attributes.h"
 #include "cache/lifetime.h"
 #include "channel/channel.h"
-#include "channel/negotiate.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
+#include "ops/io-mode.h"
 #include "ops/locks.h"
 
 static bool writes(int flags)
@@ -42,28 +42,11 @@ static int open_for_reading(struct target *target, struct fuse_file_info *file)
 	if (r < 0)
 		return r;
 	node->readable = node->opened_cached = true;
+	/* Without a handle, nothing says when it is closed. */
+	node->cached_by_choice = false;
 	file->fh = handle_pack(channel_serial(target->view), 0);
 	file->keep_cache = file->noflush = 1;
 	return 0;
-}
-
-/* The kernel wants every open file of an inode to be of one kind, with one backing file. */
-static void choose_io_mode(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
-{
-	struct view *view = target->view;
-	struct node *node = target->node;
-	enum db_part part = locks_db_part(target);
-
-	if (!node->backing_id && !node->opened_cached)
-		node->backing_id = backing_open(view, fd);
-	channel_reply_with_passthrough(view, node->backing_id);
-	if (node->backing_id)
-		return;
-	node->opened_cached = true;
-	/* The host writes these between the session's transactions. -shm has to be mapped, so it is only read anew. */
-	file->direct_io = part != DB_PART_NONE && part != DB_PART_SHM;
-	file->keep_cache = part == DB_PART_NONE && stat->st.st_nlink == 1 && !node->linked;
-	view->shared->descriptors[fd].is_sqlite_shm = part == DB_PART_SHM;
 }
 
 /* Takes over `fd`. */
@@ -84,7 +67,7 @@ static int add_handle(struct target *target, int fd, const struct host_stat *sta
 	file->fh = handle_pack(channel_serial(view), fd);
 	/* FLUSH is how the kernel releases a process's locks at close(). For a reader, RELEASE is soon enough. */
 	file->noflush = !writes(file->flags);
-	choose_io_mode(target, fd, stat, file);
+	io_mode_choose(target, fd, stat, file);
 	return 0;
 }
 
@@ -106,16 +89,11 @@ static int open_handle(struct target *target, struct fuse_file_info *file)
 static void release(struct view *view, struct node *node, uint64_t fh)
 {
 	int fd = descriptor_of_handle(view, fh);
-	int32_t backing_id = node->backing_id;
 
 	if (fd >= 0)
 		descriptor_close(view, fd);
 	locks_release_file(view, node, handle_serial(fh));
-	if (backing_id && descriptor_find(view, node, DESCRIPTOR_HANDLE) < 0) {
-		node->backing_id = 0;
-		shared_barrier();
-		backing_close(view, backing_id);
-	}
+	io_mode_release(view, node);
 	node_collect(view, node);
 }
 
