@@ -31,6 +31,9 @@ add_project_arguments(
   language: 'c',
 )
 
+# Fewer pages to read and relocate at each start.
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
+
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
@@ -59,16 +62,22 @@ config.set_quoted(
 )
 configure_file(output: 'config.h', configuration: config)
 
+# Each start of a session runs two of the programs, and loading these libraries would be most of what they do.
+static = get_option('static_libraries')
+
 # As system headers, so that our warnings are not asked of them.
 archive = dependency('libarchive', include_type: 'system')
-crypto = dependency('libcrypto', include_type: 'system')
-fuse = dependency('fuse3', version: '>= 3.14', include_type: 'system')
+crypto = dependency('libcrypto', static: static, include_type: 'system')
+fuse = dependency('fuse3', version: '>= 3.14', static: static, include_type: 'system')
 git2 = dependency('libgit2', version: '>= 1.5', include_type: 'system')
-jansson = dependency('jansson', version: '>= 2.14', include_type: 'system')
+jansson = dependency('jansson', version: '>= 2.14', static: static, include_type: 'system')
 seccomp = dependency('libseccomp', include_type: 'system')
-sqlite = dependency('sqlite3', version: '>= 3.38', include_type: 'system')
+sqlite = dependency('sqlite3', version: '>= 3.38', static: static, include_type: 'system')
 threads = dependency('threads')
-unistring = meson.get_compiler('c').find_library('unistring', has_headers: 'uninorm.h')
+unistring = cc.find_library('unistring', has_headers: 'uninorm.h', static: static, required: false)
+if not unistring.found()
+  unistring = cc.find_library('unistring', has_headers: 'uninorm.h')
+endif
 zlib = dependency('zlib', include_type: 'system')
 
 subdir('schema')
