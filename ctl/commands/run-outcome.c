@@ -46,13 +46,12 @@ static bool hides_search_directory(const struct outcome *outcome)
 	return false;
 }
 
-void outcome_begin(struct call *call, const struct session *session, const struct rules *rules, struct outcome *ret)
+void outcome_begin(struct call *call, const struct session *session, const struct sandbox *sandbox, struct outcome *ret)
 {
-	_cleanup_error_ struct error ignored = {0};
+	const struct rules *rules = sandbox_rules(sandbox);
 
 	*ret = (struct outcome){call, session, call_option(call, "launcher") ? NULL : call->program[0],
-				.context = {rules, &ret->layout}};
-	layout_plan(rules, "", &ret->layout, &ignored);
+				.context = {rules, sandbox_layout(sandbox)}};
 	search_path_split(&rules->spec, &ret->search_path);
 	if (session->state != SESSION_UNKNOWN && hides_search_directory(ret))
 		ret->earlier = read_log(session, 0);
@@ -215,7 +214,6 @@ void outcome_report(const struct outcome *outcome, int status)
 
 void outcome_clear(struct outcome *outcome)
 {
-	layout_clear(&outcome->layout);
 	strings_free(&outcome->search_path);
 	json_decref(outcome->earlier);
 }

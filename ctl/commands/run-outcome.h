@@ -6,13 +6,13 @@
 
 #include "cli/command.h"
 #include "diagnose/path-state.h"
+#include "sandbox/sandbox.h"
 #include "session/session.h"
 
 struct outcome {
 	struct call *call;
 	const struct session *session;
 	const char *command; /* what is looked for on PATH; NULL for a launcher */
-	struct layout layout;
 	struct path_context context;
 	struct strings search_path;
 	json_t *earlier; /* the log before the run, if a directory of PATH is hidden */
@@ -21,7 +21,8 @@ struct outcome {
 
 #define _cleanup_outcome_ _cleanup_(outcome_clear)
 
-void outcome_begin(struct call *call, const struct session *session, const struct rules *rules, struct outcome *ret);
+void outcome_begin(struct call *call, const struct session *session, const struct sandbox *sandbox,
+		   struct outcome *ret);
 /* `status` is that of sandbox_run(). Turns COMMAND_NOT_FOUND into COMMAND_REFUSED if the host has the command. */
 void outcome_report(const struct outcome *outcome, int status);
 void outcome_clear(struct outcome *outcome);

@@ -85,7 +85,7 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 
 	if (!call_option(call, "quiet"))
 		note_missing_grants(call, session->id);
-	outcome_begin(call, session, sandbox_rules(sandbox), &outcome);
+	outcome_begin(call, session, sandbox, &outcome);
 	status = sandbox_run(sandbox, session, spec, &call->err);
 	outcome_report(&outcome, status);
 	remember_run(call, session, start_ms, status);
@@ -126,6 +126,7 @@ static int run_command(struct call *call)
 	    registry_open(&registry, err) < 0 || open_launcher(call, registry.store, &launcher, &argv, &command) < 0 ||
 	    session_lock(&registry, id, &session, err) < 0)
 		return -1;
+	store_defer_checkpoint(registry.store);
 	if (!policy_flags_given(call) && check_closed_or_dead_view(call, &session) < 0)
 		return -1;
 	if (choose_spec(call, &session, &policy, &spec) < 0)

@@ -180,6 +180,13 @@ int layout_plan(const struct rules *rules, const char *view, struct layout *ret,
 	return 0;
 }
 
+int layout_check(const struct rules *rules, struct error *err)
+{
+	_cleanup_layout_ struct layout layout = {0};
+
+	return plan_at(&(struct planner){rules, "", &layout, false, err}, tree_root(rules->tree));
+}
+
 void layout_clear(struct layout *layout)
 {
 	for (size_t i = 0; i < layout->count; i++) {

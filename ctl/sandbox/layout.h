@@ -28,6 +28,8 @@ struct layout {
 
 /* /proc and /dev are left to the caller, which mounts them first. */
 int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err);
+/* Fails where layout_plan() would, and does not look for native directories. */
+int layout_check(const struct rules *rules, struct error *err);
 void layout_clear(struct layout *layout);
 /* Takes ownership of `source`. */
 void layout_add(struct layout *layout, enum step_kind kind, const char *path, char *source, bool writable);

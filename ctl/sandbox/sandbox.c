@@ -144,8 +144,8 @@ static int start(struct sandbox *sandbox, struct session *session, struct spec *
 	struct init_message message;
 
 	if (session_dir_use(session->lock_fd, err) < 0 ||
-	    (join ? session_check_joinable(session, spec->digest, err) : session_launch(session, spec, launch, err)) <
-		    0 ||
+	    (join ? session_check_joinable(session, spec->digest, err)
+		  : session_launch(session, spec, sandbox->rules, launch, err)) < 0 ||
 	    sandbox_spawn(sandbox, spec, view, launch->socket_fd, err) < 0)
 		return -1;
 	/* INIT_READY implies that the server has answered FUSE requests, so there is no need to wait for it first. */

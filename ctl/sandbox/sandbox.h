@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sandbox/layout.h"
 #include "session/lifecycle.h"
 
 struct sandbox_command {
@@ -31,6 +32,8 @@ int sandbox_new(const struct spec *spec, const struct sandbox_command *command, 
 int sandbox_try(const struct sandbox *sandbox, struct error *err);
 /* The rules that it was made from. */
 const struct rules *sandbox_rules(const struct sandbox *sandbox);
+/* Its mounts. Empty until sandbox_run() has planned them. */
+const struct layout *sandbox_layout(const struct sandbox *sandbox);
 void sandbox_freep(struct sandbox **sandbox);
 
 /*

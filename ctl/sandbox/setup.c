@@ -28,12 +28,11 @@ static const unsigned char filter[] = {
 int sandbox_new(const struct spec *spec, const struct sandbox_command *command, struct sandbox **ret, struct error *err)
 {
 	_cleanup_sandbox_ struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
-	_cleanup_layout_ struct layout layout = {0};
 	_cleanup_free_ char *init = NULL;
 
 	*sandbox = (struct sandbox){command, .bwrap = process_find("bwrap"), .init_fd = -1, .output_fd = -1,
 				    .socket_fd = -1};
-	if (session_check_spec(spec, &sandbox->rules, err) < 0 || layout_plan(sandbox->rules, "", &layout, err) < 0)
+	if (session_check_spec(spec, &sandbox->rules, err) < 0 || layout_check(sandbox->rules, err) < 0)
 		return -1;
 	if (!sandbox->bwrap)
 		return error_set(err, ERR_BWRAP_UNAVAILABLE, "bubblewrap (bwrap) is not on PATH");
@@ -52,10 +51,16 @@ const struct rules *sandbox_rules(const struct sandbox *sandbox)
 	return sandbox->rules;
 }
 
+const struct layout *sandbox_layout(const struct sandbox *sandbox)
+{
+	return &sandbox->layout;
+}
+
 void sandbox_freep(struct sandbox **sandbox)
 {
 	if (!*sandbox)
 		return;
+	layout_clear(&(*sandbox)->layout);
 	rules_free((*sandbox)->rules);
 	close_fd(&(*sandbox)->init_fd);
 	close_fd(&(*sandbox)->output_fd);
@@ -109,9 +114,8 @@ static int build_arguments(struct sandbox *sandbox, const struct spec *spec, con
 {
 	const struct sandbox_command *command = sandbox->command;
 	const char *owner = json_get_string(spec->policy, "owner");
-	_cleanup_layout_ struct layout layout = {0};
 
-	if (layout_plan(sandbox->rules, view, &layout, err) < 0)
+	if (layout_plan(sandbox->rules, view, &sandbox->layout, err) < 0)
 		return -1;
 	strings_add(argv, sandbox->bwrap);
 	layout_isolate_bwrap(spec, argv);
@@ -120,7 +124,7 @@ static int build_arguments(struct sandbox *sandbox, const struct spec *spec, con
 		strings_add(argv, "--cap-add", "CAP_SYS_ADMIN");
 	strings_add(argv, "--as-pid-1", "--die-with-parent", "--seccomp");
 	strings_push(argv, xasprintf("%d", INIT_FD_FILTER));
-	layout_to_bwrap(&layout, view, argv);
+	layout_to_bwrap(&sandbox->layout, view, argv);
 	strings_add(argv, "--chdir", "/", "--", file_fd_path(INIT_FD_PROGRAM).text, owner ? owner : "-");
 	strings_push(argv, choose_directory(sandbox));
 	strings_push(argv, xasprintf("%c%c%c", command->directory ? '-' : INIT_FLAG_FALL_BACK,

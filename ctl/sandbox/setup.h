@@ -10,6 +10,7 @@
 struct sandbox {
 	const struct sandbox_command *command;
 	struct rules *rules;
+	struct layout layout;
 	char *bwrap;
 	int init_fd;
 	int output_fd; /* captures stderr of bubblewrap, and of the child before the exec */

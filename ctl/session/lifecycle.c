@@ -151,15 +151,8 @@ int session_check_known(const struct session *session, struct error *err)
 	return 0;
 }
 
-static int prepare_private(const struct spec *spec, struct error *err)
-{
-	_cleanup_rules_ struct rules *rules =
-		json_object_get(spec->policy, "private") ? rules_new(spec, NULL, NULL) : NULL;
-
-	return rules ? private_dir_prepare(rules, err) : 0;
-}
-
-int session_launch(struct session *session, struct spec *spec, struct launch *launch, struct error *err)
+int session_launch(struct session *session, struct spec *spec, const struct rules *rules, struct launch *launch,
+		   struct error *err)
 {
 	_cleanup_json_ json_t *message = NULL;
 	_cleanup_json_ json_t *terms = NULL;
@@ -169,7 +162,7 @@ int session_launch(struct session *session, struct spec *spec, struct launch *la
 	json_object_set_new(spec->json, "runtime_dir", json_string(session->runtime_dir));
 	spec->runtime_dir = json_get_string(spec->json, "runtime_dir");
 	if (handoff_prepare(session->registry->store, spec, &terms, err) < 0 ||
-	    session_dir_clean(session->runtime_dir, session->id, err) < 0 || prepare_private(spec, err) < 0)
+	    session_dir_clean(session->runtime_dir, session->id, err) < 0)
 		return -1;
 	launch->view = session_dir_view_path(session->runtime_dir, session->id);
 	if (mkdir(launch->view, 0700) < 0)
@@ -181,6 +174,8 @@ int session_launch(struct session *session, struct spec *spec, struct launch *la
 		return -1;
 	json_object_set(message, "spec", spec->json);
 	json_object_set_new(message, "instance", json_string(launch->instance));
+	if (json_object_get(spec->policy, "private") && private_dir_prepare(rules, err) < 0)
+		return -1;
 	if (message_send(launch->socket_fd, message) < 0)
 		return session_launch_wait(launch, err) < 0
 			       ? -1
@@ -243,6 +238,7 @@ int session_check_joinable(const struct session *session, const char *digest, st
 int session_open(struct session *session, struct spec *spec, struct error *err)
 {
 	struct launch launch = LAUNCH_INIT;
+	_cleanup_rules_ struct rules *rules = NULL;
 	_cleanup_close_ int fuse_fd = -1;
 	int r;
 
@@ -250,7 +246,9 @@ int session_open(struct session *session, struct spec *spec, struct error *err)
 		return session_check_joinable(session, spec->digest, err);
 	json_object_set_new(spec->json, "shared", json_true());
 	spec->shared = true;
-	r = mount_check_device(err) < 0 ? -1 : session_launch(session, spec, &launch, err);
+	if (json_object_get(spec->policy, "private"))
+		rules = rules_new(spec, NULL, NULL);
+	r = mount_check_device(err) < 0 ? -1 : session_launch(session, spec, rules, &launch, err);
 	if (r == 0)
 		r = fuse_fd = mount_on_host(spec, launch.view, err);
 	if (r >= 0) {

@@ -32,8 +32,10 @@ struct launch {
 /*
  * With the lock held and the session not open: clears what a dead view left, records the session, and starts its
  * server. The connection then goes to launch->socket_fd with message_send_fd(). Always end with session_launch_end().
+ * `rules` are those of `spec`, and may be NULL if it has no "private".
  */
-int session_launch(struct session *session, struct spec *spec, struct launch *launch, struct error *err);
+int session_launch(struct session *session, struct spec *spec, const struct rules *rules, struct launch *launch,
+		   struct error *err);
 int session_launch_wait(struct launch *launch, struct error *err);
 /* Unless `keep`, ends the view and leaves nothing of it. Drops the lock. */
 void session_launch_end(struct session *session, struct launch *launch, bool keep);

@@ -7,47 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/path.h"
-#include "rules/probe.h"
-
-/* Like mkdir -p, but the session may have left a link or a file on the way, and then that stays. */
-static int make_directories(const struct host *host, const char *path)
-{
-	_cleanup_free_ char *copy = xstrdup(path);
-	_cleanup_close_ int fd = host_open_path(host, true, "/", O_PATH | O_DIRECTORY);
-
-	component_foreach (name, copy) {
-		int parent_fd = fd, r = fd < 0 ? fd : negative_errno(mkdirat(fd, name, 0755));
-
-		if (r == 0 && host->user.is_policy_owner)
-			r = negative_errno(fchownat(fd, name, host->user.uid, host->user.gid, AT_SYMLINK_NOFOLLOW));
-		if (r < 0 && r != -EEXIST)
-			return r == -ELOOP || r == -ENOTDIR || r == -EACCES ? 0 : r;
-		fd = host_open(parent_fd, name, O_PATH | O_DIRECTORY);
-		close(parent_fd);
-	}
-	return 0;
-}
-
-static int make_beneath(const struct rules *rules, const struct host *host, const struct position *directory)
-{
-	position_foreach_child (position, directory) {
-		_cleanup_free_ char *path = NULL;
-		struct decision decision;
-		int r;
-
-		if (!position_leads_to_private(position))
-			continue;
-		decide_position(rules->tree, position, &decision);
-		if (decision_is_private(&decision) && decision.exact && !rule_has_wildcard(decision.rule) &&
-		    position_host_kind(position) != HOST_OTHER)
-			path = position_path(position);
-		r = path ? make_directories(host, path) : 0;
-		if (r < 0 || (r = make_beneath(rules, host, position)) < 0)
-			return r;
-	}
-	return 0;
-}
+#include "rules/private-dirs.h"
 
 int private_dir_prepare(const struct rules *rules, struct error *err)
 {
@@ -57,7 +17,7 @@ int private_dir_prepare(const struct rules *rules, struct error *err)
 
 	if (r == 0) {
 		host_attach(&rules->spec, &host);
-		r = host.private_fd < 0 ? host.private_fd : make_beneath(rules, &host, tree_root(rules->tree));
+		r = private_dirs_begin(rules, &host);
 	}
 	return r < 0 ? error_set_errno(err, ERR_STATE_IO, r, "cannot make the private directories in %s", path) : 0;
 }

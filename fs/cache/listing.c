@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "nodes/locate.h"
+#include "rules/private-dirs.h"
 
 #define LISTING_CACHE_SIZE 8
 
@@ -191,8 +192,10 @@ static void drop_repeats(struct listing *listing)
 
 static int build(struct view *view, struct listing *listing, const struct decision *decision)
 {
-	int r = add_side(view, listing, decision, false);
+	int r;
 
+	private_dirs_before_listing(view->rules, &view->host, decision);
+	r = add_side(view, listing, decision, false);
 	if (r == 0)
 		r = add_side(view, listing, decision, true);
 	if (r < 0)

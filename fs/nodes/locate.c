@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "nodes/descriptors.h"
+#include "rules/private-dirs.h"
 
 /* Buffers that are used again, so that a request allocates nothing. */
 struct locator {
@@ -173,8 +174,11 @@ int locate_file(struct view *view, struct node *node, int flags, struct host_sta
 void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,
 		  struct view_entry *ret)
 {
-	_cleanup_close_ int dir_fd = decision_needs_host(decision) ? locate_parent_of(view, parent, decision) : -EBADF;
+	_cleanup_close_ int dir_fd = -EBADF;
 
+	private_dirs_before_lookup(view->rules, &view->host, decision);
+	if (decision_needs_host(decision))
+		dir_fd = locate_parent_of(view, parent, decision);
 	entry_probe(view->rules, decision, dir_fd, name, ret);
 }
 

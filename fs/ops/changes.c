@@ -10,6 +10,7 @@
 #include "channel/channel.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "rules/private-dirs.h"
 
 int change_log_refusal(const struct change *change, int verdict)
 {
@@ -35,6 +36,8 @@ static int decide_name(fuse_req_t req, fuse_ino_t parent, const char *name, cons
 		return -ENAMETOOLONG;
 	locate_decide_child(ret->parent.view, ret->parent.node, &ret->parent.decision, name, &ret->decision);
 	r = change_log_refusal(ret, decide(&ret->decision));
+	if (r == 0)
+		r = private_dirs_before_change(ret->parent.view->rules, &ret->parent.view->host, &ret->decision);
 	if (r < 0)
 		return r;
 	watch_directory(ret->parent.view, ret->parent.node, true);

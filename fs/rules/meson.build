@@ -4,6 +4,7 @@ sources = files(
   'git-probe.c',
   'native.c',
   'place.c',
+  'private-dirs.c',
   'private.c',
   'probe.c',
   'profile.c',

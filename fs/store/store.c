@@ -11,6 +11,8 @@
 #define APPLICATION_ID 0x69736f76 /* "isov" */
 #define BUSY_TIMEOUT (20 * SECOND)
 #define SHORT_BUSY_TIMEOUT (200 * MILLISECOND)
+/* The next process to open state.db reads all of the write-ahead log. */
+#define SHORT_LOG ((off_t)512 * 1024)
 
 static const char *const migrations[] = {
 #include "migrations.inc"
@@ -20,6 +22,7 @@ struct store {
 	sqlite3 *db;
 	char *path;
 	int64_t busy_since, busy_timeout;
+	bool defers_checkpoint, needs_checkpoint;
 };
 
 static int error_from_sqlite(struct store *store, struct error *err)
@@ -115,6 +118,7 @@ static int execute(struct store *store, const char *sql, struct error *err)
 
 int store_begin(struct store *store, bool durable, struct error *err)
 {
+	store->needs_checkpoint = store->needs_checkpoint || durable;
 	return execute(store,
 		       durable ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
 			       : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
@@ -186,6 +190,7 @@ static int migrate(struct store *store, struct error *err)
 		if (err->code != ERR_STATE_BUSY || !wait_while_busy(store, attempts))
 			return -1;
 	error_clear(err);
+	store->needs_checkpoint = true;
 	if (store_begin(store, false, err) < 0)
 		return -1;
 	return store_end(store, apply_migrations(store, err), err);
@@ -238,10 +243,24 @@ int store_open(const char *state_dir, struct store **ret_store, struct error *er
 	return 0;
 }
 
+void store_defer_checkpoint(struct store *store)
+{
+	store->defers_checkpoint = true;
+}
+
+static bool log_is_short(const struct store *store)
+{
+	struct stat st;
+
+	return stat(sqlite3_filename_wal(sqlite3_db_filename(store->db, "main")), &st) == 0 && st.st_size < SHORT_LOG;
+}
+
 void store_close(struct store *store)
 {
 	if (!store)
 		return;
+	if (store->defers_checkpoint && !store->needs_checkpoint && log_is_short(store))
+		sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_close(store->db);
 	free(store->path);
 	free(store);

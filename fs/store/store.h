@@ -13,6 +13,11 @@ struct store;
 int store_open(const char *state_dir, struct store **ret_store, struct error *err);
 /* Opens an existing state.db for reading. Neither creates nor migrates it, and waits only briefly for a lock. */
 int store_open_existing(const char *state_dir, struct store **ret_store, struct error *err);
+/*
+ * Closing waits for the disk twice to move the write-ahead log into state.db, and the next writer twice to start a new
+ * one. After this call a short log stays, unless this connection has migrated or made a durable change.
+ */
+void store_defer_checkpoint(struct store *store);
 void store_close(struct store *store);
 
 static inline void store_closep(struct store **store)

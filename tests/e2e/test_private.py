@@ -138,3 +138,21 @@ def test_a_wildcard_lists_the_way_to_the_sessions_matches_and_not_to_the_hosts(i
     view.write(home / "clients/both/cache")
     view.write(home / "clients/own/cache")
     assert view.list(home / "clients") == ["both", "own"]
+
+
+@ways
+def test_a_directory_is_made_when_it_is_first_seen_and_stays_removed(isoctl, home):
+    view = isoctl.enter({"private": ["~/.one", "~/.two", "~/.deep/er/three"]})
+    kept = isoctl.state_dir / f"private/{ALPHA}{home.real}"
+    assert view.list(home / ".one") == []
+    assert os.listdir(kept) == [".one"]
+    assert view.list(home / ".deep/er") == ["three"]
+    view.exec("os.rmdir(path)", path=home / ".one")
+    assert view.refusal(home / ".one") == "ENOENT"
+    assert view.list(home / ".two") == []
+    view.exec("os.mkdir(path)", path=home / ".one")
+
+
+def test_a_removed_directory_is_there_again_for_the_next_run(isoctl):
+    for _ in range(2):
+        isoctl.sh("rmdir ~/.tool && ! test -e ~/.tool", policy={"private": "~/.tool"}).ok()

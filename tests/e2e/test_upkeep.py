@@ -63,3 +63,15 @@ def test_prune_forgets_only_what_was_closed_long_enough_ago(isoctl, home):
 @pytest.mark.parametrize("age", ["30", "d", "-1d", "1.5d", "30days", "", "99999999999999999999d"])
 def test_prune_refuses_what_is_not_an_age(isoctl, age):
     assert "not an age" in isoctl("prune", f"--older-than={age}").error("USAGE", 64)
+
+
+def test_runs_leave_their_records_in_a_short_log_until_another_command(isoctl):
+    log = isoctl.state_dir / "state.db-wal"
+    policy = {"read": [f"~/{'n' * 200}/{number}" for number in range(500)]}
+    sizes = []
+    for _ in range(8):
+        isoctl.run("true", policy=policy, session=None).ok()
+        sizes.append(log.stat().st_size if log.exists() else 0)
+    assert sizes[0] == 0 and 0 in sizes[2:] and 0 < max(sizes) < 512 * 1024
+    assert len(isoctl.json("list")) == 8
+    assert not log.exists()
