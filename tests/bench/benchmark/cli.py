@@ -6,14 +6,14 @@ import json
 import sys
 from pathlib import Path
 
-from . import chart, machine, prepare, report, rows_changes, rows_files, rows_lookup, rows_session, rows_start
+from . import chart, machine, prepare, report, rows_changes, rows_files, rows_jobs, rows_lookup, rows_session, rows_start
 from .commands import BenchError
 from .fixtures import FULL, QUICK
 from .measure import measure
 from .model import Row
 from .workbench import Workbench
 
-MODULES = (rows_session, rows_files, rows_start, rows_lookup, rows_changes)
+MODULES = (rows_session, rows_jobs, rows_files, rows_start, rows_lookup, rows_changes)
 ROWS = {row.name: row for module in MODULES for row in module.ROWS}
 DESCRIPTION = """Measure isoview beside bubblewrap, a bind mount, bindfs and fuse-overlayfs. Needs root.
 
@@ -62,6 +62,9 @@ def measure_all(options: argparse.Namespace) -> int:
     for row in options.only:
         results.append(measure(row, bench))
         print(report.table(results[-1]), flush=True)
+    for mean in rows_jobs.means(results):
+        results.append(mean)
+        print(report.table(mean))
     print(f"\n{report.summary(results)}")
     if options.json:
         options.json.write_text(json.dumps(report.as_json(description, bench.scale, results), indent=2) + "\n")

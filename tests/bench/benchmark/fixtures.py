@@ -40,6 +40,9 @@ class Scale:
     host_changes: int = 1000
     open_sessions: int = 100
     idle_sessions: int = 20
+    npm_packages: int = 150
+    ts_modules: int = 200
+    python_modules: int = 50
 
 
 FULL = Scale()
@@ -54,6 +57,9 @@ QUICK = Scale(
     host_changes=100,
     open_sessions=10,
     idle_sessions=5,
+    npm_packages=20,
+    ts_modules=20,
+    python_modules=5,
 )
 
 

@@ -40,7 +40,8 @@ class Row:
 
     name: str
     title: str
-    sides: Callable[..., Sides]
+    # None for a row that is computed from others, or read from a file.
+    sides: Callable[..., Sides] | None
     target: float | None = None
     goal: float | None = None
     ahead_of: tuple[str, ...] = ()

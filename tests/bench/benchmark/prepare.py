@@ -1,5 +1,6 @@
 """Checks the machine, builds what is measured, and starts the measuring process in namespaces of its own."""
 
+import importlib.util
 import os
 import shutil
 import signal
@@ -12,7 +13,10 @@ from .commands import BenchError, run
 from .machine import filesystem_of
 
 BENCH = Path(__file__).resolve().parents[1]
-PACKAGES = {"bindfs": "bindfs", "fuse-overlayfs": "fuse-overlayfs", "bwrap": "bubblewrap", "git": "git", "cc": "gcc"}
+PACKAGES = {
+    **{name: name for name in ("bindfs", "fuse-overlayfs", "git", "make", "npm")},
+    **{"bwrap": "bubblewrap", "cc": "gcc", "rg": "ripgrep", "tsc": "node-typescript", "pytest": "python3-pytest"},
+}
 # When the first process of a PID namespace ends, the kernel ends the others, and their mounts go with them.
 UNSHARE = ["unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
 # That first process is a shell, because it has to reap the FUSE servers, which detach from their parents.
@@ -23,6 +27,8 @@ def check_machine(directory: Path) -> None:
     if os.geteuid():
         raise BenchError("mounting the peers needs root\nhint: run it with sudo")
     missing = [package for program, package in PACKAGES.items() if not shutil.which(program)]
+    if not importlib.util.find_spec("ensurepip"):
+        missing.append("python3-venv")
     if missing:
         raise BenchError(f"some programs are not installed\nhint: apt-get install {' '.join(missing)}")
     if not directory.is_dir() or filesystem_of(directory) in ("tmpfs", "ramfs", "overlay"):

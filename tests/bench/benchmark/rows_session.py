@@ -12,6 +12,7 @@ from .commands import BenchError, run
 from .fixtures import tree_digest
 from .model import MEMORY, THROUGHPUT, Probe, Sample
 from .mounts import NO_PASSTHROUGH, read_only
+from .projects import small_files
 from .rows_files import throughput
 from .sessions import BWRAP, DEV, PROFILE, WITH_AND_WITHOUT_PROFILE, Session, for_both_accounts
 
@@ -123,7 +124,7 @@ ROWS = [
         "warm walk and read of {small_files:,} files in a write grant",
         walk,
         (BWRAP, DEV, NO_PASSTHROUGH),
-        "small",
+        small_files,
         target=3,
         ahead_of=(NO_PASSTHROUGH,),
     ),

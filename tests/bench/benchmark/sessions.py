@@ -82,12 +82,13 @@ class Session:
 
 
 Work = Callable[[Session], AbstractContextManager[Probe]]
+Fill = Callable[[Workbench, Path], None]
 
 
-def create_project(bench: Workbench, account: Account, fixture: str | None) -> Path:
+def create_project(bench: Workbench, account: Account, fill: Fill | None) -> Path:
     project = Path(tempfile.mkdtemp(prefix="project-", dir=account.home))
-    if fixture:
-        run("cp", "-aT", getattr(bench.fixtures, fixture), project)
+    if fill:
+        fill(bench, project)
     shutil.copy(bench.loops, project)
     run("git", "init", project, env=bench.env)
     account.own(project)
@@ -95,9 +96,9 @@ def create_project(bench: Workbench, account: Account, fixture: str | None) -> P
 
 
 def for_both_accounts(
-    name: str, title: str, work: Work, sides: tuple[str, ...], fixture: str | None = None, **fields: object
+    name: str, title: str, work: Work, sides: tuple[str, ...], fill: Fill | None = None, **fields: object
 ) -> list[Row]:
-    """A row as root, and the same as an ordinary user. The sides of each take turns in one copy of the fixture."""
+    """A row as root, and the same as an ordinary user. The sides of each take turns in one project."""
 
     @contextmanager
     def probe(session: Session) -> Iterator[Probe]:
@@ -108,7 +109,7 @@ def for_both_accounts(
     def sides_of(account_name: str, names: tuple[str, ...]) -> Callable[[Workbench], Sides]:
         def create(bench: Workbench) -> Sides:
             account = bench.accounts[account_name]
-            project = create_project(bench, account, fixture)
+            project = create_project(bench, account, fill)
             return {side: probe(Session(bench, account, side, project)) for side in names}
 
         return create
