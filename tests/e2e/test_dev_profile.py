@@ -14,7 +14,8 @@ IN_HOME = """
     .config/uv/uv.toml .local/share/uv/credentials/credentials.toml .local/share/python_keyring/keyring_pass.cfg
     .condarc .mambarc .conda/.condarc .mamba/auth/authentication.json micromamba/.condarc micromamba/.mambarc
     miniconda3/.condarc miniconda3/condarc.d/company.yml miniforge3/envs/app/.condarc anaconda3/.condarc
-    micromamba/envs/app/conda-meta/state micromamba/pkgs/urls.txt
+    micromamba/envs/app/conda-meta/state micromamba/pkgs/urls.txt miniconda3/conda-meta/state
+    miniforge3/envs/app/.mambarc .pyenv/versions/3.12/envs/app/pip.conf
     .cache/huggingface/token .cache/pip/http/response
 
     .npmrc .npm/_logs/debug.log .nvm/versions/node/v22/etc/npmrc .npm-global/etc/npmrc .config/pnpm/rc
@@ -34,6 +35,13 @@ IN_HOME = """
     .env src/org/.env src/org/other/.env src/org/app/.env src/org/app/.env.local src/org/app/web/.env.production
 """.split()
 IN_ETC = "maven/settings.xml npmrc pip.conf xdg/pip/pip.conf uv/uv.toml conda/.condarc environment".split()
+TOOLCHAINS = """
+    .nvm/versions/node/v22/bin .nvm/versions/node/v22/lib .local/share/fnm/node-versions/v22/installation/bin
+    .volta/tools/image/node/22/bin .asdf/installs/nodejs/22/bin .local/share/mise/installs/node/22/lib .npm-global/lib
+    .local/lib/node_modules .bun/bin .deno/bin .pyenv/versions/3.12/lib .local/share/uv/python .local/share/uv/tools
+    .local/pipx/venvs .local/share/pipx/venvs anaconda3/lib miniconda3/lib miniforge3/envs/app/lib
+    micromamba/envs/app/lib .rustup/toolchains sdk/go1 .sdkman/candidates/java
+""".split()
 
 
 def plant(developer):
@@ -41,6 +49,8 @@ def plant(developer):
     developer.new_project({})
     for name in IN_HOME:
         developer.home.write(name, f"# {SECRET}\n", 0o600)
+    for name in TOOLCHAINS:
+        developer.home.write(f"{name}/program")
     developer.machine.sh(
         """
         secret=$1; shift
@@ -60,6 +70,13 @@ def test_no_credential_can_be_read(developer):
     search = f"env | grep {SECRET} | cut -d= -f1; grep -ls {SECRET} {' '.join(paths)} || true"
     assert set(developer.native(search).ok().split()) == {"NPM_TOKEN", "PIP_INDEX_URL", "GITHUB_TOKEN", *paths}
     assert developer.confined(search).ok() == ""
+
+
+def test_the_system_toolchains_and_busy_caches_are_native_beside_credentials(developer):
+    plant(developer)
+    native = ["/usr", ".cache", ".npm", *TOOLCHAINS]
+    lines = developer.confined(f"cd; stat -f -c '%n %T' /etc .nvm {' '.join(native)}").ok().splitlines()
+    assert [name for name, kind in map(str.split, lines) if not kind.startswith("fuse")] == native
 
 
 def test_keys_stay_denied_when_the_whole_home_is_granted(developer):
