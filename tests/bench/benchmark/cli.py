@@ -6,7 +6,18 @@ import json
 import sys
 from pathlib import Path
 
-from . import chart, machine, prepare, report, rows_changes, rows_files, rows_jobs, rows_lookup, rows_session, rows_start
+from . import (
+    chart,
+    machine,
+    prepare,
+    report,
+    rows_changes,
+    rows_files,
+    rows_jobs,
+    rows_lookup,
+    rows_session,
+    rows_start,
+)
 from .commands import BenchError
 from .fixtures import FULL, QUICK
 from .measure import measure

@@ -17,7 +17,9 @@ TYPESCRIPT = Path("/usr/share/nodejs/typescript")
 FILES_PER_PACKAGE = 20
 TESTS_PER_MODULE = 10
 # Real code for pip to unpack and compile, from Python's own library.
-WHEELS = "asyncio concurrent email encodings html http importlib json logging multiprocessing unittest urllib xml".split()
+WHEELS = (
+    "asyncio concurrent email encodings html http importlib json logging multiprocessing unittest urllib xml".split()
+)
 TS_MODULE = """import {{ total as before }} from "./module{previous}";
 export interface Item{n} {{ id: number; name: string; tags?: readonly string[] }}
 export class Store{n}<T extends Item{n}> {{
@@ -69,7 +71,16 @@ def npm(bench: Workbench, root: Path) -> None:
         write_package(root / path, name)
     dependencies = {name: f"file:{path}" for name, path in tarballs.items()}
     write_json(root / "package.json", {"name": "app", "version": "1.0.0", "dependencies": dependencies})
-    run("npm", "install", "--package-lock-only", "--offline", "--no-audit", cwd=root, env=bench.env)
+    run(
+        "npm",
+        "install",
+        "--package-lock-only",
+        "--offline",
+        "--no-audit",
+        "--no-update-notifier",
+        cwd=root,
+        env=bench.env,
+    )
 
 
 def typescript(bench: Workbench, root: Path) -> None:

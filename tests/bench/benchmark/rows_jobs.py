@@ -52,7 +52,7 @@ JOBS = [
         "npm",
         "offline npm ci of {npm_packages} packages",
         projects.npm,
-        "npm ci --offline --no-audit --no-fund",
+        "npm ci --offline --no-audit --no-fund --no-update-notifier",
         lines("find node_modules/* -type f", f"{{npm_packages}} * {projects.FILES_PER_PACKAGE}")
         + "; cat node_modules/*/lib/*/* | cksum",
         ("node_modules",),

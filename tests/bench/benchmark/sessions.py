@@ -55,7 +55,7 @@ class Session:
         if self.side == BWRAP:
             binds = [word for path in writable for word in ("--bind", path, path)]
             return [*bubblewrap([Path("/etc"), *self.read_only]), *binds, "--"]
-        grants = [f"--write={path}" for path in writable] if self.side == NO_PROFILE else [*PROFILE, "--write=."]
+        grants = [f"--write={path}" for path in writable] if self.side == NO_PROFILE else PROFILE
         return [self.bench.isoctl, "run", *grants, *(f"--read={path}" for path in self.read_only), "--"]
 
     @property
