@@ -1,5 +1,6 @@
 #include "sandbox/sandbox.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include "server/session-dir.h"
 
 #define END_LIMIT (10 * SECOND)
+#define IDLE_AFTER_MS 500
 
 static void passed_signals(sigset_t *ret)
 {
@@ -87,6 +89,11 @@ static int await_message(struct sandbox *sandbox, int signal_fd, int keeper_fd, 
 {
 	struct pollfd fds[] = {{sandbox->socket_fd, POLLIN}, {keeper_fd, POLLIN}, {signal_fd, POLLIN}};
 
+	/* isoctl stays as long as the command, and a short one should not wait for this. */
+	if (poll(fds, COUNT_OF(fds), IDLE_AFTER_MS) == 0) {
+		store_release_memory(sandbox->store);
+		malloc_trim(0);
+	}
 	while (poll(fds, COUNT_OF(fds), -1) < 0 || !(fds[0].revents || fds[1].revents))
 		if (fds[2].revents)
 			pass_signal(sandbox, signal_fd);
@@ -165,6 +172,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	sigset_t signals;
 	int r;
 
+	sandbox->store = session->registry->store;
 	passed_signals(&signals);
 	job_open(&sandbox->job, &signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);

@@ -11,6 +11,7 @@ struct sandbox {
 	const struct sandbox_command *command;
 	struct rules *rules;
 	struct layout layout;
+	struct store *store; /* the caller's */
 	char *bwrap;
 	int init_fd;
 	int output_fd; /* captures stderr of bubblewrap, and of the child before the exec */

@@ -123,7 +123,7 @@ static int record_opening(struct session *session, struct spec *spec, const char
 	_cleanup_json_ json_t *latest = NULL;
 	int r;
 
-	if (store_latest_generation(store, session->id, &latest, err) < 0)
+	if (session->record && store_latest_generation(store, session->id, &latest, err) < 0)
 		return -1;
 	json_object_set_new(spec->json, "generation", json_integer(json_get_integer(latest, "generation")));
 	if (store_begin(store, terms != NULL, err) < 0)
@@ -169,8 +169,11 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", launch->view);
 	snprintf(launch->instance, sizeof(launch->instance), "%.32s", digest_random().hex);
 	/* The server first: it loads while the record is written, and does nothing until it is sent the view. */
-	if (start_server(spec, launch, err) < 0 || record_opening(session, spec, launch->instance, terms, err) < 0 ||
-	    session_refusals(session, 0, &message, err) < 0)
+	if (start_server(spec, launch, err) < 0 || record_opening(session, spec, launch->instance, terms, err) < 0)
+		return -1;
+	if (!session->record)
+		message = json_pack("{s:[], s:i}", "refusals", "dropped", 0);
+	else if (session_refusals(session, 0, &message, err) < 0)
 		return -1;
 	json_object_set(message, "spec", spec->json);
 	json_object_set_new(message, "instance", json_string(launch->instance));

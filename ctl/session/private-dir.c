@@ -60,7 +60,7 @@ int private_dir_remove(const char *state_dir, const char *id, struct error *err)
 	unsigned long moved = 0;
 	int r;
 
-	if (access(path, F_OK) < 0 && errno == ENOENT)
+	if (rmdir(path) == 0 || errno == ENOENT)
 		return 0;
 	r = top_fd = negative_errno(mkdtemp(trash) ? open(trash, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1);
 	if (r >= 0)

@@ -100,13 +100,12 @@ static int read_record(struct session *session, struct error *err)
 	return 0;
 }
 
+/* Completes the state that read_record() has found. */
 static int read_state(struct session *session, struct error *err)
 {
 	_cleanup_json_ json_t *reply = NULL;
 	struct spec live;
 
-	if (read_record(session, err) < 0)
-		return -1;
 	if (session->state != SESSION_DEAD)
 		return 0;
 	if (session_ask(session, json_pack("{s:s}", "command", "ping"), &reply, err) < 0) {
@@ -156,7 +155,7 @@ int session_get(struct registry *registry, const char *id, struct session *ret, 
 {
 	ret->registry = registry;
 	ret->id = id;
-	if (session_id_check(id, err) < 0 || read_state(ret, err) < 0)
+	if (session_id_check(id, err) < 0 || read_record(ret, err) < 0 || read_state(ret, err) < 0)
 		return -1;
 	/* A view that is just being opened has its record before its server. Its opener holds the lock until then. */
 	if (ret->state == SESSION_DEAD && session_lock(registry, id, ret, err) < 0)

@@ -71,7 +71,7 @@ static char *escape(const char *text, bool for_terminal)
 
 char *text_to_utf8(const char *text)
 {
-	return escape(text, false);
+	return text_is_utf8(text) ? xstrdup(text) : escape(text, false);
 }
 
 char *text_printable(const char *text)

@@ -21,6 +21,7 @@
 
 struct keeper {
 	struct shared *shared;
+	struct spec spec; /* as it was when this keeper started. Its id and directories never change. */
 	int signal_fd;
 	pid_t worker;
 	int64_t worker_started, first_crash;
@@ -43,7 +44,7 @@ static int start_worker(struct keeper *keeper)
 	/* A fork that shares the descriptor table: what the worker opens stays open, and locked, when it dies. */
 	keeper->worker = negative_errno(syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, NULL));
 	if (keeper->worker == 0)
-		_exit(worker_main(shared));
+		_exit(worker_main(shared, shared->restarts ? NULL : &keeper->spec));
 	return keeper->worker;
 }
 
@@ -144,15 +145,13 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 {
 	struct shared *shared = keeper->shared;
 	_cleanup_error_ struct error err = {0};
-	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_spec_ struct spec spec = keeper->spec;
 	_cleanup_close_ int lock_fd = -1;
 	int r;
 
 	end_worker(keeper);
 	close_inotify_lazily(shared);
 	pump_revoke_all(shared);
-	if (worker_load_spec(shared, &spec) < 0)
-		return EXIT_FAILURE;
 	r = report_final(shared, &spec, outcome == CLOSED, &err);
 	/* Before the lock: its holder may be waiting for an answer here. */
 	shared_close(shared, &shared->control_fd);
@@ -186,10 +185,12 @@ int keeper_start(int socket_fd)
 {
 	_cleanup_error_ struct error err = {0};
 	_cleanup_json_ json_t *ready = json_object();
-	struct keeper keeper = {setup_receive(socket_fd, &err)};
+	struct keeper keeper = {0};
 
+	keeper.shared = setup_receive(socket_fd, &keeper.spec, &err);
 	if (!keeper.shared || begin_keeping(&keeper, &err) < 0) {
 		message_send_error(socket_fd, &err);
+		spec_clear(&keeper.spec);
 		return EXIT_FAILURE;
 	}
 	message_send(socket_fd, ready);
@@ -203,7 +204,7 @@ int keeper_resume(int shared_fd)
 	_cleanup_error_ struct error err = {0};
 	struct keeper keeper = {setup_inherit(shared_fd)};
 
-	if (!keeper.shared)
+	if (!keeper.shared || worker_load_spec(keeper.shared, &keeper.spec) < 0)
 		return EXIT_FAILURE;
 	return finish(&keeper, begin_keeping(&keeper, &err) < 0 ? DEAD : supervise_worker(&keeper));
 }

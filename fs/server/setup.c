@@ -39,30 +39,29 @@ static int open_pipes(struct shared *shared)
 }
 
 /* isoctl sends {"spec","instance","refusals","dropped"}, and then the mounted /dev/fuse. */
-static int receive_view(struct shared *shared, int socket_fd, struct error *err)
+static int receive_view(struct shared *shared, int socket_fd, struct spec *spec, struct error *err)
 {
 	_cleanup_json_ json_t *message = NULL;
-	_cleanup_spec_ struct spec spec = {0};
 	int r = message_receive(socket_fd, &message);
 
 	if (r == 0)
-		r = json_get_string(message, "instance") ? spec_from_json(json_object_get(message, "spec"), &spec)
+		r = json_get_string(message, "instance") ? spec_from_json(json_object_get(message, "spec"), spec)
 							 : -EBADMSG;
 	if (r < 0)
 		return error_set_errno(err, ERR_SERVER_FAILED, r, "isoviewd got no view from isoctl");
 	snprintf(shared->instance, sizeof(shared->instance), "%s", json_get_string(message, "instance"));
 	refusals_import(shared, json_object_get(message, "refusals"), (uint64_t)json_get_integer(message, "dropped"));
-	shared->lifeline_fd = spec.shared ? -1 : socket_fd;
+	shared->lifeline_fd = spec->shared ? -1 : socket_fd;
 	if ((r = open_pipes(shared)) < 0 ||
-	    (r = shared->spec_fd = shared_keep(shared, message_to_file(spec.json))) < 0 ||
+	    (r = shared->spec_fd = shared_keep(shared, message_to_file(spec->json))) < 0 ||
 	    (r = shared->fuse_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
 	    (r = negative_errno(fcntl(shared->fuse_fd, F_SETFL, O_NONBLOCK))) < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot set up the view's server");
-	shared->control_fd = shared_keep(shared, session_dir_listen(spec.runtime_dir, spec.session, err));
+	shared->control_fd = shared_keep(shared, session_dir_listen(spec->runtime_dir, spec->session, err));
 	return shared->control_fd;
 }
 
-struct shared *setup_receive(int socket_fd, struct error *err)
+struct shared *setup_receive(int socket_fd, struct spec *ret_spec, struct error *err)
 {
 	struct shared *shared;
 
@@ -70,7 +69,7 @@ struct shared *setup_receive(int socket_fd, struct error *err)
 	shared = shared_new();
 	if (!shared)
 		error_set_errno(err, ERR_OUT_OF_RESOURCES, errno, "cannot map the view's memory");
-	return !shared || receive_view(shared, shared_keep(shared, socket_fd), err) < 0 ? NULL : shared;
+	return !shared || receive_view(shared, shared_keep(shared, socket_fd), ret_spec, err) < 0 ? NULL : shared;
 }
 
 static void set_descriptor_flags(const struct shared *shared, int flags)

@@ -139,7 +139,7 @@ static _Noreturn void out_of_memory(void)
 	_exit(WORKER_FAILED);
 }
 
-int worker_main(struct shared *shared)
+int worker_main(struct shared *shared, const struct spec *first)
 {
 	_cleanup_spec_ struct spec spec = {0};
 	struct worker worker = {0};
@@ -151,7 +151,8 @@ int worker_main(struct shared *shared)
 	sigaddset(&signals, SIGTERM);
 	worker.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid || worker_load_spec(shared, &spec) < 0 ||
+	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid ||
+	    (first ? spec_from_json(first->json, &spec) : worker_load_spec(shared, &spec)) < 0 ||
 	    confine_worker(&spec) < 0)
 		return WORKER_FAILED;
 	shared->worker_pid = getpid();

@@ -139,15 +139,29 @@ int store_version(void)
 	return (int)COUNT_OF(migrations);
 }
 
+/* In one snapshot. A single SELECT from pragma_user_version and its like takes several times as long to compile. */
+static int read_header(struct store *store, json_t *header, struct error *err)
+{
+	static const char *const statements[] = {"PRAGMA user_version", "PRAGMA application_id",
+						 "SELECT count(*) AS objects FROM sqlite_schema"};
+	bool own_transaction = sqlite3_get_autocommit(store->db);
+	int r = own_transaction ? execute(store, "BEGIN", err) : 0;
+
+	for (size_t i = 0; r == 0 && i < COUNT_OF(statements); i++) {
+		_cleanup_json_ json_t *row = NULL;
+
+		r = store_query_row(store, statements[i], NULL, &row, err);
+		json_object_update(header, row);
+	}
+	return own_transaction ? store_end(store, r, err) : r;
+}
+
 static int read_version(struct store *store, struct error *err)
 {
-	_cleanup_json_ json_t *row = NULL;
+	_cleanup_json_ json_t *row = json_object();
 	json_int_t version;
 
-	if (store_query_row(store,
-			    "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) AS objects "
-			    "FROM pragma_user_version, pragma_application_id",
-			    NULL, &row, err) < 0)
+	if (read_header(store, row, err) < 0)
 		return -1;
 	version = json_get_integer(row, "user_version");
 	if (version > store_version())
@@ -194,6 +208,14 @@ static int migrate(struct store *store, struct error *err)
 	if (store_begin(store, false, err) < 0)
 		return -1;
 	return store_end(store, apply_migrations(store, err), err);
+}
+
+/* Else each connection starts by filling pools that it can never give back. It must precede any thread. */
+__attribute__((constructor)) static void configure_sqlite(void)
+{
+	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+	sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
 /* Returns the schema version (PRAGMA user_version). */
@@ -246,6 +268,11 @@ int store_open(const char *state_dir, struct store **ret_store, struct error *er
 void store_defer_checkpoint(struct store *store)
 {
 	store->defers_checkpoint = true;
+}
+
+void store_release_memory(struct store *store)
+{
+	sqlite3_db_release_memory(store->db);
 }
 
 static bool log_is_short(const struct store *store)

@@ -18,6 +18,7 @@ int store_open_existing(const char *state_dir, struct store **ret_store, struct 
  * one. After this call a short log stays, unless this connection has migrated or made a durable change.
  */
 void store_defer_checkpoint(struct store *store);
+void store_release_memory(struct store *store);
 void store_close(struct store *store);
 
 static inline void store_closep(struct store **store)
