@@ -209,6 +209,11 @@ def test_inner_sandbox(developer, name):
     scripts = ["echo new >notes", "cat .env", "touch ~/.cache/outside", "git commit -qam second"]
     steps = [agent.program.shell(f"{script}; echo status=$?") for script in scripts]
     sent = agent.ask("one", agent.program.sandboxed, "PROMPT", steps)
+    if name == "claude":
+        # Its sandbox needs placeholders at names in .git that a session may not make, so it runs no command.
+        assert "bwrap: Can't create file" in sent and statuses(sent) == []
+        assert (developer.home / PROJECT / "notes").read_text() == "old\n"
+        return
     # Codex's sandbox makes .git read-only.
     assert statuses(sent) == ["0", "1", "1", "128" if name == "codex" else "0"]
     assert "cat: .env: Permission denied" in sent
