@@ -4,6 +4,7 @@ import argparse
 import fnmatch
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from . import (
@@ -40,6 +41,12 @@ def chosen_rows(names: str) -> list[Row]:
     return [row for row in ROWS.values() if any(fnmatch.fnmatch(row.name, name) for name in names.split(","))]
 
 
+def round_count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
 def output_file(name: str) -> Path:
     """Checked at once, so that a mistyped name does not lose a long run."""
     path = Path(name)
@@ -56,6 +63,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--quick", action="store_true", help="three rounds, at smaller sizes")
+    parser.add_argument("--rounds", type=round_count, metavar="N", help="N rounds, however long they take")
     parser.add_argument("--only", type=chosen_rows, default=ROWS.values(), metavar="ROW,...", help="rows or patterns")
     parser.add_argument("--json", type=output_file, metavar="FILE", help="also write the results, with every sample")
     parser.add_argument("--chart", type=output_file, metavar="FILE", help="also draw the results as SVG")
@@ -66,7 +74,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure_all(options: argparse.Namespace) -> int:
     root, isoctl = options.inside
-    bench = Workbench(root, isoctl, QUICK if options.quick else FULL)
+    scale = QUICK if options.quick else FULL
+    if options.rounds:
+        scale = replace(scale, rounds=options.rounds, seconds=0)
+    bench = Workbench(root, isoctl, scale)
     description = machine.describe(root, isoctl)
     print(report.heading(description, bench.scale), flush=True)
     results = []

@@ -6,7 +6,7 @@ import os
 import random
 import shutil
 import sysconfig
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -43,6 +43,10 @@ class Scale:
     npm_packages: int = 150
     ts_modules: int = 200
     python_modules: int = 50
+
+    @property
+    def is_full(self) -> bool:
+        return replace(self, rounds=FULL.rounds, seconds=FULL.seconds) == FULL and self.rounds >= FULL.rounds
 
 
 FULL = Scale()

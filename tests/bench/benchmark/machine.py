@@ -7,6 +7,8 @@ from pathlib import Path
 
 from .commands import BenchError, run
 
+JOB_TOOLS = ("node", "npm", "tsc", "python3", "cc", "git", "rg")
+
 
 def filesystem_of(path: Path) -> str:
     return run("findmnt", "--noheadings", "--output", "FSTYPE", "--target", path).split()[-1]
@@ -32,4 +34,5 @@ def describe(directory: Path, isoctl: Path) -> dict[str, str]:
         "load": f"{os.getloadavg()[0]:.2f} at the start",
         "passthrough": os.environ.get("ISOVIEW_PASSTHROUGH", "default"),
         "programs": "; ".join(version_of(program) for program in (isoctl, "bindfs", "fuse-overlayfs", "bwrap")),
+        "tools": "; ".join(f"{program} {version_of(program).split()[-1]}" for program in JOB_TOOLS),
     }

@@ -1,10 +1,11 @@
 """Results as a table and as JSON."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from typing import Any
 
 from . import mounts, sessions
-from .fixtures import FULL, Scale
-from .model import THROUGHPUT, Result, Row
+from .fixtures import Scale
+from .model import THROUGHPUT, Result, Row, Series
 
 OPTIONS = mounts.OPTIONS | sessions.OPTIONS
 
@@ -16,20 +17,31 @@ def quantity(value: float, unit: str) -> str:
     return f"{value * factor:.2f} {name}"
 
 
+def bound_text(row: Row, bound: float) -> str:
+    return f"{'>=' if row.unit == THROUGHPUT else '<='} {bound:g}"
+
+
+def bounds_text(row: Row) -> str:
+    parts = [] if row.target is None else [bound_text(row, row.target)]
+    if row.ahead_of:
+        parts.append(f"ahead of {' and '.join(row.ahead_of)}")
+    return ", ".join(parts)
+
+
 def target_text(row: Row) -> str:
-    sign = ">=" if row.unit == THROUGHPUT else "<="
-    parts = [] if row.target is None else [f"{sign} {row.target:g}"]
-    parts += [f"ahead of {side}" for side in row.ahead_of]
-    if not parts:
-        return "no target"
-    return f"target {' and '.join(parts)}" + (f", goal {sign} {row.goal:g}" if row.goal else "")
+    goal = f", goal {bound_text(row, row.goal)}" if row.goal else ""
+    return f"target {bounds_text(row)}{goal}" if bounds_text(row) else "no target"
+
+
+def spread_text(series: Series) -> str:
+    return f"{series.spread:.0%}" if len(series.values) > 1 else "-"
 
 
 def heading(machine: dict[str, str], scale: Scale) -> str:
     sizes = ", ".join(f"{name} {value}" for name, value in asdict(scale).items())
     lines = [f"{name:<24}{text}" for name, text in (machine | {"scale": sizes} | OPTIONS).items()]
     legend = "Spread is the interquartile range over the median. A ratio is to the first line of its row."
-    if scale != FULL:
+    if not scale.is_full:
         legend += "\nThis is a quick run: the targets are set for larger sizes, so its verdicts are only a guide."
     return "\n".join([*lines, "", legend, "", f"{'':<26}{'median':>13}{'spread':>8}{'ratio':>8}"])
 
@@ -39,7 +51,7 @@ def side_line(result: Result, name: str) -> str:
     if series.error:
         return f"  {name:<24}FAILED: {series.error}"
     ratio_text = "-" if ratio is None else f"{ratio:.2f}"
-    line = f"  {name:<24}{quantity(series.median, result.row.unit):>13}{series.spread:>8.0%}{ratio_text:>8}"
+    line = f"  {name:<24}{quantity(series.median, result.row.unit):>13}{spread_text(series):>8}{ratio_text:>8}"
     return f"{line}  {result.verdict}: {target_text(result.row)}" if name == result.row.subject else line
 
 
@@ -72,3 +84,11 @@ def as_json(machine: dict[str, str], scale: Scale, results: list[Result]) -> dic
         for result in results
     ]
     return {"machine": machine, "scale": asdict(scale), "options": OPTIONS, "rows": rows}
+
+
+def from_json(run: dict[str, Any]) -> tuple[dict[str, str], Scale, list[Result]]:
+    results = []
+    for row in run["rows"]:
+        series = {name: Series(side["samples"], error=side["error"]) for name, side in row["sides"].items()}
+        results.append(Result(Row(**{field.name: row[field.name] for field in fields(Row)} | {"sides": None}), series))
+    return run["machine"], Scale(**run["scale"]), results
