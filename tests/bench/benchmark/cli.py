@@ -78,7 +78,7 @@ def measure_all(options: argparse.Namespace) -> int:
     if options.rounds:
         scale = replace(scale, rounds=options.rounds, seconds=0)
     bench = Workbench(root, isoctl, scale)
-    description = machine.describe(root, isoctl)
+    description = machine.describe(root, isoctl, bench.env)
     print(report.heading(description, bench.scale), flush=True)
     results = []
     for row in options.only:

@@ -14,16 +14,16 @@ def filesystem_of(path: Path) -> str:
     return run("findmnt", "--noheadings", "--output", "FSTYPE", "--target", path).split()[-1]
 
 
-def version_of(program: str | Path) -> str:
+def version_of(program: str | Path, env: dict[str, str]) -> str:
     try:
-        lines = run(program, "--version").splitlines()
+        lines = run(program, "--version", env=env).splitlines()
     except BenchError as error:
         return f"unknown ({error})"
     # fuse-overlayfs prints the version of fusermount3 before its own.
     return next((line for line in lines if not line.startswith("fusermount")), "unknown")
 
 
-def describe(directory: Path, isoctl: Path) -> dict[str, str]:
+def describe(directory: Path, isoctl: Path, env: dict[str, str]) -> dict[str, str]:
     model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return {
@@ -33,6 +33,6 @@ def describe(directory: Path, isoctl: Path) -> dict[str, str]:
         "filesystem": filesystem_of(directory),
         "load": f"{os.getloadavg()[0]:.2f} at the start",
         "passthrough": os.environ.get("ISOVIEW_PASSTHROUGH", "default"),
-        "programs": "; ".join(version_of(program) for program in (isoctl, "bindfs", "fuse-overlayfs", "bwrap")),
-        "tools": "; ".join(f"{program} {version_of(program).split()[-1]}" for program in JOB_TOOLS),
+        "programs": "; ".join(version_of(program, env) for program in (isoctl, "bindfs", "fuse-overlayfs", "bwrap")),
+        "tools": "; ".join(f"{program} {version_of(program, env).split()[-1]}" for program in JOB_TOOLS),
     }
