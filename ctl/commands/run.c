@@ -94,14 +94,12 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 }
 
 /* No later run has a made-up id, so nothing could use its private files again. */
-static int remove_private_files(struct call *call, const struct session *session, int status)
+static void remove_private_files(const struct session *session)
 {
 	_cleanup_error_ struct error err = {0};
 
-	if (!call_option(call, "session") &&
-	    private_dir_remove(session->registry->dirs.state_dir, session->id, &err) < 0)
+	if (private_dir_remove(session->registry->dirs.state_dir, session->id, &err) < 0)
 		output_line(stderr, "isoctl: note: %s", err.message);
-	return status;
 }
 
 static int run_command(struct call *call)
@@ -109,6 +107,7 @@ static int run_command(struct call *call)
 	_cleanup_free_ char *random_id = xasprintf("run-%.12s", digest_random().hex);
 	const char *id = call_option(call, "session") ? call_option(call, "session") : random_id;
 	struct sandbox_command command = {call->program, call_option(call, "chdir"), .launcher_fd = -1,
+					  .after_success = id == random_id ? remove_private_files : NULL,
 					  .on_moved = call_option(call, "quiet") ? NULL : note_cwd_not_granted};
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
@@ -119,6 +118,7 @@ static int run_command(struct call *call)
 	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	struct error *err = &call->err;
 	struct run_nonce nonce = {0};
+	int status;
 
 	if (!call->program[0] && !call_option(call, "launcher"))
 		return call_usage(call, "run needs a command");
@@ -140,8 +140,11 @@ static int run_command(struct call *call)
 	/* Use an open view's own spec: its mount points follow from the HOME and PATH it was opened with. */
 	if (sandbox_new(session.state == SESSION_OPEN ? &session.spec : &spec, &command, &sandbox, err) < 0)
 		return -1;
-	return remove_private_files(call, &session,
-				    run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec)));
+	status = run_nonce_finish(&nonce, run_with_notes(call, sandbox, &session, &spec));
+	/* Only now, because the notes on a failure look at them. */
+	if (status != 0 && id == random_id)
+		remove_private_files(&session);
+	return status;
 }
 
 const struct command command_run = {

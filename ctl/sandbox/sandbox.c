@@ -191,6 +191,9 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	job_close(&sandbox->job);
 	/* The view is no longer in use. */
 	close_fd(&session->lock_fd);
+	close_fd(&launch.socket_fd);
+	if (r == 0 && command->after_success)
+		command->after_success(session);
 	session_launch_end(session, &launch, false);
 	return r;
 }

@@ -16,6 +16,8 @@ struct sandbox_command {
 	int (*before_start)(void *data, pid_t pid, struct error *err);
 	/* Called once the command has been executed. May be NULL. */
 	void (*after_start)(void *data);
+	/* Called if the command has succeeded, when no process of it is left, while the view closes. May be NULL. */
+	void (*after_success)(const struct session *session);
 	/* Called if the working directory is not kept. May be NULL. */
 	void (*on_moved)(const char *from);
 	void *data;

@@ -32,6 +32,7 @@ def test_it_is_there_for_the_next_run_of_that_id_until_it_is_pruned(isoctl, home
     assert isoctl.sh("cat ~/.tool/file", policy=policy).ok() == "kept\n"
     assert isoctl.sh("ls -A ~/.tool", policy=policy, session=BETA).ok() == ""
     isoctl.sh("echo gone >~/.tool/file", policy=policy, session=None).ok()
+    assert isoctl.sh("echo gone >~/.tool/file; exit 3", policy=policy, session=None).status == 3
     assert sorted(os.listdir(isoctl.state_dir / "private")) == [ALPHA, BETA]
     isoctl("prune", "--older-than", "0s").ok()
     assert os.listdir(isoctl.state_dir / "private") == []
