@@ -1,6 +1,7 @@
 #include "diagnose/cause.h"
 
 #include "access/existence.h"
+#include "access/spelling.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -178,6 +179,12 @@ static void say_refused(const struct attempt *attempt, struct cause *ret)
 		say_read_only(walk, ret);
 	else if (walk->reason == REASON_OTHER_SESSION)
 		say_other_session(walk, ret);
+	else if (decision_is_other_spelling(&walk->state.decision))
+		cause_set(ret,
+			  xasprintf("the host ignores letter case at %s, so it could be a name that a rule restricts, "
+				    "or another session's",
+				    walk->stop),
+			  "spell it as the policy and the host do; give sessions ids that differ in more than case");
 	else if (walk->reason == REASON_RESERVED)
 		cause_set(ret,
 			  xasprintf("%s is reserved: isoview's own files and the kernel's are never passed on",

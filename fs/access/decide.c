@@ -3,6 +3,7 @@
 #include "access/base-absence.h"
 #include "access/existence.h"
 #include "access/precedence.h"
+#include "access/spelling.h"
 #include "access/tree.h"
 #include "base/alloc.h"
 #include "base/path.h"
@@ -53,14 +54,6 @@ bool decision_may_hold_private(const struct decision *decision)
 		if (decision->active[i]->has_private_child)
 			return true;
 	return decision_is_private(decision) || (decision->only_new_rule && !decision->rule);
-}
-
-bool decision_leads_to_pattern_grant(const struct decision *decision)
-{
-	for (unsigned i = 0; i < decision->active_count; i++)
-		if (decision->active[i]->leads_to_pattern_grant)
-			return true;
-	return false;
 }
 
 static bool leads_to_absent(const struct decision *decision)
@@ -134,6 +127,10 @@ void decide_child(const struct tree *tree, const struct decision *parent, const 
 	apply_base_absence(tree, parent->access == ACCESS_ANCESTOR, name, &next);
 	if (next.access == ACCESS_ABSENT && existence_decides(tree, &next))
 		next.access = ACCESS_UNKNOWN;
+	next.doubtful_spelling = (decision_may_traverse(&next) || next.access == ACCESS_UNKNOWN) &&
+				 !rule_is_final(next.rule) && spelling_is_doubtful(tree, parent, name, &next);
+	if (next.position && next.position->is_other_sessions)
+		spelling_refuse(&next);
 	memcpy(ret, &next, offsetof(struct decision, active) + next.active_count * sizeof(const struct position *));
 	memcpy(ret->matches, next.matches, next.match_count * sizeof(struct match));
 }
@@ -155,11 +152,6 @@ void decide_position(const struct tree *tree, const struct position *position, s
 	}
 	decide_position(tree, position->parent, ret);
 	decide_child(tree, ret, position->name, ret);
-}
-
-bool decision_is_pattern_ancestor(const struct decision *decision)
-{
-	return decision->access == ACCESS_ANCESTOR && !position_leads_to_grant(decision->position);
 }
 
 bool decision_is_uncached(const struct decision *decision)

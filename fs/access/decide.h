@@ -14,6 +14,8 @@
 #define DECISION_WIDTH 96
 /* So is one along which more rules than this match, in a policy that has "except". */
 #define DECISION_MATCH_LIMIT 64
+/* Each request walks its path from the root, so a name deeper than this is not looked up. */
+#define PATH_DEPTH_LIMIT 512
 
 /* A running view stores these numbers, so only append. Their order means nothing: see access_meets(). */
 enum access {
@@ -53,7 +55,8 @@ struct decision {
 	bool exact;                      /* it matched this very path, and not a directory above */
 	const struct position *position; /* NULL unless some rule's path goes through this path by name */
 
-	bool depends_on_host; /* it was ACCESS_UNKNOWN, so the kernel must not cache it */
+	bool doubtful_spelling; /* it holds only if the directory tells letter cases apart: see spelling.h */
+	bool depends_on_host;   /* it was ACCESS_UNKNOWN, so the kernel must not cache it */
 
 	/* What the decision on a child starts from. */
 	bool policy_rule_is_first;                  /* it took over from no other rule of the policy */
@@ -106,6 +109,12 @@ static inline bool decision_may_read(const struct decision *decision)
 	return access_meets(decision->access, NEED_READ);
 }
 
+/* Whether rules/probe.h has to complete it. */
+static inline bool decision_is_incomplete(const struct decision *decision)
+{
+	return decision->access == ACCESS_UNKNOWN || decision->doubtful_spelling;
+}
+
 /* Whether its file is in the session's private directory, and not at the host's path. */
 static inline bool decision_is_private(const struct decision *decision)
 {
@@ -124,9 +133,20 @@ static inline bool decision_has_active(const struct decision *decision, const st
 }
 
 /* Whether a grant with a wildcard could match beneath the path. */
-bool decision_leads_to_pattern_grant(const struct decision *decision);
+static inline bool decision_leads_to_pattern_grant(const struct decision *decision)
+{
+	for (unsigned i = 0; i < decision->active_count; i++)
+		if (position_leads_to_pattern_grant(decision->active[i]))
+			return true;
+	return false;
+}
+
 /* Whether the path is an ancestor for that reason alone. */
-bool decision_is_pattern_ancestor(const struct decision *decision);
+static inline bool decision_is_pattern_ancestor(const struct decision *decision)
+{
+	return decision->access == ACCESS_ANCESTOR && !position_leads_to_grant(decision->position);
+}
+
 /* Whether the kernel has to look the name up at every access. */
 bool decision_is_uncached(const struct decision *decision);
 /* Why the path cannot be read or, if it can, why it cannot be written. */

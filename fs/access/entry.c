@@ -66,7 +66,7 @@ void decide_entry(const struct decision *decision, const char *name, int host_re
 		refuse(entry, -ENOENT, REASON_MISSING);
 	} else if (!decision_may_traverse(decision)) {
 		refuse(entry, decision->access == ACCESS_ABSENT ? -ENOENT : -EACCES, decision_reason(decision));
-	} else if (strlen(name) > NAME_MAX) {
+	} else if (strlen(name) > NAME_MAX || decision->depth > PATH_DEPTH_LIMIT) {
 		refuse(entry, -ENAMETOOLONG, REASON_MISSING);
 	} else if (!decision_may_read(decision)) {
 		entry->synthetic = ancestor_kind(decision, host_result, entry->stat.st.st_mode);

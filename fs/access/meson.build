@@ -12,5 +12,6 @@ sources = files(
   'precedence.c',
   'reach.c',
   'rule.c',
+  'spelling.c',
   'tree.c',
 )

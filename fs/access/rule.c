@@ -29,6 +29,12 @@ bool rule_grants_write(const struct rule *rule)
 	return rule_is(rule, RULE_WRITE) || rule_is(rule, RULE_PRIVATE);
 }
 
+bool rule_restricts(const struct rule *rule)
+{
+	return !rule->from_base_profile && rule->kind != RULE_WRITE && rule->kind != RULE_EXCEPTION &&
+	       !rule->only_new && !rule->for_temporaries;
+}
+
 bool rule_is_native(const struct rule *rule)
 {
 	return rule_is(rule, RULE_SCRATCH) || rule_is(rule, RULE_BIND);

@@ -51,6 +51,8 @@ bool rule_is_final(const struct rule *rule);
 /* The view serves what it matches: read, write, private or a projection. */
 bool rule_grants_read(const struct rule *rule);
 bool rule_grants_write(const struct rule *rule);
+/* A rule of the policy that allows less than writing the host's file. */
+bool rule_restricts(const struct rule *rule);
 /* A sandbox mounts something over the view there. */
 bool rule_is_native(const struct rule *rule);
 /* Whether `rule` wins over `other` when both match at one depth. Of two rules of one kind, neither does. */

@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "base/alloc.h"
+#include "base/case.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/pattern.h"
@@ -11,7 +12,9 @@ struct tree *tree_new(const char *session)
 {
 	struct tree *tree = xcalloc(1, sizeof(*tree));
 
-	*tree = (struct tree){.root = {.name = "", .literal = true, .host = HOST_DIRECTORY}, .session = session};
+	*tree = (struct tree){.root = {.name = "", .literal = true, .host = HOST_DIRECTORY},
+			      .session = session,
+			      .folded_session = case_fold(session)};
 	return tree;
 }
 
@@ -31,6 +34,8 @@ static void clear_position(struct position *position)
 			free(child);
 		}
 	}
+	tdestroy(position->folded_index, free_nothing);
+	free(position->folded_name);
 	free(position->rules);
 	free(position->aliases);
 	free(position->link_target);
@@ -45,6 +50,7 @@ void tree_free(struct tree *tree)
 		free(rule->link_target);
 		free(rule);
 	}
+	free(tree->folded_session);
 	free(tree);
 }
 
@@ -128,6 +134,38 @@ struct position *position_at_pattern(struct position *start, const char *pattern
 		start = name ? position_child(start, name) : pattern_child(start, component, carve_out);
 	}
 	return start;
+}
+
+static int compare_folded(const void *a, const void *b)
+{
+	return strcmp(((const struct position *)a)->folded_name, ((const struct position *)b)->folded_name);
+}
+
+void position_set_folded_name(struct position *position, char *folded)
+{
+	struct position **first;
+
+	position->folded_name = folded;
+	position->parent->has_folded_child = position->parent->has_folded_child || folded;
+	if (!folded || *position->name == '/')
+		return;
+	first = tsearch(position, &position->parent->folded_index, compare_folded);
+	if (!first)
+		alloc_fail();
+	(*first)->shares_folded_name = *first != position;
+}
+
+const struct position *position_find_folded(const struct position *parent, const char *folded)
+{
+	union {
+		const char *given;
+		char *name;
+	} key = {folded};
+	struct position **found = parent->folded_index ? tfind(&(struct position){.folded_name = key.name},
+							       &parent->folded_index, compare_folded)
+						       : NULL;
+
+	return found ? *found : NULL;
 }
 
 void position_add_rule(struct position *position, const struct rule *rule)

@@ -59,7 +59,10 @@ struct position {
 	struct position *sibling;
 	const char *suffix; /* the literal end of a pattern, which rules out most names without the matcher */
 	size_t suffix_length;
-	void *index; /* the children by name, for tfind() */
+	void *index;        /* the children by name, for tfind() */
+	char *folded_name;  /* case_fold() of the name of a position that restricts, if that differs */
+	void *folded_index; /* the named children that have one, for tfind() */
+	bool has_folded_child, shares_folded_name;
 	unsigned depth;
 	bool literal;   /* no pattern lies on the way here, so it stands for one path */
 	bool carve_out; /* beneath a pattern lie carve-outs or grants, never both */
@@ -90,6 +93,7 @@ struct position {
 	/* What the host had when the rules were made. */
 	enum host_kind host;
 	char *link_target;
+	bool is_other_sessions; /* the name holds the session's id, and the host has it in another letter case */
 	uint64_t inode;
 	bool children_probed;  /* the rules depend on what is in this directory */
 	bool children_watched; /* and inotify reports changes to that */
@@ -107,6 +111,7 @@ struct ancestor_names {
 struct tree {
 	struct position root;
 	const char *session;
+	char *folded_session; /* NULL if it is the same */
 	struct rule *rules;
 	struct ancestor_names absent_in_ancestors;
 	struct ancestor_names absent_if_hidden; /* only where the name would be refused whatever the host has */
@@ -123,5 +128,9 @@ struct rule *tree_new_rule(struct tree *tree, const struct rule *model, const ch
 struct position *position_child(struct position *parent, const char *name);
 struct position *position_at_path(struct position *start, const char *path);
 struct position *position_at_pattern(struct position *start, const char *pattern, bool carve_out);
+
+/* Takes over `folded`, which may be NULL. */
+void position_set_folded_name(struct position *position, char *folded);
+const struct position *position_find_folded(const struct position *parent, const char *folded);
 
 void position_add_rule(struct position *position, const struct rule *rule);

@@ -2,6 +2,7 @@ sources = files(
   'accents.c',
   'alloc.c',
   'buffer.c',
+  'case.c',
   'clock.c',
   'digest.c',
   'error.c',

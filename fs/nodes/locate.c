@@ -90,7 +90,7 @@ void locate_decide_child(struct view *view, const struct node *parent, const str
 			 const char *name, struct decision *ret)
 {
 	decide_child(view->rules->tree, decision, name, ret);
-	if (ret->access == ACCESS_UNKNOWN)
+	if (decision_is_incomplete(ret))
 		probe_decision(view->rules, &view->host, locate_path(view, parent, name), ret);
 }
 
@@ -104,7 +104,7 @@ static bool decide_from_root(struct view *view, const struct node *node, struct 
 		struct node *at = view->locator->ancestors[i - 1];
 
 		decide_child(view->rules->tree, ret, node_name(&view->nodes, at), ret);
-		if (ret->access == ACCESS_UNKNOWN) {
+		if (decision_is_incomplete(ret)) {
 			probe_decision(view->rules, &view->host, locate_path(view, at, NULL), ret);
 			collect_ancestors(view, node);
 			from_rules_alone = false;

@@ -12,6 +12,7 @@ sources = files(
   'resolve.c',
   'rules.c',
   'skills.c',
+  'spelling.c',
 )
 generated = custom_target(
   input: [

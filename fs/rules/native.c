@@ -65,7 +65,7 @@ static bool may_mount(const struct rules *rules, const struct host *host, const 
 	struct decision decision;
 	struct stat st;
 
-	decide_path(rules->tree, path, &decision);
+	probe_decide_path(rules, host, path, &decision);
 	wish = decision_find_native(&decision);
 	if (!wish || !path[1] || !decision_allows_native(rules->tree, &decision, wish))
 		return false;

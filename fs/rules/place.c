@@ -8,7 +8,7 @@ static void mark_restriction(const struct rule *rule, struct position *end)
 {
 	if (rule->kind == RULE_EXCEPTION)
 		MARK_UPWARDS(end->parent, leads_to_exception);
-	else if (!rule->from_base_profile && rule->kind != RULE_WRITE && !rule->only_new && !rule->for_temporaries)
+	else if (rule_restricts(rule))
 		MARK_UPWARDS(end->parent, leads_to_restriction);
 }
 
@@ -226,8 +226,11 @@ void place_marks(struct rules *rules)
 struct placed *place_for_session(struct rules *rules, const struct rule *model, const char *pattern)
 {
 	_cleanup_free_ char *own = pattern_substitute(pattern, rules->spec.session, rules->spec.session);
+	struct placed *placed = place_pattern(rules, model, own, own);
 
-	return place_pattern(rules, model, own, own);
+	if (pattern_has_session(pattern) && !rule_is_carve_out(model))
+		place_check_own_spelling(rules, placed);
+	return placed;
 }
 
 void temporary_name_patterns(const struct position *file, struct strings *out)

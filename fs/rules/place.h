@@ -31,6 +31,10 @@ void temporary_name_patterns(const struct position *file, struct strings *out);
 
 /* Lets carve-out patterns that match a link go on beneath its target. Call it once the rules are all placed. */
 void place_aliases(struct rules *rules);
+/* Blocks a rule whose path holds the session's id, if the host has that name in another letter case. */
+void place_check_own_spelling(struct rules *rules, struct placed *placed);
+/* Call it once the rules and aliases are all placed. */
+void place_folded_names(struct position *parent);
 /* Marks the way to each rule that can win. Call it last. */
 void place_marks(struct rules *rules);
 

@@ -4,7 +4,9 @@
 #include <sys/xattr.h>
 
 #include "access/existence.h"
+#include "access/spelling.h"
 #include "base/alloc.h"
+#include "base/case.h"
 #include "base/file.h"
 #include "base/path.h"
 
@@ -98,8 +100,21 @@ static enum host_kind look_up(const struct rules *rules, const struct host *host
 	return HOST_INACCESSIBLE;
 }
 
+/* A directory that is still to be made will be like the one that it is made in. */
+static bool parent_ignores_case(const struct host *host, const char *path)
+{
+	_cleanup_free_ char *parent = path_parent(path);
+	_cleanup_close_ int fd = host_open_path(host, false, parent, O_PATH | O_DIRECTORY);
+
+	if ((fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP) && parent[1])
+		return parent_ignores_case(host, parent);
+	return fd < 0 || case_is_ignored_in(fd);
+}
+
 void probe_decision(const struct rules *rules, const struct host *host, const char *path, struct decision *decision)
 {
+	if (decision->doubtful_spelling && parent_ignores_case(host, path))
+		spelling_refuse(decision);
 	if (decision->access == ACCESS_UNKNOWN)
 		decide_with_host(decision, look_up(rules, host, path));
 }

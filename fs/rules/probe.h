@@ -22,7 +22,7 @@ void host_detach(struct host *host);
 /* Opens an absolute path with host_open(): the session's private one, or the host's. */
 int host_open_path(const struct host *host, bool is_private, const char *path, int flags);
 
-/* Completes the decision on `path`, if it is ACCESS_UNKNOWN. */
+/* Completes the decision on `path`, if decision_is_incomplete(). */
 void probe_decision(const struct rules *rules, const struct host *host, const char *path, struct decision *decision);
 /* decide_path(), completed at each component. */
 void probe_decide_path(const struct rules *rules, const struct host *host, const char *path, struct decision *ret);

@@ -103,8 +103,8 @@ static void place_manifest(struct rules *rules, const char *pattern)
 	rules->manifest_position = placed->end;
 	if (placed->resolution.blocked) {
 		rules->manifest.state = MANIFEST_UNREADABLE;
-		rules->manifest.cause =
-			xstrdup("its path goes through a link that a session could have written, or a loop");
+		rules->manifest.cause = xstrdup(
+			"its path goes through a link that a session could have written, a loop, or another id's name");
 	} else if (placed->end->host == HOST_UNKNOWN) {
 		/* Its directory is missing, or is one that the server must not enter. */
 		bool missing = position_on_host(placed->end) == HOST_MISSING;
@@ -251,6 +251,7 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	set_skill_states(rules);
 	place_info_directory(rules);
 	place_marks(rules);
+	place_folded_names(&rules->tree->root);
 
 	for (size_t i = 0; i < rules->placed_count; i++)
 		resolution_clear(&rules->placed[i].resolution);
