@@ -146,6 +146,7 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 	if (!node)
 		return NULL;
 	node->lookups++;
+	node->published_uncached = decision_is_uncached(decision);
 	node->is_private = decision_is_private(decision);
 	*ret = (struct fuse_entry_param){.ino = node_id(&view->nodes, node),
 					 .entry_timeout = entry_timeout(view, parent, decision)};

@@ -1,12 +1,33 @@
 #include "cache/refresh.h"
 
+#include "base/alloc.h"
 #include "cache/lifetime.h"
+#include "cache/listing.h"
 #include "cache/notices.h"
 #include "cache/watch.h"
 #include "nodes/locate.h"
 
-#define SLICE 256
+/* How long work on the nodes may keep requests waiting, and how many nodes pass between looks at the clock. */
+#define SLICE MILLISECOND
+#define BATCH 32
 #define IDLE_POLL (250 * MILLISECOND)
+
+/* The pass that takes new rules to every node. */
+struct sweep {
+	uint32_t next;  /* the index of a node, or 0 when there is no pass */
+	bool restarted; /* some nodes have missed a set of rules, so what they remember of their access proves nothing
+			 */
+};
+
+void refresh_attach(struct view *view)
+{
+	view->sweep = xcalloc(1, sizeof(*view->sweep));
+}
+
+void refresh_detach(struct view *view)
+{
+	free(TAKE(view->sweep));
+}
 
 static void examine_directory(struct view *view, struct node *node, const struct view_entry *entry,
 			      enum suspicion suspicion)
@@ -107,39 +128,59 @@ static void examine_next(struct view *view)
 	}
 }
 
-/* Whether the kernel may hold the file for long, although it must now ask each time. */
-static bool has_become_uncached(struct view *view, const struct rules *old, const struct node *node,
-				const struct decision *decision)
+static void sweep_node(struct view *view, struct node *node)
 {
-	struct decision before;
+	struct decision decision;
 
-	if (!node->attached || !decision_is_uncached(decision))
-		return false;
-	decide_path(old->tree, locate_path(view, node, NULL), &before);
-	return !decision_is_uncached(&before);
+	/* Where a rule names the path, the view may synthesize something else although the access is the same. */
+	if (update_access(view, node, &decision) || decision.position || node->synthetic)
+		suspect_node(view, node, SUSPECT_ITSELF);
+	if (S_ISDIR(node->type))
+		invalidate_listing(view, node);
+	else if (rule_is(decision.rule, RULE_PROJECTION) || (view->sweep->restarted && !decision_may_read(&decision)))
+		invalidate_content(view, node, false);
+	else if (node->attached && decision_is_uncached(&decision) && !node->published_uncached)
+		notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);
+}
+
+static void sweep_next(struct view *view)
+{
+	struct sweep *sweep = view->sweep;
+	struct node *node = node_at(&view->nodes, sweep->next++);
+
+	if (node->live)
+		sweep_node(view, node);
+	if (sweep->next >= view->shared->node_count)
+		*sweep = (struct sweep){0};
+}
+
+/* Returns whether there was anything to do. */
+static bool run_slice(struct view *view)
+{
+	int64_t end = clock_now() + SLICE;
+	unsigned done = 0;
+
+	while ((view->sweep->next || suspects_pending(view)) && (++done % BATCH || clock_now() < end)) {
+		/* In turns, so that a long pass does not hold up the host's changes. */
+		if (view->sweep->next)
+			sweep_next(view);
+		if (suspects_pending(view))
+			examine_next(view);
+	}
+	return done;
 }
 
 void refresh_rules(struct view *view, const struct spec *spec)
 {
 	_cleanup_rules_ struct rules *old = view->rules;
-	struct decision decision;
 
 	view->rules = watch_new_rules(view, spec);
-	locate_forget_decisions(view);
 	if (!old)
 		return;
-	node_foreach (node, &view->nodes) {
-		/* Where a rule names the path, the view may synthesize something else although the access is the same.
-		 */
-		if (update_access(view, node, &decision) || decision.position || node->synthetic)
-			suspect_node(view, node, SUSPECT_ITSELF);
-		if (S_ISDIR(node->type))
-			invalidate_listing(view, node);
-		else if (rule_is(decision.rule, RULE_PROJECTION))
-			invalidate_content(view, node, false);
-		else if (has_become_uncached(view, old, node, &decision))
-			notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);
-	}
+	listing_drop(view, NULL);
+	view->sweep->restarted = view->sweep->next;
+	view->sweep->next = ROOT_NODE;
+	run_slice(view);
 }
 
 static bool apply_if_dirty(struct view *view)
@@ -173,26 +214,31 @@ int64_t refresh_step(struct view *view)
 	if (must_poll)
 		refresh_poll(view);
 	apply_if_dirty(view);
-	for (unsigned i = 0; i < SLICE && suspects_pending(view); i++)
-		examine_next(view);
-	if (suspects_pending(view) || watch_rules_dirty(view))
+	/* Once more after the last slice too, for whoever waits in refresh_has_settled(). */
+	if (run_slice(view) || watch_rules_dirty(view))
 		return clock_now();
 	return must_poll ? watch_rules_checked(view) + IDLE_POLL : 0;
 }
 
-uint64_t refresh_finish(struct view *view)
+bool refresh_has_settled(struct view *view, struct settling *settling)
 {
-	while (suspects_pending(view))
-		examine_next(view);
-	return notices_barrier(view);
+	run_slice(view);
+	if (view->sweep->next)
+		return false;
+	/* The host may add suspects for ever. Only those count that were there at the start, and what lies beneath
+	 * them. */
+	if (!settling->begun ||
+	    (suspects_popped(view) >= settling->last && suspects_descents(view) != settling->descents))
+		*settling = (struct settling){true, suspects_popped(view) + suspects_pending(view),
+					      suspects_descents(view)};
+	return suspects_popped(view) >= settling->last;
 }
 
 /* Events miss writes through a mapping or another hard link, and new mounts; so this looks at everything. */
-uint64_t refresh_sync(struct view *view)
+void refresh_sync(struct view *view)
 {
 	watch_drain(view);
 	watch_check_rules(view, false);
 	apply_if_dirty(view);
 	suspect_all(view, SUSPECT_SUBTREE);
-	return refresh_finish(view);
 }

@@ -7,6 +7,7 @@
 
 struct suspects {
 	struct queue queue;
+	uint64_t descents;
 };
 
 void suspects_attach(struct view *view)
@@ -23,6 +24,16 @@ void suspects_detach(struct view *view)
 size_t suspects_pending(const struct view *view)
 {
 	return queue_length(&view->suspects->queue);
+}
+
+uint64_t suspects_popped(const struct view *view)
+{
+	return view->suspects->queue.popped;
+}
+
+uint64_t suspects_descents(const struct view *view)
+{
+	return view->suspects->descents;
 }
 
 struct node *suspects_pop(struct view *view)
@@ -45,6 +56,7 @@ void suspect_all(struct view *view, enum suspicion suspicion)
 
 void suspect_children(struct view *view, struct node *directory, enum suspicion suspicion)
 {
+	view->suspects->descents += directory->first_child != 0;
 	node_foreach_child (child, &view->nodes, directory)
 		suspect_node(view, child, suspicion > SUSPECT_SUBTREE ? suspicion : SUSPECT_SUBTREE);
 }

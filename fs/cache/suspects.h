@@ -13,6 +13,9 @@ enum suspicion {
 void suspects_attach(struct view *view);
 void suspects_detach(struct view *view);
 size_t suspects_pending(const struct view *view);
+/* Counts since the start: of suspects taken, and of directories whose children were added. */
+uint64_t suspects_popped(const struct view *view);
+uint64_t suspects_descents(const struct view *view);
 /* The oldest suspect, or NULL if that node has ended since. */
 struct node *suspects_pop(struct view *view);
 

@@ -65,16 +65,17 @@ struct node {
 	bool opened_cached; /* without passthrough, which rules that out for good unless cached_by_choice */
 
 	/* Derived. */
-	uint8_t suspicion;      /* enum suspicion, while it is queued to be examined */
-	bool watches_content;   /* its inotify watch also reports writes to the files in it */
-	bool readable;          /* the host let it be opened for reading, and nothing has changed since */
-	bool is_private;        /* as last decided: its file is in the private directory */
-	bool prefetched;        /* it has been read or considered for prefetching */
-	bool notice_since_lock; /* a notice has been posted since a lock last waited for one */
-	bool never_cached;      /* the kernel asks for its attributes every time, and needs no notice */
-	bool opened_before;     /* under a write grant, in a view that has passthrough */
-	bool cached_by_choice;  /* opened_cached, but only through handles, so that can end (ops/io-mode.h) */
-	int32_t watch;          /* an inotify descriptor; 0 before the first try, -1 if it cannot be watched */
+	uint8_t suspicion;       /* enum suspicion, while it is queued to be examined */
+	bool watches_content;    /* its inotify watch also reports writes to the files in it */
+	bool readable;           /* the host let it be opened for reading, and nothing has changed since */
+	bool published_uncached; /* the kernel was told to look its name up at every access */
+	bool is_private;         /* as last decided: its file is in the private directory */
+	bool prefetched;         /* it has been read or considered for prefetching */
+	bool notice_since_lock;  /* a notice has been posted since a lock last waited for one */
+	bool never_cached;       /* the kernel asks for its attributes every time, and needs no notice */
+	bool opened_before;      /* under a write grant, in a view that has passthrough */
+	bool cached_by_choice;   /* opened_cached, but only through handles, so that can end (ops/io-mode.h) */
+	int32_t watch;           /* an inotify descriptor; 0 before the first try, -1 if it cannot be watched */
 	int32_t first_descriptor;
 	uint32_t hash_next, first_child, next_sibling, previous_sibling;
 	uint32_t own_events; /* inotify events still to come for changes that the session made */

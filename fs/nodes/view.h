@@ -32,6 +32,7 @@ struct view {
 	struct listings *listings;
 	struct notices *notices;
 	struct suspects *suspects;
+	struct sweep *sweep;
 	struct watches *watches;
 	struct eviction *eviction;
 	struct prefetch *prefetch;

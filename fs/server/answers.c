@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "base/text.h"
+#include "cache/notices.h"
 #include "cache/refresh.h"
 #include "cache/watch.h"
 #include "config.h"
@@ -89,10 +90,21 @@ static json_t *answer_refused_program(struct view *view, struct client *client)
 	return json_object();
 }
 
+/* The work on the nodes goes on between requests. */
+static bool has_settled(struct view *view, struct client *client)
+{
+	client->applied = true;
+	if (!refresh_has_settled(view, &client->settling))
+		return false;
+	client->barrier = notices_barrier(view);
+	return true;
+}
+
 static json_t *answer_sync(struct view *view, struct client *client)
 {
-	client->barrier = refresh_sync(view);
-	return json_object();
+	if (!client->applied)
+		refresh_sync(view);
+	return has_settled(view, client) ? json_object() : NULL;
 }
 
 static json_t *list_unrevoked(struct view *view)
@@ -118,7 +130,8 @@ static bool is_canonical(json_t *policy)
 	       json_equal(policy, canonical);
 }
 
-static json_t *answer_update(struct view *view, struct client *client)
+/* Returns a failure, or NULL. */
+static json_t *apply_update(struct view *view, struct client *client)
 {
 	_cleanup_spec_ struct spec spec = {0};
 	struct shared *shared = view->shared;
@@ -139,8 +152,16 @@ static json_t *answer_update(struct view *view, struct client *client)
 	shared->spec_fd = fd;
 	shared_close(shared, &old_fd);
 	refresh_rules(view, &spec);
-	client->barrier = refresh_finish(view);
-	return json_pack("{s:o}", "not_revoked", list_unrevoked(view));
+	return NULL;
+}
+
+static json_t *answer_update(struct view *view, struct client *client)
+{
+	json_t *failed = client->applied ? NULL : apply_update(view, client);
+
+	if (failed)
+		return failed;
+	return has_settled(view, client) ? json_pack("{s:o}", "not_revoked", list_unrevoked(view)) : NULL;
 }
 
 void control_answer(struct view *view, struct client *client)

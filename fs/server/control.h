@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "nodes/view.h"
+#include "cache/refresh.h"
 
 #define CONTROL_CLIENT_LIMIT 32
 
@@ -14,6 +14,8 @@ struct control {
 		json_t *request;
 		json_t *reply; /* held back until the barrier is passed */
 		uint64_t barrier;
+		bool applied; /* the request has taken effect, and its reply waits for `settling` */
+		struct settling settling;
 		int64_t arrived;
 	} clients[CONTROL_CLIENT_LIMIT];
 	size_t count;

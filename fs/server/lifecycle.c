@@ -41,6 +41,7 @@ struct view *view_new(struct shared *shared, const struct spec *spec)
 	listings_attach(view);
 	notices_attach(view);
 	suspects_attach(view);
+	refresh_attach(view);
 	watch_attach(view);
 	eviction_attach(view);
 	prefetch_attach(view);
@@ -62,6 +63,7 @@ void view_free(struct view *view)
 	prefetch_detach(view);
 	eviction_detach(view);
 	watch_detach(view);
+	refresh_detach(view);
 	suspects_detach(view);
 	notices_detach(view);
 	listings_detach(view);
