@@ -13,6 +13,7 @@ sources = files(
   'rules.c',
   'skills.c',
   'spelling.c',
+  'writable.c',
 )
 generated = custom_target(
   input: [

@@ -15,6 +15,9 @@ struct placed {
 	struct position *end; /* of the rule's whole path */
 };
 
+/* Fills rules->writable with every place that this session, or another with the same policy, can write. */
+void place_writable(struct rules *rules);
+
 /* Resolves `pattern`, which has no ${session} left in it, and places a copy of `model`. Valid until the next call. */
 struct placed *place_pattern(struct rules *rules, const struct rule *model, const char *spelling, const char *pattern);
 /* The same for a pattern of the policy, with this session's id for ${session}. */

@@ -25,6 +25,3 @@ enum following {
 void resolve_pattern(struct rules *rules, const char *pattern, enum following following, struct resolution *ret);
 void resolve_path(struct rules *rules, const char *path, enum following following, struct resolution *ret);
 void resolution_clear(struct resolution *resolution);
-
-/* Fills rules->writable with every place that this session, or another with the same policy, can write. */
-void resolve_find_writable(struct rules *rules);

@@ -243,7 +243,7 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	rules->all_watched = true;
 
 	place_reserved(rules);
-	resolve_find_writable(rules);
+	place_writable(rules);
 	place_policy(rules);
 	place_concealed(rules);
 	place_aliases(rules);
