@@ -54,10 +54,17 @@ static int read_file(struct loader *loader, const char *path, struct buffer *out
 			  loader->size ? "and the files before it are" : "is");
 		return error_hint(loader->err, "grant a directory or a pattern in place of many files");
 	}
+	if (r == -ENOENT || r == -ENOTDIR || r == -EISDIR) {
+		_cleanup_strings_ struct strings profiles = {0};
+
+		profile_list(&profiles);
+		error_set_errno(loader->err, ERR_POLICY_MISSING, r, "cannot read the policy %s", path);
+		if (strings_contain(&profiles, path))
+			error_record_hint(loader->err, "for the shipped profile, use --profile %s", path);
+		return error_failed();
+	}
 	if (r < 0)
-		return error_set_errno(
-			loader->err, r == -ENOENT || r == -ENOTDIR || r == -EISDIR ? ERR_POLICY_MISSING : ERR_IO_FAILED,
-			r, "cannot read the policy %s", path);
+		return error_set_errno(loader->err, ERR_IO_FAILED, r, "cannot read the policy %s", path);
 	loader->size += out->length;
 	return 0;
 }

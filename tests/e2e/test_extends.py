@@ -187,6 +187,12 @@ def test_an_error_names_its_file_and_key(isoctl, top, keys, options, key, cause)
     assert error["message"].startswith(f"{inner}: ") and cause in error["message"]
 
 
+@pytest.mark.parametrize("name, is_profile", [("dev", True), ("./dev", False), ("deb", False)])
+def test_a_profile_given_as_a_file_gets_a_hint(isoctl, name, is_profile):
+    error = refusal(isoctl, "-p", name, code="POLICY_MISSING", status=66)
+    assert ("--profile dev" in error["hint"]) == is_profile
+
+
 def test_a_missing_file_is_named(isoctl, top):
     file = write(top / "p.json", extends="./gone.json")
     error = refusal(isoctl, "-p", file, code="POLICY_MISSING", status=66)
