@@ -122,6 +122,12 @@ def test_the_hosts_var_tmp_is_covered(developer, top):
     assert developer.confined(f"test ! -e {top}/home/{PROJECT}; touch /var/tmp/new; ls /var/tmp").ok() == "new\n"
 
 
+def test_the_index_of_the_manual_can_be_read(developer):
+    developer.new_project({})
+    developer.machine.sh("mount -t tmpfs caches /var/cache; mkdir /var/cache/man; echo ls >/var/cache/man/index.db")
+    assert developer.confined("cat /var/cache/man/index.db").ok() == "ls\n"
+
+
 def test_a_virtual_environment_called_env_works(developer):
     developer.new_project({".env/production": SECRET})
     developer.native("python3 -m venv --without-pip .env").ok()
