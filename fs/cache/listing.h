@@ -1,6 +1,9 @@
 /*
  * The names in a directory of the view. They are in the order of their hashes, and a hash is the offset at which a
  * reader goes on: so a listing needs no open handle, and one in progress survives a change or a new worker.
+ *
+ * The session's own changes leave a listing as it is, or emptying a directory while reading it would be quadratic. Each
+ * name is looked up as it is sent, and a reader that starts again gets a new listing.
  */
 #pragma once
 

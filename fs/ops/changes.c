@@ -115,7 +115,6 @@ int change_result(const struct change *change, long result, int replay_error)
 {
 	int r = negative_errno(result);
 
-	listing_drop(change->parent.view, change->parent.node);
 	if (r >= 0)
 		change_expect_event(change);
 	if (r == replay_error && channel_resumed(change->parent.view))

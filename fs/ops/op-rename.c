@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "cache/lifetime.h"
-#include "cache/listing.h"
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "nodes/locate.h"
@@ -97,7 +96,6 @@ static bool was_renamed(struct view *view, struct end *from, struct end *to)
 
 static void move_node(struct view *view, struct node *node, const struct change *to)
 {
-	struct node *old_parent = node_parent(&view->nodes, node);
 	struct node *missing = node_find(&view->nodes, to->parent.node, to->name);
 
 	if (missing && missing != node)
@@ -105,8 +103,6 @@ static void move_node(struct view *view, struct node *node, const struct change 
 	node_move(&view->nodes, node, to->parent.node, to->name);
 	locate_forget_decisions(view);
 	node->is_private = decision_is_private(&to->decision);
-	listing_drop(view, old_parent);
-	listing_drop(view, to->parent.node);
 }
 
 static struct node *existing(struct view *view, const struct change *change)
