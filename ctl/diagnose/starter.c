@@ -5,8 +5,6 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/path.h"
-#include "policy/pattern.h"
 
 static const char header[] =
 	"// An isoview policy. A session is refused all that is not granted here, except for the system's programs.\n"
@@ -41,28 +39,18 @@ static const char without_profile[] =
 	"}\n";
 
 /* No single value is set, such as "network", because it would override the profile's. */
-static void add_grants(const char *path, struct buffer *out)
-{
-	_cleanup_free_ char *pattern = pattern_escape(path_name(path));
-	_cleanup_free_ char *relative = xasprintf("./%s", pattern);
-	_cleanup_json_ json_t *own = json_text(relative);
+static const char with_profile[] =
+	"\n"
+	"  // The profile grants the repository in which isoctl is run, and keeps this file read-only.\n"
+	"  // What else the session may read, and change.\n"
+	"  \"read\": [],\n"
+	"  \"write\": [],\n"
+	"\n"
+	"  // What stays refused inside the grants. **/ means in any directory.\n"
+	"  \"deny\": []\n"
+	"}\n";
 
-	buffer_add(out,
-		   "\n"
-		   "  // What the session may change. ${cwd} is the directory in which isoctl is run.\n"
-		   "  \"write\": [\"${cwd}\"],\n"
-		   "\n"
-		   "  // What it may only read. This file is listed so that a session cannot rewrite its own policy.\n"
-		   "  \"read\": [");
-	json_print(out, own, 0);
-	buffer_add(out, "],\n"
-			"\n"
-			"  // What stays refused inside the grants. **/ means in any directory.\n"
-			"  \"deny\": []\n"
-			"}\n");
-}
-
-static void compose(const char *path, const struct strings *profiles, struct buffer *out)
+static void compose(const struct strings *profiles, struct buffer *out)
 {
 	_cleanup_json_ json_t *names = json_from_strings(profiles);
 
@@ -74,7 +62,7 @@ static void compose(const char *path, const struct strings *profiles, struct buf
 	buffer_add(out, "  // isoctl policy -p FILE shows all that this grants.\n  \"extends\": ");
 	json_print(out, names, 0);
 	buffer_add(out, ",\n");
-	add_grants(path, out);
+	buffer_add(out, with_profile);
 }
 
 int starter_write(const char *path, const struct strings *profiles, struct error *err)
@@ -88,7 +76,7 @@ int starter_write(const char *path, const struct strings *profiles, struct error
 	if (fd < 0)
 		return error_set_errno(err, fd == -ENOENT ? ERR_PATH_MISSING : ERR_IO_FAILED, fd, "cannot make %s",
 				       path);
-	compose(path, profiles, &text);
+	compose(profiles, &text);
 	r = file_write(fd, text.data, text.length);
 	if (close(fd) < 0 && r >= 0)
 		r = -errno;
