@@ -1,5 +1,6 @@
 #include "repository/discover.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -26,9 +27,22 @@ bool git_dir_exists(const char *path)
 	       (type_of(path, "") == S_IFDIR && access(path, X_OK) < 0);
 }
 
+static bool says_bare(const char *git_dir)
+{
+	_cleanup_free_ char *file = path_join(git_dir, "config");
+	_cleanup_git_config_ struct git_config config = {0};
+
+	git_config_read(file, &config);
+	for (size_t i = 0; i < config.count; i++)
+		if (git_setting_is(&config.settings[i], "core", "bare"))
+			return true;
+	return false;
+}
+
+/* A session can move refs away, but neither objects nor the configuration. */
 static bool is_bare(const char *path)
 {
-	return type_of(path, "objects") && type_of(path, "refs") && git_dir_exists(path);
+	return type_of(path, "objects") && git_dir_exists(path) && (type_of(path, "refs") || says_bare(path));
 }
 
 char *git_dir_of(const char *top, struct strings *links)
@@ -38,7 +52,7 @@ char *git_dir_of(const char *top, struct strings *links)
 	return real_path(top, target ? target : ".git", links);
 }
 
-char *git_dir_worktree(const char *git_dir)
+char *git_dir_worktree(const char *git_dir, struct strings *links)
 {
 	_cleanup_free_ char *shared = path_join(git_dir, "config");
 	_cleanup_free_ char *own = path_join(git_dir, "config.worktree");
@@ -47,19 +61,20 @@ char *git_dir_worktree(const char *git_dir)
 	if (git_config_read(shared, &config) < 0 || git_config_read(own, &config) < 0)
 		return NULL;
 	for (size_t i = config.count; i; i--)
-		if (git_setting_is(&config.settings[i - 1], "core", "worktree"))
-			return real_path(git_dir, config.settings[i - 1].value, NULL);
+		if (git_setting_is(&config.settings[i - 1], "core", "worktree") &&
+		    strlen(config.settings[i - 1].value) < PATH_MAX)
+			return real_path(git_dir, config.settings[i - 1].value, links);
 	return NULL;
 }
 
-char *git_record_worktree(const char *record)
+char *git_record_worktree(const char *record, struct strings *links)
 {
 	_cleanup_free_ char *file = git_pointer_read(record, "gitdir", "");
 
 	if (!file || !text_ends_with(file, "/.git"))
 		return NULL;
 	file[strlen(file) - strlen(".git")] = '\0';
-	return real_path(record, file, NULL);
+	return real_path(record, file, links);
 }
 
 /* A common directory points back by holding the record in its worktrees/. */
@@ -70,16 +85,18 @@ static char *common_dir_of_record(const char *record)
 	_cleanup_free_ char *records = common ? path_join(common, "worktrees") : NULL;
 	_cleanup_free_ char *parent = path_parent(record);
 
-	return common && text_equal(records, parent) && git_dir_exists(common) ? TAKE(common) : NULL;
+	return common && text_equal(records, parent) && is_bare(common) ? TAKE(common) : NULL;
 }
 
 static void follow_pointer(struct checkout *checkout)
 {
 	_cleanup_free_ char *git_dir = git_dir_of(checkout->top, NULL);
 	_cleanup_free_ char *common = common_dir_of_record(git_dir);
-	_cleanup_free_ char *back = common ? git_record_worktree(git_dir) : git_dir_worktree(git_dir);
+	_cleanup_strings_ struct strings links = {0};
+	_cleanup_free_ char *back = common ? git_record_worktree(git_dir, &links) : git_dir_worktree(git_dir, &links);
 
-	if (!text_equal(back, checkout->top))
+	/* git writes no link into the way back, and a session could have put one there. */
+	if (links.count || !text_equal(back, checkout->top))
 		return;
 	checkout->common_dir = common ? TAKE(common) : xstrdup(git_dir);
 	checkout->git_dir = TAKE(git_dir);
@@ -90,7 +107,10 @@ static bool find_at(const char *directory, struct checkout *ret)
 	_cleanup_free_ char *dot_git = path_join(directory, ".git");
 	mode_t type = type_of(directory, ".git");
 
-	if (type == S_IFREG || type == S_IFLNK) {
+	if (!type && errno == EACCES) {
+		/* A session may have closed its repository, to have it overlooked. */
+		ret->top = xstrdup(directory);
+	} else if (type == S_IFREG || type == S_IFLNK) {
 		ret->top = xstrdup(directory);
 		follow_pointer(ret);
 	} else if (type == S_IFDIR && git_dir_exists(dot_git)) {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -164,5 +165,5 @@ char *git_pointer_read(const char *directory, const char *name, const char *pref
 
 	while (length && strchr("\r\n", target[length - 1]))
 		length--;
-	return length ? xstrndup(target, length) : NULL;
+	return length && length < PATH_MAX ? xstrndup(target, length) : NULL;
 }

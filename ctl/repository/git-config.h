@@ -26,5 +26,5 @@ void git_config_parse(const char *text, struct git_config *config);
 void git_config_clear(struct git_config *config);
 bool git_setting_is(const struct git_setting *setting, const char *section, const char *name);
 
-/* The path that follows `prefix` in a file such as .git or commondir, or NULL. */
+/* The path that follows `prefix` in a file such as .git or commondir; NULL if there is none, or too long a one. */
 char *git_pointer_read(const char *directory, const char *name, const char *prefix);

@@ -1,6 +1,7 @@
 #include "repository/protect.h"
 
 #include <dirent.h>
+#include <limits.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
@@ -11,7 +12,9 @@
 
 /* git's own limit. */
 #define INCLUDE_DEPTH_LIMIT 10
-#define FILE_LIMIT 10000
+/* Components of one path that is followed, and of all together. */
+#define DEPTH_LIMIT 128
+#define TOTAL_LIMIT 200000
 
 /* In any git directory, beside its configuration and hooks. Whole, so that what is added later is covered too. */
 static const char *const followed[] = {
@@ -33,6 +36,21 @@ static void fail(struct protection *protection, int cause, const char *path)
 		return;
 	error_set_errno(protection->err, ERR_REPOSITORY_UNREADABLE, cause, "cannot read %s, to find what git would run",
 			path);
+}
+
+/* A session may have written `file`, so the work that it causes is bounded. False after any failure. */
+static bool may_follow(struct protection *protection, const char *file, const char *path)
+{
+	size_t depth = 1;
+
+	for (const char *at = path; *at; at++)
+		depth += *at == '/';
+	protection->components += depth;
+	if (depth > DEPTH_LIMIT || strlen(path) >= PATH_MAX)
+		fail(protection, -ENAMETOOLONG, file);
+	else if (protection->components > TOTAL_LIMIT)
+		fail(protection, -EFBIG, file);
+	return !protection->err->code;
 }
 
 void protect_path(struct protection *protection, const char *directory, const char *path)
@@ -57,14 +75,17 @@ static void list_directory(struct protection *protection, const char *path, unsi
 /* A hook is often a link to a script in the worktree. */
 static void protect_hooks(struct protection *protection, const char *directory, const char *path)
 {
-	_cleanup_free_ char *hooks = real_path(directory, path, &protection->read_only);
+	_cleanup_free_ char *hooks = NULL;
 	_cleanup_strings_ struct strings links = {0};
 
+	if (!may_follow(protection, directory, path))
+		return;
+	hooks = real_path(directory, path, &protection->read_only);
 	strings_add(&protection->read_only, hooks);
 	/* Outside its grants a session cannot have taken the permission away: that is another user's directory. */
 	if (access(hooks, R_OK) == 0 || path_covers(protection->checkout->top ? protection->checkout->top : "/", hooks))
 		list_directory(protection, hooks, DT_LNK, &links);
-	for (size_t i = 0; i < links.count; i++)
+	for (size_t i = 0; i < links.count && may_follow(protection, hooks, links.items[i]); i++)
 		protect_path(protection, "/", links.items[i]);
 }
 
@@ -96,6 +117,8 @@ static void follow_setting(struct protection *protection, const char *file, cons
 	_cleanup_free_ char *path = NULL;
 
 	if (!include_is(setting) && !names_hooks(setting) && !names_user_file(setting))
+		return;
+	if (!may_follow(protection, file, setting->value))
 		return;
 	path = include_expand_home(setting->value, protection->home);
 	if (include_is(setting)) {
@@ -129,9 +152,9 @@ static void protect_config(struct protection *protection, const char *directory,
 	/* The lock is the next version. A session that opened it, or linked to it, could write to that. */
 	strings_push(&protection->read_only, xasprintf("%s.lock", real));
 	strings_add(&protection->read_only, real);
-	if (scope.depth > INCLUDE_DEPTH_LIMIT || protection->err->code)
+	if (scope.depth > INCLUDE_DEPTH_LIMIT || !may_follow(protection, file, file))
 		return;
-	r = ++protection->files_read > FILE_LIMIT ? -EMFILE : git_config_read(file, &config);
+	r = git_config_read(file, &config);
 	/* git goes on without a file of the user's that it may not read. */
 	if (r < 0 && !(r == -EACCES && scope.is_users))
 		fail(protection, r, file);
@@ -163,7 +186,7 @@ static void protect_modules(struct protection *protection, const char *directory
 
 	list_directory(protection, directory, DT_DIR, &found);
 	for (size_t i = 0; i < found.count; i++) {
-		_cleanup_free_ char *top = git_dir_worktree(found.items[i]);
+		_cleanup_free_ char *top = git_dir_worktree(found.items[i], NULL);
 
 		if (!git_dir_exists(found.items[i])) {
 			protect_modules(protection, found.items[i], writable);
@@ -185,11 +208,13 @@ static void protect_listed_submodules(struct protection *protection, const char 
 	if (r < 0 && path_covers(protection->checkout->top, top))
 		fail(protection, r, file);
 	for (size_t i = 0; i < config.count; i++) {
-		_cleanup_free_ char *path = git_setting_is(&config.settings[i], "submodule", "path")
-						    ? real_path(top, config.settings[i].value, NULL)
-						    : NULL;
+		const struct git_setting *setting = &config.settings[i];
+		_cleanup_free_ char *path = NULL;
 
-		if (path && path_covers(top, path) && !text_equal(top, path))
+		if (!git_setting_is(setting, "submodule", "path") || !may_follow(protection, file, setting->value))
+			continue;
+		path = real_path(top, setting->value, NULL);
+		if (path_covers(top, path) && !text_equal(top, path) && may_follow(protection, file, path))
 			protect_worktree(protection, path);
 	}
 }
@@ -237,6 +262,8 @@ static void protect_one(struct protection *protection, const char *git_dir, cons
 	}
 	protect_modules(protection, modules, is_sessions(protection, git_dir));
 	if (top) {
+		/* Once .git/HEAD is damaged, git would take a worktree that has a HEAD for the git directory. */
+		strings_push(&protection->read_only, path_join(top, "HEAD"));
 		protect_dot_git(protection, top);
 		protect_listed_submodules(protection, top);
 	}
@@ -248,16 +275,18 @@ static void protect_git_dir(struct protection *protection, const char *git_dir, 
 	_cleanup_free_ char *worktrees = path_join(git_dir, "worktrees");
 	_cleanup_strings_ struct strings hooks = {0};
 	_cleanup_strings_ struct strings records = {0};
+	/* A planted .git file that leads here first must not stand in for the real worktree. */
+	_cleanup_free_ char *visit = xasprintf("%s/%s", git_dir, top ? top : "");
 
-	if (protection->err->code || strings_contain(&protection->git_dirs, git_dir))
+	if (protection->err->code || strings_contain(&protection->visited, visit))
 		return;
-	strings_add(&protection->git_dirs, git_dir);
+	strings_add(&protection->visited, visit);
 	protect_config(protection, git_dir, "config", (struct config_scope){.hooks = &hooks});
 	protect_hooks(protection, git_dir, "hooks");
 	protect_one(protection, git_dir, top, &hooks);
 	list_directory(protection, worktrees, DT_DIR, &records);
 	for (size_t i = 0; i < records.count; i++) {
-		_cleanup_free_ char *linked = git_record_worktree(records.items[i]);
+		_cleanup_free_ char *linked = git_record_worktree(records.items[i], NULL);
 
 		protect_one(protection, records.items[i], linked, &hooks);
 	}
@@ -279,8 +308,19 @@ static void protect_worktree(struct protection *protection, const char *top)
 	}
 	protect_path(protection, git_dir, "commondir");
 	protect_path(protection, git_dir, "config.worktree");
-	main_top = text_ends_with(common, "/.git") ? path_parent(common) : git_dir_worktree(common);
+	main_top = text_ends_with(common, "/.git") ? path_parent(common) : git_dir_worktree(common, NULL);
 	protect_git_dir(protection, common, main_top);
+}
+
+/* A session can close a directory and open it again, and the links in it would have been missed. */
+static void check_searchable(struct protection *protection, const char *top)
+{
+	for (size_t i = 0; top && i < protection->read_only.count && !protection->err->code; i++) {
+		const char *path = protection->read_only.items[i];
+
+		if (path_covers(top, path) && access(path, F_OK) < 0 && errno == EACCES)
+			fail(protection, -EACCES, path);
+	}
 }
 
 int protect_checkout(struct protection *protection)
@@ -297,6 +337,7 @@ int protect_checkout(struct protection *protection)
 		protect_git_dir(protection, checkout->git_dir, NULL);
 	else if (checkout->top)
 		protect_worktree(protection, checkout->top);
+	check_searchable(protection, checkout->top);
 	return protection->err->code ? -1 : 0;
 }
 
@@ -306,5 +347,5 @@ void protection_clear(struct protection *protection)
 	strings_free(&protection->kept_writable);
 	strings_free(&protection->named);
 	strings_free(&protection->user_hooks);
-	strings_free(&protection->git_dirs);
+	strings_free(&protection->visited);
 }

@@ -18,9 +18,9 @@ struct protection {
 	struct strings named;         /* in pairs: one of the user's configuration files, and a path that it names */
 
 	struct strings user_hooks; /* relative paths of hooks, which apply in every worktree */
-	struct strings git_dirs;   /* those that were visited */
-	unsigned files_read;
-	struct error *err; /* set by the first failure */
+	struct strings visited;    /* each git directory, joined with the worktree that it was reached from */
+	size_t components;         /* of the paths that were followed */
+	struct error *err;         /* set by the first failure */
 };
 
 #define _cleanup_protection_ _cleanup_(protection_clear)

@@ -132,6 +132,44 @@ def test_a_repository_that_cannot_be_read_is_not_granted(isoctl, app):
     isoctl.run("true", policy=DEV, cwd=app).error("REPOSITORY_UNREADABLE", 125)
 
 
+@settings("run-user")
+@pytest.mark.parametrize("closed", [".", "tools"])
+def test_a_closed_directory_hides_nothing_from_the_next_start(isoctl, app, closed):
+    on_host(isoctl, "mkdir tools; ln -s ../src/main.c tools/check; ln -s ../../tools/check .git/hooks/pre-push", app)
+    isoctl.run("chmod", "0", app / closed, policy={"repository": app}).ok()
+    isoctl.run("true", policy={"repository": app}).error("REPOSITORY_UNREADABLE", 125)
+
+
+def test_a_damaged_bare_repository_does_not_grant_the_one_around_it(isoctl, app):
+    on_host(isoctl, "git init -q --bare inner", app)
+    isoctl.sh("mv refs gone; rm HEAD", policy=DEV, cwd=app / "inner").ok()
+    assert isoctl.session(DEV, cwd=app / "inner").refusal(app / "src/main.c") == "EACCES"
+
+
+def test_a_pointer_does_not_lead_back_through_a_link(isoctl, home, app):
+    plain = home.directory("src/plain")
+    on_host(isoctl, "git worktree add -q ../plain/side", app)
+    isoctl.sh("mv side/.git .git && mv side old && ln -s . side", policy=DEV, cwd=plain).ok()
+    assert isoctl.session(DEV, cwd=plain).refusal(app / ".git/HEAD") == "EACCES"
+
+
+def test_a_directory_named_worktrees_does_not_make_a_common_directory(isoctl, home):
+    secret, plain = home.write("tool/config"), home.directory("tool/worktrees/one")
+    isoctl.sh("echo gitdir: . >.git; echo $PWD/.git >gitdir; echo ../.. >commondir", policy=DEV, cwd=plain).ok()
+    assert isoctl.session(DEV, cwd=plain).refusal(secret) == "EACCES"
+
+
+def test_the_worktree_cannot_be_made_a_git_directory(isoctl, app):
+    """With .git/HEAD damaged, git would take it for one, and read the file named config in it."""
+    assert isoctl.session(DEV, cwd=app).attempt("write", app / "HEAD") == "EROFS"
+
+
+@pytest.mark.parametrize("depth, count", [(4_000_000, 1), (100, 3000)], ids=["long", "many"])
+def test_endless_paths_are_refused(isoctl, app, depth, count):
+    (app / ".gitmodules").write_text('[submodule "x"]\n' + f"path = {'./' * depth}a\n" * count)
+    isoctl.run("true", policy=DEV, cwd=app).error("REPOSITORY_UNREADABLE", 125)
+
+
 def test_the_commands_know_the_key(isoctl, home, app):
     policy = {"repository": app / "src"}
     assert isoctl.json("check", isoctl.policy(policy))["warnings"] == []
