@@ -8,6 +8,8 @@ project(
 )
 
 cc = meson.get_compiler('c')
+assert(cc.has_function('close_range'), 'isoview needs glibc 2.34 or later')
+assert(cc.has_header_symbol('linux/fuse.h', 'FUSE_INIT_EXT'), 'building needs the headers of Linux 5.17 or later')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -151,6 +153,7 @@ executable(
 )
 
 subdir('docs')
+subdir('packaging/apparmor')
 subdir('packaging/completions')
 subdir('packaging/systemd')
 

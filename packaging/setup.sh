@@ -72,19 +72,21 @@ build() {
 	ninja -C "$1"
 }
 
-# fetch_promtool: puts the checker of Prometheus metrics in $build_dir/tools, unless the machine has one.
-# Debian 12 has it only in the package of the server, which installing would start. So that is unpacked, not installed.
-fetch_promtool() {
-	local tools=$build_dir/tools package=prometheus
+# fetch_tool PROGRAM PACKAGE...: puts the program in $build_dir/tools, from the first of the packages that apt offers,
+# unless the machine has one. For packages that would start a service: they are unpacked, not installed.
+fetch_tool() {
+	local tools=$build_dir/tools program=$1 package
 
-	if command -v promtool >/dev/null || [ -x "$tools/promtool" ] || ! command -v apt-get >/dev/null; then
+	if PATH=$PATH:/usr/sbin:/sbin:$tools command -v "$program" >/dev/null || ! command -v apt-get >/dev/null; then
 		return
 	fi
-	apt-cache show prometheus >/dev/null 2>&1 || as_root apt-get update -qq || true
-	[ -z "$(apt-cache search --names-only '^promtool$')" ] || package=promtool
-	say "Unpacking promtool from the package $package into $tools"
+	apt-cache show "${@: -1}" >/dev/null 2>&1 || as_root apt-get update -qq || true
+	for package in "${@:2}"; do
+		[ -z "$(apt-cache search --names-only "^$package\$")" ] || break
+	done
+	say "Unpacking $program from the package $package into $tools"
 	mkdir -p "$tools"
 	(cd "$tools" && apt-get download -qq "$package")
-	dpkg-deb --fsys-tarfile "$tools/${package}"_*.deb | tar -x -C "$tools" --strip-components=3 ./usr/bin/promtool
+	dpkg-deb --fsys-tarfile "$tools/${package}"_*.deb | tar -x -C "$tools" --wildcards --transform='s|.*/||' "*bin/$program"
 	rm "$tools/${package}"_*.deb
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/kernel.h"
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/output.h"
@@ -239,6 +240,8 @@ int command_main(const struct command *command, int (*run)(struct call *call), i
 		call.json = running.json;
 	if (r == 1)
 		help_command(command);
+	if (r == 0 && !command->runs_on_any_kernel)
+		r = kernel_check(&call.err);
 	r = r == 0 ? run(&call) : r == 1 ? 0 : r;
 	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		r = error_set_errno(&call.err, ERR_IO_FAILED, errno, "cannot write the output");

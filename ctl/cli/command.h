@@ -40,6 +40,7 @@ struct command {
 	bool takes_program;               /* the arguments end in "-- CMD..." */
 	bool forwards_exit_status;        /* of that program; so it has no --json, and its own failures are 125 */
 	bool prints_json_lines;           /* with --json, each value, and an error, takes one line */
+	bool runs_on_any_kernel;          /* because it reports what is wrong with the machine */
 	/* Returns the exit status, or a negative value with call->err set. */
 	int (*run)(struct call *call);
 	/* Instead of `run`: a program in libexec to execute, so that isoctl need not load its libraries. */

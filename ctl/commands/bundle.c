@@ -13,5 +13,6 @@ const struct command command_bundle = {
 				       {"full-paths", 0, NULL, "leave paths and names as they are"},
 				       {0}},
 	.max_arguments = 1,
+	.runs_on_any_kernel = true,
 	.helper = "isoview-bundle",
 };

@@ -41,5 +41,6 @@ const struct command command_doctor = {
 	.details = "It mounts a view and starts a sandbox in a temporary directory, and removes them again. Run it as "
 		   "the\n"
 		   "user who runs the sessions. The exit status is 69 if a check fails.",
+	.runs_on_any_kernel = true,
 	.run = examine,
 };

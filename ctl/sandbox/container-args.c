@@ -1,5 +1,7 @@
 #include "sandbox/container-args.h"
 
+#include <sys/syscall.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "sandbox/container-layout.h"
@@ -53,13 +55,29 @@ static void add_csv_field(struct buffer *line, const char *key, const char *valu
 	buffer_add(line, quote);
 }
 
-static void for_podman_or_docker(const struct spec *spec, const struct layout *layout, bool podman, struct strings *out)
+/* A tmpfs of docker's is noexec unless it says "exec", which --mount cannot. But --tmpfs ends its path at a colon. */
+static bool add_docker_tmpfs(const char *path, struct strings *out, struct strings *notes)
+{
+	if (strchr(path, ':')) {
+		strings_push(notes,
+			     xasprintf("docker will run no program in %s, because its path holds a colon", path));
+		return false;
+	}
+	strings_add(out, "--tmpfs");
+	strings_push(out, xasprintf("%s:exec,mode=1777", path));
+	return true;
+}
+
+static void for_podman_or_docker(const struct spec *spec, const struct layout *layout, bool podman, struct strings *out,
+				 struct strings *notes)
 {
 	_cleanup_free_ char *home = home_setting(spec, layout);
 
 	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
 		struct buffer line = {0};
 
+		if (step->kind == STEP_TMPFS && !podman && add_docker_tmpfs(step->path, out, notes))
+			continue;
 		buffer_add(&line, step->kind == STEP_TMPFS ? "type=tmpfs,tmpfs-mode=1777" : "type=bind");
 		if (step->source)
 			add_csv_field(&line, "source", step->source);
@@ -140,15 +158,24 @@ static void for_systemd(const struct spec *spec, const struct layout *layout, st
 	strings_push(out, xasprintf("Environment=ISOVIEW_SESSION=%s", spec->session));
 }
 
+/* "rro" takes mount_setattr(), of Linux 5.12. That answers these arguments with EINVAL, or with EPERM for a user. */
+static bool kernel_has_recursive_read_only(void)
+{
+	return syscall(SYS_mount_setattr, -1, NULL, 0, NULL, 0) == 0 || errno != ENOSYS;
+}
+
 static json_t *for_oci(const struct layout *layout)
 {
+	bool has_rro = kernel_has_recursive_read_only();
 	json_t *mounts = json_array();
 
 	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
-		json_t *options = json_pack("[s, s, s, s]", step->source ? "rbind" : "mode=1777",
+		/* Without it, the mounts beneath are left out, as they are for podman. */
+		const char *bind = is_read_only_bind(step) && !has_rro ? "bind" : "rbind";
+		json_t *options = json_pack("[s, s, s, s]", step->source ? bind : "mode=1777",
 					    step->writable ? "rw" : "ro", "nosuid", "nodev");
 
-		if (is_read_only_bind(step))
+		if (is_read_only_bind(step) && has_rro)
 			json_array_append_new(options, json_string("rro"));
 		json_array_append_new(mounts, json_pack("{s:s, s:s, s:s, s:o}", "destination", step->path, "type",
 							step->source ? "bind" : "tmpfs", "source",
@@ -205,8 +232,8 @@ int container_args_build(const char *container_runtime, struct rules *rules, con
 		for_bwrap(&rules->spec, &layout, view, &words);
 	else if (systemd)
 		for_systemd(&rules->spec, &layout, &words);
-	else
-		for_podman_or_docker(&rules->spec, &layout, text_equal(container_runtime, "podman"), &words);
+	else if (!text_equal(container_runtime, "oci"))
+		for_podman_or_docker(&rules->spec, &layout, text_equal(container_runtime, "podman"), &words, notes);
 	pass_git_settings(container_runtime, rules->spec.policy, &words, notes);
 	*ret_arguments = text_equal(container_runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
 	return 0;

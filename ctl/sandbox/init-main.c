@@ -22,6 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/close-range.h"
 #include "pin/launcher-exec.h"
 #include "sandbox/init-protocol.h"
 
@@ -115,8 +116,8 @@ static _Noreturn void watch_group(const sigset_t *signals)
 {
 	siginfo_t info;
 
-	close_range(0, INIT_FD_SOCKET - 1, 0);
-	close_range(INIT_FD_SOCKET + 1, ~0U, 0);
+	close_range_portably(0, INIT_FD_SOCKET - 1, 0);
+	close_range_portably(INIT_FD_SOCKET + 1, ~0U, 0);
 	for (;;) {
 		int number = sigwaitinfo(signals, &info);
 		bool needs_terminal = number == SIGTTIN || number == SIGTTOU;
@@ -160,7 +161,7 @@ static _Noreturn void run_command(char **command, bool launcher, int start_fd, p
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (close_range(INIT_FD_SOCKET, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+	if (close_range_portably(INIT_FD_SOCKET, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
 		fail(INIT_NO_START);
 	if (launcher) {
 		launcher_exec(INIT_FD_LAUNCHER, command);
@@ -212,7 +213,7 @@ static _Noreturn void supervise(int signal_fd, int start_fd, pid_t command, pid_
 	struct pollfd fds[] = {{signal_fd, POLLIN}, {INIT_FD_SOCKET, POLLIN}, {start_fd, POLLIN}};
 
 	/* So that a reader of the command's output sees its end when the command closes it. */
-	close_range(0, 2, 0);
+	close_range_portably(0, 2, 0);
 	for (;;) {
 		if (poll(fds, 3, -1) < 0)
 			continue;

@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "pin/launcher-exec.h"
+#include "sandbox/bwrap-version.h"
 #include "sandbox/environment.h"
 #include "sandbox/init-protocol.h"
 #include "sandbox/layout.h"
@@ -86,10 +87,12 @@ static char *choose_directory(struct sandbox *sandbox)
 	return xstrdup("/tmp");
 }
 
-static int blame_bwrap(const char *output, struct error *err)
+static int blame_bwrap(const struct sandbox *sandbox, const char *output, struct error *err)
 {
 	int length = (int)strcspn(output, "\n");
 
+	if (bwrap_check_version(sandbox->bwrap, err) < 0)
+		return -1;
 	return error_set(err,
 			 memmem(output, (size_t)length, "namespace", strlen("namespace")) ? ERR_USERNS_UNAVAILABLE
 											  : ERR_SANDBOX_FAILED,
@@ -106,7 +109,9 @@ int sandbox_try(const struct sandbox *sandbox, struct error *err)
 	layout_isolate_bwrap(&sandbox->rules->spec, &argv);
 	strings_add(&argv, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--chdir", "/", "--", "/bin/sh",
 		    "-c", ":");
-	return process_capture(argv.items, -1, TRIAL_LIMIT, &output) == 0 ? 0 : blame_bwrap(buffer_text(&output), err);
+	return process_capture(argv.items, -1, TRIAL_LIMIT, &output) == 0
+		       ? 0
+		       : blame_bwrap(sandbox, buffer_text(&output), err);
 }
 
 static int build_arguments(struct sandbox *sandbox, const struct spec *spec, const char *view, struct strings *argv,
@@ -221,5 +226,5 @@ int sandbox_explain_failure(const struct sandbox *sandbox, struct error *err)
 	own = json_loads(buffer_text(&output), 0, NULL);
 	if (own)
 		return error_from_json(err, own);
-	return blame_bwrap(buffer_text(&output), err);
+	return blame_bwrap(sandbox, buffer_text(&output), err);
 }

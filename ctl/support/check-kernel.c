@@ -132,7 +132,8 @@ void check_cgroups(_unused_ const struct trial *trial, struct finding *ret)
 			     "this cgroup has room for only %" PRId64 " more processes and threads", room);
 	else if (!cgroup)
 		finding_warn(ret,
-			     "use cgroup version 2 with Delegate=yes in a systemd unit, or systemd-run --user --scope",
+			     "use Linux 5.14 or later and cgroup version 2, with Delegate=yes in a systemd unit, or "
+			     "systemd-run --user --scope",
 			     "cannot make a cgroup, so only its supervisor keeps track of an unisolated session");
 	else
 		finding_ok(ret, "a cgroup was made, as one is for each unisolated session");

@@ -1,16 +1,29 @@
 /* Checks of what a view and a sandbox require. */
-#include <sched.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/kernel.h"
 #include "base/process.h"
 #include "config.h"
+#include "sandbox/bwrap-version.h"
 #include "server/mount.h"
 #include "support/checks.h"
 
-#define KERNEL "/proc/sys/kernel"
+void check_kernel(_unused_ const struct trial *trial, struct finding *ret)
+{
+	_cleanup_error_ struct error err = {0};
+	struct utsname system = {0};
+
+	uname(&system);
+	if (kernel_check(&err) < 0)
+		finding_error(ret, &err);
+	else
+		finding_ok(ret, "Linux %s, with glibc %s", system.release, gnu_get_libc_version());
+}
 
 void check_installation(_unused_ const struct trial *trial, struct finding *ret)
 {
@@ -90,52 +103,38 @@ void check_mount(const struct trial *trial, struct finding *ret)
 
 void check_apparmor(const struct trial *trial, struct finding *ret)
 {
-	static const char hint[] = "give isoctl an AppArmor profile with the rule \"userns,\"; or, for all programs, "
-				   "sysctl kernel.apparmor_restrict_unprivileged_userns=0";
-
-	if (check_read_number(KERNEL, "apparmor_restrict_unprivileged_userns") <= 0)
+	if (!mount_apparmor_restricts())
 		finding_ok(ret, "AppArmor does not restrict user namespaces");
 	else if (geteuid() == 0)
-		finding_warn(ret, hint, "AppArmor restricts user namespaces, which users other than root need");
-	else if (trial->sandbox.code)
-		finding_fail(ret, hint, "AppArmor restricts user namespaces");
+		finding_warn(ret, "run isoctl doctor as such a user; if it fails there: " MOUNT_APPARMOR_HINT,
+			     "AppArmor restricts user namespaces, which users other than root need");
+	else if (trial->user_namespace.code)
+		finding_fail(ret, MOUNT_APPARMOR_HINT, "AppArmor restricts user namespaces, and isoctl got none");
 	else
 		finding_ok(ret, "AppArmor restricts user namespaces, but lets isoctl have them");
 }
 
-/* Returns 0, or the errno of unshare() in a child. */
-static int try_user_namespace(void)
+void check_user_namespaces(const struct trial *trial, struct finding *ret)
 {
-	pid_t pid = fork();
+	const struct error *err = &trial->user_namespace;
 
-	if (pid == 0)
-		_exit(unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 ? errno : 0);
-	return pid < 0 ? errno : abs(process_wait(pid));
-}
-
-void check_user_namespaces(_unused_ const struct trial *trial, struct finding *ret)
-{
-	const char *hint = "allow unshare() in the container's seccomp profile, and do not run in a chroot";
-	int error = try_user_namespace();
-
-	if (error == ENOSPC)
-		hint = "as root: sysctl user.max_user_namespaces=15000, or more";
-	else if (check_read_number(KERNEL, "unprivileged_userns_clone") == 0)
-		hint = "as root: sysctl kernel.unprivileged_userns_clone=1";
-	if (!error)
-		finding_ok(ret, "a user namespace was made");
+	if (!err->code)
+		finding_ok(ret, "a user namespace was made, given its ids, and mounted in");
 	else if (geteuid() == 0)
-		finding_warn(ret, hint, "cannot make a user namespace, which users other than root need: %s",
-			     strerror(error));
+		finding_warn(ret, error_next_step(err), "%s; users other than root need one", err->message);
 	else
-		finding_fail(ret, hint, "cannot make a user namespace: %s", strerror(error));
+		finding_error(ret, err);
 }
 
 void check_bubblewrap(_unused_ const struct trial *trial, struct finding *ret)
 {
 	_cleanup_free_ char *program = process_find("bwrap");
+	_cleanup_error_ struct error err = {0};
 
-	check_program_runs("bwrap", program, "install the bubblewrap package", ret);
+	if (program && bwrap_check_version(program, &err) < 0)
+		finding_error(ret, &err);
+	else
+		check_program_runs("bwrap", program, "install the bubblewrap package", ret);
 }
 
 void check_sandbox(const struct trial *trial, struct finding *ret)

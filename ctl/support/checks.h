@@ -14,9 +14,9 @@ struct finding {
 
 /* The results of mounting a real view and starting a real sandbox in a temporary directory. */
 struct trial {
-	struct error mount, sandbox; /* ERR_NONE if it worked */
-	json_t *server;              /* as `status` showed it for the trial view, or NULL */
-	uint32_t fuse_minor;         /* from FUSE_INIT; 0 if nothing could be mounted */
+	struct error user_namespace, mount, sandbox; /* ERR_NONE if it worked */
+	json_t *server;                              /* as `status` showed it for the trial view, or NULL */
+	uint32_t fuse_minor;                         /* from FUSE_INIT; 0 if nothing could be mounted */
 	bool kernel_passthrough, kernel_resend;
 };
 
@@ -35,8 +35,8 @@ int64_t check_read_number(const char *directory, const char *name);
 typedef void check_function(const struct trial *trial, struct finding *ret);
 
 /* check-sandbox.c */
-check_function check_installation, check_fuse, check_fusermount, check_mount, check_user_namespaces, check_apparmor,
-	check_bubblewrap, check_sandbox;
+check_function check_kernel, check_installation, check_fuse, check_fusermount, check_mount, check_user_namespaces,
+	check_apparmor, check_bubblewrap, check_sandbox;
 /* check-kernel.c */
 check_function check_passthrough, check_resend, check_inotify, check_descriptors, check_cgroups;
 /* check-state.c */

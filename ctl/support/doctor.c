@@ -10,6 +10,7 @@ static const struct {
 	check_function *run;
 } table[] = {
 	{"installation", check_installation},
+	{"kernel", check_kernel},
 	{"fuse", check_fuse},
 	{"fusermount", check_fusermount},
 	{"mount", check_mount},

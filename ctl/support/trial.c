@@ -4,6 +4,7 @@
 #include <linux/fuse.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -188,6 +189,25 @@ static void read_fuse_init(const struct workspace *workspace, struct trial *tria
 	mount_remove(mount_point, &ignored);
 }
 
+/* In a child, by the function that `run` uses. */
+static void try_user_namespace(struct error *err)
+{
+	_cleanup_close_ int report_fd = memfd_create("isoview-trial", MFD_CLOEXEC);
+	pid_t pid = report_fd < 0 ? -1 : fork();
+	_cleanup_json_ json_t *report = NULL;
+
+	if (pid == 0)
+		_exit(mount_enter_namespace(true, err) < 0 ? 1 + !!json_dumpfd(error_to_json(err), report_fd, 0) : 0);
+	if (pid < 0)
+		error_set_errno(err, ERR_OUT_OF_RESOURCES, errno, "cannot start a process to try a user namespace");
+	if (pid < 0 || process_wait(pid) == 0)
+		return;
+	if (lseek(report_fd, 0, SEEK_SET) == 0 && (report = json_loadfd(report_fd, 0, NULL)))
+		error_from_json(err, report);
+	else
+		error_set(err, ERR_USERNS_UNAVAILABLE, "the process that tried to make a user namespace was killed");
+}
+
 void trial_run(struct trial *ret)
 {
 	struct workspace workspace = {0};
@@ -195,6 +215,7 @@ void trial_run(struct trial *ret)
 
 	/* Ctrl-C kills the running child at once, but this process only after it has cleaned up. */
 	process_hold_signals(&before);
+	try_user_namespace(&ret->user_namespace);
 	if (workspace_create(&workspace, &ret->mount) == 0) {
 		read_fuse_init(&workspace, ret);
 		try_mount(&workspace, ret);
@@ -209,6 +230,7 @@ void trial_run(struct trial *ret)
 
 void trial_clear(struct trial *trial)
 {
+	error_clear(&trial->user_namespace);
 	error_clear(&trial->mount);
 	error_clear(&trial->sandbox);
 	json_decref(trial->server);

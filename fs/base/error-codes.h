@@ -21,6 +21,7 @@
 	X(HANDOFF_NOT_FOUND, 66, "open the session with a policy that has \"handoff\"") \
 	X(PIN_NOT_FOUND, 66, "isoctl pin list shows the pins in this state directory") \
 	X(PIN_MISSING, 66, "install the launcher there; isoctl pin list shows the whole path of a pin") \
+	X(KERNEL_UNSUPPORTED, 69, "use a newer kernel; a container runs on that of its host") \
 	X(FUSE_UNAVAILABLE, 69, "install the fuse3 package, load the module (modprobe fuse), and let this user open /dev/fuse") \
 	X(USERNS_UNAVAILABLE, 69, "allow unprivileged user namespaces on this machine, or run as root") \
 	X(BWRAP_UNAVAILABLE, 69, "install the bubblewrap package, and make sure that bwrap is on PATH") \

@@ -14,6 +14,12 @@
 #include "base/text.h"
 
 #define STATX_UNIQUE_MOUNT_ID 0x4000U /* Linux 6.8 */
+/* <linux/magic.h> lacks these. */
+#define ZFS_MAGIC 0x2fc12fc1
+#define BCACHEFS_MAGIC 0xca451a4e
+#define JFS_MAGIC 0x3153464a
+#define NTFS3_MAGIC 0x7366746e
+#define UBIFS_MAGIC 0x24051905
 
 static const char reserved_types[] = "fuse.isoview proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs bpf "
 				     "efivarfs pstore fusectl binfmt_misc selinuxfs";
@@ -168,19 +174,40 @@ int host_open(int dir_fd, const char *path, int flags)
 
 bool fs_misses_inotify_events(int fd)
 {
-	/* The last four, which <linux/magic.h> lacks, are Lustre, GPFS, GFS2 and BeeGFS. */
-	static const uint32_t remote[] = {FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,   CIFS_SUPER_MAGIC,   SMB2_SUPER_MAGIC,
-					  V9FS_MAGIC,       CEPH_SUPER_MAGIC,  AFS_FS_MAGIC,       AFS_SUPER_MAGIC,
-					  CODA_SUPER_MAGIC, OCFS2_SUPER_MAGIC, AUTOFS_SUPER_MAGIC, 0x0bd00bd0,
-					  0x47504653,       0x01161970,        0x19830326};
+	/* A list of the local ones, so that one that is not known here is slower, and never stale. */
+	static const uint32_t local[] = {EXT4_SUPER_MAGIC,
+					 XFS_SUPER_MAGIC,
+					 BTRFS_SUPER_MAGIC,
+					 TMPFS_MAGIC,
+					 OVERLAYFS_SUPER_MAGIC,
+					 F2FS_SUPER_MAGIC,
+					 NILFS_SUPER_MAGIC,
+					 REISERFS_SUPER_MAGIC,
+					 MSDOS_SUPER_MAGIC,
+					 EXFAT_SUPER_MAGIC,
+					 SQUASHFS_MAGIC,
+					 EROFS_SUPER_MAGIC_V1,
+					 CRAMFS_MAGIC,
+					 ISOFS_SUPER_MAGIC,
+					 UDF_SUPER_MAGIC,
+					 JFFS2_SUPER_MAGIC,
+					 ECRYPTFS_SUPER_MAGIC,
+					 RAMFS_MAGIC,
+					 HUGETLBFS_MAGIC,
+					 DEVPTS_SUPER_MAGIC,
+					 ZFS_MAGIC,
+					 BCACHEFS_MAGIC,
+					 JFS_MAGIC,
+					 NTFS3_MAGIC,
+					 UBIFS_MAGIC};
 	struct statfs fs;
 
 	if (fstatfs(fd, &fs) < 0)
 		return true;
-	for (size_t i = 0; i < COUNT_OF(remote); i++)
-		if ((uint32_t)fs.f_type == remote[i])
-			return true;
-	return false;
+	for (size_t i = 0; i < COUNT_OF(local); i++)
+		if ((uint32_t)fs.f_type == local[i])
+			return false;
+	return true;
 }
 
 bool host_same_file(const struct host_stat *a, const struct host_stat *b)

@@ -22,7 +22,7 @@ int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat);
 int host_open(int dir_fd, const char *path, int flags);
 /* The mount points of all that counts as reserved. */
 int host_find_reserved_mounts(struct strings *out);
-/* Whether the filesystem may change without an inotify event, as network and FUSE filesystems do. */
+/* Whether the filesystem may change without an inotify event, as NFS, FUSE and a VM's shared folders do. */
 bool fs_misses_inotify_events(int fd);
 
 bool host_same_file(const struct host_stat *a, const struct host_stat *b);

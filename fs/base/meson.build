@@ -10,6 +10,7 @@ sources = files(
   'host.c',
   'identity.c',
   'json.c',
+  'kernel.c',
   'message.c',
   'path.c',
   'process.c',

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/close-range.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "config.h"
@@ -97,7 +98,7 @@ int process_arrange_fds(const int *fds, int count)
 	for (int i = 0; i < count; i++)
 		if (dup2(moved[i], 3 + i) < 0)
 			return negative_errno(-1);
-	return negative_errno(close_range(3 + (unsigned)count, ~0U, CLOSE_RANGE_CLOEXEC));
+	return negative_errno(close_range_portably(3 + (unsigned)count, ~0U, CLOSE_RANGE_CLOEXEC));
 }
 
 int process_status(int wait_status)

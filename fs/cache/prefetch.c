@@ -12,6 +12,11 @@
 #define BATCH 64
 /* How far to look past subdirectories and links for the neighbouring file. */
 #define GAP_LIMIT 16
+/*
+ * Before Linux 6.11, FUSE_NOTIFY_STORE may leave old kernel memory in the rest of a page, where mmap() shows it
+ * (CVE-2024-44947). A backport of the fix cannot be detected, and this version of FUSE is the first that implies it.
+ */
+#define SAFE_STORE_MINOR 41
 
 struct prefetch {
 	uint64_t next;   /* the file that a reader who follows the listing asks for next */
@@ -116,6 +121,8 @@ void prefetch_after(struct view *view, struct node *node, enum access access)
 	bool in_order = view->prefetch->next ? view->prefetch->next == node_id(&view->nodes, node)
 					     : view->prefetch->length && !earlier;
 
+	if (shared_fuse_minor(view->shared) < SAFE_STORE_MINOR)
+		return;
 	/* The reader has overtaken the keeper, or has come to a file that was passed over. */
 	if (node->prefetched)
 		return;

@@ -368,8 +368,7 @@ void channel_attach(struct view *view, const struct fuse_lowlevel_ops *ops)
 	view->channel->waits = xcalloc(PARKED_LIMIT, sizeof(*view->channel->waits));
 	view->channel->retry_interval = FIRST_RETRY;
 	/* If the kernel had to fault these pages in for a worker that is being killed, it would fail the request. */
-	madvise((char *)view->shared, offsetof(struct shared, journal.request) + request_room(view),
-		MADV_POPULATE_WRITE);
+	shared_populate(view->shared, offsetof(struct shared, journal.request) + request_room(view));
 	/* libfuse serves nothing before INIT. The kernel ignores the second answer. */
 	if (view->shared->init_length) {
 		memcpy(init.request, view->shared->init, view->shared->init_length);

@@ -1,6 +1,7 @@
 #include "nodes/shared.h"
 
 #include <dirent.h>
+#include <linux/fuse.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -25,6 +26,22 @@ struct shared *shared_new(void)
 	shared->lifeline_fd = shared->inotify_fd = shared->lock_shadow_fd = -1;
 	shared->opened = clock_wall();
 	return shared;
+}
+
+void shared_populate(struct shared *shared, size_t size)
+{
+	if (madvise(shared, size, MADV_POPULATE_WRITE) == 0)
+		return;
+	/* Before Linux 5.14. Atomically, because the keeper may be writing the same byte. */
+	for (size_t at = 0; at < size; at += (size_t)getpagesize())
+		__atomic_fetch_or((volatile char *)shared + at, 0, __ATOMIC_RELAXED);
+}
+
+uint32_t shared_fuse_minor(const struct shared *shared)
+{
+	const struct fuse_init_in *init = (const void *)(shared->init + sizeof(struct fuse_in_header));
+
+	return shared->init_length ? init->minor : 0;
 }
 
 int shared_keep(struct shared *shared, int fd)

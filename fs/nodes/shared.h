@@ -175,6 +175,10 @@ struct shared {
 /* Only the pages that are used take memory. Both return NULL, with errno, on failure. */
 struct shared *shared_new(void);
 struct shared *shared_attach(int fd);
+/* Maps the first `size` bytes for writing now, so that no later write to them faults. */
+void shared_populate(struct shared *shared, size_t size);
+/* The kernel's minor version of the FUSE protocol; 0 until FUSE_INIT has been answered. */
+uint32_t shared_fuse_minor(const struct shared *shared);
 
 /* Records `fd` as the server's own, and returns it. A negative one passes through. */
 int shared_keep(struct shared *shared, int fd);

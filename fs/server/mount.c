@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/process.h"
+#include "base/text.h"
 
 static int open_device(struct error *err)
 {
@@ -112,32 +113,56 @@ static int write_own(const char *path, const char *text)
 	return fd < 0 ? fd : file_write(fd, text, strlen(text));
 }
 
-/* Maps the uid and gid to themselves. The namespace's capabilities are lost at the next exec. */
-static int enter_user_namespace(void)
+static bool setting_is(const char *path, const char *value)
+{
+	_cleanup_buffer_ struct buffer text = {0};
+
+	return file_read_path(path, 64, &text) >= 0 && text_equal(buffer_text(&text), value);
+}
+
+bool mount_apparmor_restricts(void)
+{
+	return setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n");
+}
+
+static int explain_namespace_failure(int cause, const char *step, bool user, struct error *err)
+{
+	error_set_errno(err, ERR_USERNS_UNAVAILABLE, cause, "cannot make a %s namespace: %s", user ? "user" : "mount",
+			step);
+	if (!user)
+		return error_hint(err, "root needs CAP_SYS_ADMIN for this; give it to the container");
+	if (cause == -ENOSPC)
+		return error_hint(err, "as root: sysctl user.max_user_namespaces=15000, or more");
+	if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0\n"))
+		return error_hint(err, "as root: sysctl kernel.unprivileged_userns_clone=1");
+	if ((cause == -EPERM || cause == -EACCES) && mount_apparmor_restricts())
+		return error_hint(err, "AppArmor restricts user namespaces; " MOUNT_APPARMOR_HINT);
+	return error_hint(err, "allow user namespaces and mounts in the container's seccomp and AppArmor profiles, and "
+			       "do not run in a chroot");
+}
+
+int mount_enter_namespace(bool user, struct error *err)
 {
 	_cleanup_free_ char *uids = xasprintf("%u %u 1", geteuid(), geteuid());
 	_cleanup_free_ char *gids = xasprintf("%u %u 1", getegid(), getegid());
-	int r = negative_errno(unshare(CLONE_NEWUSER | CLONE_NEWNS));
+	const char *const maps[][2] = {
+		{"/proc/self/setgroups", "deny"}, {"/proc/self/uid_map", uids}, {"/proc/self/gid_map", gids}};
+	int r = negative_errno(unshare(CLONE_NEWNS | (user ? CLONE_NEWUSER : 0)));
 
-	if (r == 0)
-		r = write_own("/proc/self/setgroups", "deny");
-	if (r == 0)
-		r = write_own("/proc/self/uid_map", uids);
-	return r < 0 ? r : write_own("/proc/self/gid_map", gids);
+	if (r < 0)
+		return explain_namespace_failure(r, "unshare", user, err);
+	/* AppArmor's restriction lets unshare() succeed, and then denies the capabilities that these steps need. */
+	for (size_t i = 0; user && i < COUNT_OF(maps); i++)
+		if ((r = write_own(maps[i][0], maps[i][1])) < 0)
+			return explain_namespace_failure(r, maps[i][0], user, err);
+	/* Else a mount would propagate back to the host. */
+	r = negative_errno(mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL));
+	return r < 0 ? explain_namespace_failure(r, "mount", user, err) : 0;
 }
 
 int mount_privately(const struct spec *spec, const char *path, struct error *err)
 {
-	int r = geteuid() == 0 ? negative_errno(unshare(CLONE_NEWNS)) : enter_user_namespace();
-
-	/* Else the mount would propagate back to the host. */
-	if (r == 0)
-		r = negative_errno(mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL));
-	if (r == 0)
-		return mount_directly(spec, path, err);
-	error_set_errno(err, ERR_USERNS_UNAVAILABLE, r, "cannot make a %s namespace",
-			geteuid() == 0 ? "mount" : "user");
-	return geteuid() == 0 ? error_hint(err, "root needs CAP_SYS_ADMIN for this; give it to the container") : -1;
+	return mount_enter_namespace(geteuid() != 0, err) < 0 ? -1 : mount_directly(spec, path, err);
 }
 
 int mount_remove(const char *path, struct error *err)

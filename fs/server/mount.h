@@ -11,6 +11,18 @@ int mount_check_device(struct error *err);
 /* The path of fusermount3, or NULL. */
 char *mount_find_helper(void);
 
+#define MOUNT_APPARMOR_HINT                                                                                            \
+	"as root, copy share/isoview/apparmor/isoview, which has the rule \"userns,\" for the installed isoctl, "      \
+	"to /etc/apparmor.d, and load it with apparmor_parser -r"
+
+/* Whether a program needs an AppArmor profile to use a user namespace, as on Ubuntu 24.04. */
+bool mount_apparmor_restricts(void);
+/*
+ * Moves this process into a new mount namespace. With `user`, also into a user namespace that maps its uid and gid to
+ * themselves, and whose capabilities it loses at the next exec.
+ */
+int mount_enter_namespace(bool user, struct error *err);
+
 /* Both return the /dev/fuse descriptor. This one mounts in the caller's mount namespace. */
 int mount_on_host(const struct spec *spec, const char *path, struct error *err);
 /*

@@ -15,6 +15,7 @@
 #define RETRY_TICKS 128
 #define STOP_LIMIT (5 * SECOND)
 #define REVOKE_LIMIT (5 * SECOND)
+#define EXPIRE_ONLY_MINOR 38 /* Linux 6.2 */
 
 /*
  * A notice can overtake the answer that it is about: the kernel then finds nothing to drop, and caches the old answer
@@ -126,6 +127,12 @@ static void handle_notice(struct shared *shared, struct retries *retries, struct
 		return;
 	}
 	deliver(shared->fuse_fd, notice, false);
+	/*
+	 * An older kernel ignores FUSE_EXPIRE_ONLY, so a retry would unhash a directory that has taken the name since.
+	 * It needs none: there the notice waits for the parent's lock, which every lookup that makes an entry holds.
+	 */
+	if (shared_fuse_minor(shared) < EXPIRE_ONLY_MINOR)
+		notice->what &= ~(uint32_t)NOTICE_ENTRY;
 	if (!notice->what)
 		return;
 	if (retries->count == RETRY_LIMIT)

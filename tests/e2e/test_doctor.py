@@ -72,7 +72,7 @@ def test_without_a_fuse_device(machine, isoctl, doctor):
     checks = doctor()
     assert in_state(checks, "fail") == {"fuse", "mount", "sandbox"}
     lines = isoctl("doctor").out.splitlines()
-    assert lines[1].split()[:2] == ["fail", "fuse"] and "fix: as root: modprobe fuse" in lines[2]
+    assert lines[2].split()[:2] == ["fail", "fuse"] and "fix: as root: modprobe fuse" in lines[3]
 
 
 @settings("user")

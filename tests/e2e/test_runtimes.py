@@ -1,6 +1,7 @@
 """A view inside real bubblewrap and real runc and podman containers, by way of `isoctl bind-args`."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -55,6 +56,7 @@ def test_the_same_in_podman_with_scratch_and_a_bind(isoctl, home, machine):
     inside = in_podman(isoctl)
     assert inside.eval("os.getuid(), os.environ['HOME']") == (USER if "owner" in isoctl.setting else 0, str(home.path))
     inside.write(home / ".cache/new")
+    assert not inside.eval("os.statvfs(path).f_flag & os.ST_NOEXEC", path=str(home / ".cache"))
     with fails("EROFS"):
         inside.write(fixed / "new")
     do_the_main_job(isoctl, home, inside)
@@ -213,11 +215,13 @@ def test_the_manuals_drop_in_holds_the_settings_without_shell_quotes(isoctl, hom
     assert printed.splitlines() == isoctl.json("bind-args", "writer", "--for", "systemd")
 
 
-def test_docker_gets_podmans_words_but_for_one_option(isoctl, home):
-    isoctl.open({**AGENT_POLICY, "bind": home.directory("fixed")})
-    docker, podman = (isoctl.json("bind-args", ALPHA, "--for", name) for name in ("docker", "podman"))
-    assert docker != podman
-    assert [word.replace("bind-recursive=disabled", "bind-nonrecursive") for word in docker] == podman
+def test_docker_gets_podmans_words_but_for_read_only_binds_and_scratch(isoctl, home):
+    isoctl.open({**AGENT_POLICY, "bind": home.directory("fixed"), "scratch": ["~/spare", "~/a:b"]})
+    docker, podman = (" ".join(isoctl.json("bind-args", ALPHA, "--for", name)) for name in ("docker", "podman"))
+    assert f"--tmpfs {home.path}/spare:exec,mode=1777" in docker and "bind-nonrecursive" not in docker
+    assert f"no program in {home.path}/a:b" in isoctl("bind-args", ALPHA, "--for", "docker").err
+    docker = re.sub(r"--tmpfs ([^ :]+):exec,mode=1777", r"--mount type=tmpfs,tmpfs-mode=1777,target=\1", docker)
+    assert docker.replace("bind-recursive=disabled", "bind-nonrecursive") == podman
 
 
 @pytest.mark.parametrize("runtime", ["bwrap", "podman", "docker", "systemd", "oci"])

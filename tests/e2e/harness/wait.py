@@ -1,8 +1,10 @@
 """Waiting on a condition, with a deadline."""
 
+import os
 import time
 
-DEADLINE = 20
+# Longer on an emulated machine.
+DEADLINE = int(os.environ.get("ISOVIEW_TEST_DEADLINE", 20))
 
 
 def wait_until(condition, what="the condition", timeout=DEADLINE):
