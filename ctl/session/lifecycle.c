@@ -14,6 +14,7 @@
 #include "policy/env.h"
 #include "repository/repository.h"
 #include "rules/enforce.h"
+#include "rules/native.h"
 #include "server/mount.h"
 #include "server/session-dir.h"
 #include "session/handoff-terms.h"
@@ -151,6 +152,17 @@ int session_check_known(const struct session *session, struct error *err)
 	return 0;
 }
 
+/* For `update`. A sandbox that joins later may mount more. */
+static void remember_native(struct spec *spec, const struct rules *rules)
+{
+	_cleanup_strings_ struct strings paths = {0};
+
+	if (rules)
+		rules_find_native(rules, &paths);
+	if (paths.count)
+		json_object_set_new(spec->json, "native", json_from_strings(&paths));
+}
+
 int session_launch(struct session *session, struct spec *spec, const struct rules *rules, struct launch *launch,
 		   struct error *err)
 {
@@ -169,7 +181,10 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", launch->view);
 	snprintf(launch->instance, sizeof(launch->instance), "%.32s", digest_random().hex);
 	/* The server first: it loads while the record is written, and does nothing until it is sent the view. */
-	if (start_server(spec, launch, err) < 0 || record_opening(session, spec, launch->instance, terms, err) < 0)
+	if (start_server(spec, launch, err) < 0)
+		return -1;
+	remember_native(spec, rules);
+	if (record_opening(session, spec, launch->instance, terms, err) < 0)
 		return -1;
 	if (!session->record)
 		message = json_pack("{s:[], s:i}", "refusals", "dropped", 0);

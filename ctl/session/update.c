@@ -1,7 +1,6 @@
 #include "session/update.h"
 
 #include "base/alloc.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "repository/repository.h"
 #include "rules/native.h"
@@ -44,26 +43,24 @@ static char *entry_text(const json_t *entry)
 	return buffer_take(&text);
 }
 
-/* A running sandbox keeps its mounts, and no new rule would reach into them. */
+/* A running sandbox keeps its mounts, also of a directory that has gone since, and no new rule would reach into them.
+ */
 static int check_native(const struct spec *old, const struct rules *rules, struct error *err)
 {
 	_cleanup_rules_ struct rules *old_rules = rules_new(old, NULL, NULL);
-	_cleanup_strings_ struct strings before = {0};
-	_cleanup_strings_ struct strings after = {0};
+	_cleanup_strings_ struct strings mounted = {0};
+	const json_t *path;
+	size_t i;
 
-	rules_find_native(old_rules, &before);
-	rules_find_native(rules, &after);
-	for (size_t i = 0; i < before.count; i++) {
-		bool stays = false;
-
-		for (size_t k = 0; k < after.count; k++)
-			stays = stays || path_covers(after.items[k], before.items[i]);
-		if (!stays)
+	rules_find_native(old_rules, &mounted);
+	json_array_foreach (json_object_get(old->json, "native"), i, path)
+		strings_add(&mounted, json_string_value(path));
+	for (i = 0; i < mounted.count; i++)
+		if (!rules_keep_native(rules, mounted.items[i]))
 			return error_set(
 				err, ERR_POLICY_NEEDS_RESTART,
 				"%s is mounted past the view of session %s, where the new policy would not hold",
-				before.items[i], old->session);
-	}
+				mounted.items[i], old->session);
 	return 0;
 }
 

@@ -158,10 +158,11 @@ const struct bundle_part bundle_parts[] = {
 	{"policy", SCOPE_SESSION_RECORD, gather_policy,
 	 RULES({MASK_FIELDS, "skills session_db bind env handoff"}, {MASK_MAP, "session_db.tables env.set env.paths"},
 	       {MASK_PUBLIC, "session_db.mode base network owner existence"}, {MASK_NAME, "env.keep"},
-	       {MASK_ENTRY, "deny absent private"},
+	       {MASK_ENTRY, "read deny absent private"},
 	       {MASK_PATH, "deny.path deny.except absent.path absent.except private.path bind.from"},
-	       {MASK_PATH, "manifest skills.from skills.within session_db.path session_db.tables.* read write "
-			   "bind.path scratch handoff.dir handoff.repo handoff.ref handoff.allow handoff.refuse"},
+	       {MASK_PATH,
+		"manifest skills.from skills.within session_db.path session_db.tables.* read.path write "
+		"repository bind.path scratch handoff.dir handoff.repo handoff.ref handoff.allow handoff.refuse"},
 	       {MASK_WITHHELD, "env.set.* env.paths.*"})},
 	{"generations", SCOPE_SESSION_RECORD, gather_generations,
 	 RULES({MASK_PUBLIC,

@@ -30,7 +30,24 @@ decides a path.
 	the host's files.
 
 *deny*, *absent*
-	Patterns that are carved out of the grants, and give EACCES or ENOENT.
+	Patterns that are carved out of the grants, and give EACCES or ENOENT. An
+	entry may be an object with *path* and *except*, patterns that this one rule
+	does not cover.
+
+*existence*
+	With "hidden", the default, a path that no rule covers gives EACCES. With
+	"shown" it gives ENOENT if the host lacks it, and the host's directories can
+	be passed through.
+
+*private*
+	Patterns whose matches are the session's own: writable, kept in the state
+	directory, and there again for the next run with that id. An entry may be an
+	object with *path* and *only_new*, which covers only what no other rule covers
+	and the host lacks.
+
+*repository*
+	A path. Grants what it takes to work in the git repository that holds it. Its
+	configuration and hooks stay read-only.
 
 *manifest*
 	The path of the session's manifest, which is granted for reading.

@@ -114,3 +114,16 @@ void rules_find_native(const struct rules *rules, struct strings *out)
 			strings_add(out, path);
 	}
 }
+
+bool rules_keep_native(const struct rules *rules, const char *path)
+{
+	_cleanup_free_ char *parent = path_parent(path);
+	const struct rule *wish;
+	struct decision decision;
+
+	decide_path(rules->tree, path, &decision);
+	wish = decision_find_native(&decision);
+	if (wish && decision_allows_native(rules->tree, &decision, wish))
+		return true;
+	return parent[1] && rules_keep_native(rules, parent);
+}

@@ -5,3 +5,5 @@
 
 /* Those of `"base": "native"` and of native entries that exist now and may be mounted. None lies in another. */
 void rules_find_native(const struct rules *rules, struct strings *out);
+/* Whether the rules hold in a sandbox that has this directory mounted already, whatever the host has there now. */
+bool rules_keep_native(const struct rules *rules, const char *path);

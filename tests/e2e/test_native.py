@@ -104,3 +104,10 @@ def test_an_update_that_would_not_hold_there_needs_a_restart(isoctl, home, new):
     isoctl.session(TOOL)
     assert str(home / "tool") in isoctl("update", ALPHA, "-p", isoctl.policy(new)).error("POLICY_NEEDS_RESTART", 75)
     isoctl("update", ALPHA, "-p", isoctl.policy({**TOOL, "deny": ["**/*.pem", "~/other"]})).ok()
+
+
+def test_a_mount_counts_for_an_update_after_the_host_has_moved_its_directory(isoctl, home):
+    isoctl.session(TOOL)
+    (home / "tool").rename(home / "moved")
+    isoctl("update", ALPHA, "-p", isoctl.policy({**TOOL, "deny": "~/tool/lib"})).error("POLICY_NEEDS_RESTART", 75)
+    isoctl("update", ALPHA, "-p", isoctl.policy({**TOOL, "deny": "~/other"})).ok()
