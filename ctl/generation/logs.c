@@ -1,6 +1,6 @@
 #include "generation/logs.h"
 
-#include <ftw.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -31,23 +31,20 @@ int logs_prepare(const struct dirs *dirs, const char *id, struct error *err)
 	return r < 0 ? error_set_errno(err, ERR_STATE_IO, r, "cannot write in %s", directory) : 0;
 }
 
-static int remove_entry(const char *path, _unused_ const struct stat *st, _unused_ int kind, _unused_ struct FTW *place)
-{
-	return remove(path);
-}
-
 int logs_forget(struct registry *registry, const char *id, struct error *err)
 {
 	_cleanup_free_ char *directory = directory_of(&registry->dirs, id);
 	_cleanup_start_lock_ struct start_lock lock = {0};
 	_cleanup_json_ json_t *latest = NULL;
+	int r;
 
 	if (access(directory, F_OK) < 0)
 		return 0;
 	if (session_id_check(id, err) < 0 || start_lock_acquire(registry->dirs.runtime_dir, id, &lock, err) < 0 ||
 	    store_latest_generation(registry->store, id, &latest, err) < 0)
 		return -1;
-	if (!latest && nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)
-		return error_set_errno(err, ERR_STATE_IO, errno, "cannot remove %s", directory);
+	r = latest ? 0 : file_remove_tree(AT_FDCWD, directory);
+	if (r < 0 && r != -ENOENT)
+		return error_set_errno(err, ERR_STATE_IO, r, "cannot remove %s", directory);
 	return 0;
 }

@@ -1,6 +1,5 @@
 /* Opens a view and starts a sandbox as a user would, with isoctl, in a directory that is then removed. */
 #include <fcntl.h>
-#include <ftw.h>
 #include <linux/fuse.h>
 #include <signal.h>
 #include <stdio.h>
@@ -63,16 +62,10 @@ static int workspace_create(struct workspace *workspace, struct error *err)
 	return 0;
 }
 
-static int remove_entry(const char *path, _unused_ const struct stat *st, _unused_ int type, _unused_ struct FTW *at)
-{
-	remove(path);
-	return 0;
-}
-
 static void workspace_remove(struct workspace *workspace)
 {
 	if (workspace->directory)
-		nftw(workspace->directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		file_remove_tree(AT_FDCWD, workspace->directory);
 	free(workspace->directory);
 	free(workspace->isoctl);
 	free(workspace->policy);

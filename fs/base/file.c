@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
@@ -120,6 +121,32 @@ int file_make_directories(const char *path, mode_t mode)
 			r = negative_errno(mkdir(path, mode));
 	}
 	return r == -EEXIST ? 0 : r;
+}
+
+/* Not nftw() with FTW_MOUNT: on overlayfs a file may have another st_dev than its directory, and be passed over. */
+int file_remove_tree(int dir_fd, const char *name)
+{
+	_cleanup_close_ int fd = -1;
+	DIR *directory;
+	int r = 0;
+
+	if (unlinkat(dir_fd, name, 0) == 0)
+		return 0;
+	if (errno != EISDIR)
+		return negative_errno(-1);
+	fd = dir_fd == AT_FDCWD ? negative_errno(open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))
+				: file_open_exact(dir_fd, name, O_RDONLY | O_DIRECTORY, 0, RESOLVE_NO_XDEV);
+	if (fd < 0 || !(directory = fdopendir(fd)))
+		return fd < 0 ? fd : negative_errno(-1);
+	take_fd(&fd);
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		bool is_dot = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
+		int removed = is_dot ? 0 : file_remove_tree(dirfd(directory), entry->d_name);
+
+		r = r < 0 ? r : removed;
+	}
+	closedir(directory);
+	return r < 0 ? r : negative_errno(unlinkat(dir_fd, name, AT_REMOVEDIR));
 }
 
 char *file_read_link(int dir_fd, const char *name)

@@ -22,6 +22,8 @@ int file_seal(int fd);
 int file_open_exact(int dir_fd, const char *path, int flags, mode_t mode, uint64_t resolve);
 /* Like mkdir -p. Each directory that it makes gets `mode`. */
 int file_make_directories(const char *path, mode_t mode);
+/* Like rm -r, for a tree of isoview's own. It follows no link and enters no mount, and removes all else that it can. */
+int file_remove_tree(int dir_fd, const char *name);
 char *file_read_link(int dir_fd, const char *name);
 
 /* "/proc/self/fd/N", for system calls that take only a path. */

@@ -47,6 +47,16 @@ def test_a_sound_machine_passes_and_nothing_is_made(isoctl, doctor):
     assert not isoctl.state_dir.exists() and not isoctl.runtime_dir.exists()
 
 
+def test_nothing_is_left_on_an_overlay_of_two_filesystems(machine, isoctl, top):
+    """There, files and directories differ in st_dev."""
+    overlay = top / "overlay"
+    overlay.mkdir()
+    options = 'xino=off,lowerdir="$1",upperdir="$spare/upper",workdir="$spare/work"'
+    machine.sh(f'mkdir "$spare/upper" "$spare/work"; mount -t overlay -o {options} overlay "$1"', overlay)
+    isoctl("doctor", env={"TMPDIR": overlay}).ok()
+    assert isoctl.host("ls", "-A", overlay).ok() == ""
+
+
 def test_passthrough_and_resend_are_reported_as_they_are(isoctl, doctor, home):
     isoctl.open({"write": [home / "work"]})
     checks = doctor()
