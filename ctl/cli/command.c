@@ -234,6 +234,7 @@ int command_main(const struct command *command, int (*run)(struct call *call), i
 	fill_standard_descriptors();
 	/* With an inherited SIG_IGN, the kernel would reap our children and waitpid() would fail. */
 	signal(SIGCHLD, SIG_DFL);
+	error_catch_size_limit();
 	call.arguments = xcalloc((size_t)argc + 1, sizeof(char *));
 	r = parse(&call, argc, argv);
 	if (r < 0)

@@ -59,6 +59,11 @@ static int show_log(struct call *call)
 	if (registry_open(&registry, err) < 0 || session_get(&registry, call->arguments[0], &session, err) < 0 ||
 	    session_follow(&session, print_lines, &printer, err) < 0)
 		return -1;
+	if (session.state == SESSION_DEAD)
+		output_line(stderr,
+			    "isoctl: note: the view of %s did not save its log when it ended, so the latest refusals "
+			    "may be missing",
+			    session.id);
 	if (printer.hidden)
 		printf("%zu routine probes are left out; --all shows them.\n", printer.hidden);
 	if (printer.dropped && !call->json)

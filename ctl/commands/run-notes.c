@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "session/lifecycle.h"
 
 void note_missing_grants(const struct call *call, const char *session)
 {
@@ -32,4 +33,9 @@ void note_view_closed(const char *session)
 {
 	output_line(stderr, "isoctl: the view of %s is closed and no policy was given, so the command has no grants",
 		    session);
+}
+
+void note_log_unsaved(const char *id, const char *state_dir)
+{
+	output_line(stderr, "isoctl: note: " LOG_UNSAVED "; is there room in %s?", id, state_dir);
 }

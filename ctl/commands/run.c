@@ -88,6 +88,8 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 	outcome_begin(call, session, sandbox, &outcome);
 	status = sandbox_run(sandbox, session, spec, &call->err);
 	outcome_report(&outcome, status);
+	if (status >= 0 && session->log_unsaved)
+		note_log_unsaved(session->id, session->registry->dirs.state_dir);
 	remember_run(call, session, start_ms, status);
 	hint_at_misplaced_id(call);
 	return status;

@@ -24,6 +24,8 @@ static void add_server(struct table *table, const json_t *server)
 		   json_get_integer(server, "restarts"), json_get_integer(server, "requests"));
 	table_add(table, "cache", json_get_string(server, "cache"), "passthrough",
 		  json_get_bool(server, "passthrough") ? "on" : "off");
+	if (json_get_string(server, "log_error"))
+		table_add(table, "log not saved", json_get_string(server, "log_error"));
 }
 
 static void print_skills(const json_t *skills)

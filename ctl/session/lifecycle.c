@@ -231,6 +231,7 @@ void session_launch_end(struct session *session, struct launch *launch, bool kee
 	if (launch->pid) {
 		session_unlock(session);
 		keep = process_wait(launch->pid) == 0;
+		session->log_unsaved = !keep;
 	}
 	if (launch->view && !keep &&
 	    (session->locked || session_lock_record(session->registry, session->id, session, &ignored) == 0))
@@ -309,7 +310,7 @@ int session_close(struct registry *registry, const char *id, bool force, struct 
 {
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_close_ int users_fd = -1;
-	bool served;
+	bool served, unsaved;
 
 	if (session_lock_record(registry, id, &session, err) < 0)
 		return -1;
@@ -319,8 +320,15 @@ int session_close(struct registry *registry, const char *id, bool force, struct 
 	if (!force && served && session_dir_is_used(session.lock_fd))
 		return error_set(err, ERR_SESSION_ALIVE, "session %s still has a running process", id);
 	users_fd = fcntl(session.lock_fd, F_DUPFD_CLOEXEC, 0);
-	if (end_keeper(&session, err) < 0 || clean_up(&session, NULL, err) < 0)
+	if (end_keeper(&session, err) < 0)
 		return -1;
+	/* A keeper saves the log and records the end in one transaction. */
+	unsaved = served && session.state == SESSION_DEAD && !session_dir_is_served(session.runtime_dir, id);
+	if (clean_up(&session, NULL, err) < 0) {
+		if (unsaved)
+			error_record_prefix(err, "the view has ended, and " LOG_UNSAVED, id);
+		return -1;
+	}
 	session_unlock(&session);
-	return served && users_fd >= 0 ? wait_for_users(users_fd, id, err) : 0;
+	return served && users_fd >= 0 && wait_for_users(users_fd, id, err) < 0 ? -1 : unsaved;
 }

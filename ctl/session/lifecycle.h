@@ -7,6 +7,8 @@
 #include "policy/load.h"
 #include "session/session.h"
 
+#define LOG_UNSAVED "the latest refusals of session %s are lost, because its server could not save them"
+
 /* The spec for a session that is about to open under that policy, with this process's environment. */
 int session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret,
 		      struct error *err);
@@ -44,4 +46,5 @@ void session_launch_end(struct session *session, struct launch *launch, bool kee
 int session_open(struct session *session, struct spec *spec, struct error *err);
 /* For a session that is open: fails unless a process with this digest may use its view. */
 int session_check_joinable(const struct session *session, const char *digest, struct error *err);
+/* Returns 1 if the view has ended without saving its log. */
 int session_close(struct registry *registry, const char *id, bool force, struct error *err);

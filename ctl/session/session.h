@@ -35,6 +35,7 @@ struct session {
 	struct spec spec;
 	char *runtime_dir; /* the one that it was opened in, unless it is closed */
 	int lock_fd;
+	bool log_unsaved; /* a server that this process started has ended without saving its log */
 	bool locked;
 };
 

@@ -95,7 +95,6 @@ int bundle_write(const struct bundle *bundle, const char *path, struct error *er
 	if (pack(bundle->files, &bytes, err) < 0)
 		return -1;
 	/* A fatal signal would leave the temporary file behind. */
-	signal(SIGXFSZ, SIG_IGN);
 	process_hold_signals(&before);
 	r = write_atomically(path, &bytes);
 	sigprocmask(SIG_SETMASK, &before, NULL);

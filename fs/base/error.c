@@ -1,7 +1,10 @@
 #include "base/error.h"
 
+#include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/alloc.h"
 #include "base/buffer.h"
@@ -79,8 +82,34 @@ int error_status(enum error_code code)
 	return codes[code].status;
 }
 
+static atomic_bool got_sigxfsz;
+
+static void note_sigxfsz(_unused_ int number)
+{
+	got_sigxfsz = true;
+}
+
+void error_catch_size_limit(void)
+{
+	/* Unlike SIG_IGN, a handler is not passed on to the programs that we run. */
+	signal(SIGXFSZ, note_sigxfsz);
+}
+
+static bool is_from_size_limit(const struct error *err)
+{
+	struct rlimit limit;
+
+	/* SQLite does not always keep the errno. */
+	if (err->code == ERR_STATE_IO && got_sigxfsz)
+		return true;
+	return err->cause == EFBIG && getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 const char *error_next_step(const struct error *err)
 {
+	/* Whichever file met the limit, the code's own advice would not help. */
+	if (!err->hint && is_from_size_limit(err))
+		return "raise the limit on file size: ulimit -f, or LimitFSIZE= in a systemd unit";
 	return err->hint ? err->hint : codes[err->code].hint;
 }
 

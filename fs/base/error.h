@@ -46,6 +46,8 @@ void error_clear(struct error *err);
 
 const char *error_name(enum error_code code);
 int error_status(enum error_code code);
+/* Makes a write past RLIMIT_FSIZE fail, and not kill. The next step for such an error is then to raise the limit. */
+void error_catch_size_limit(void);
 const char *error_next_step(const struct error *err);
 
 /* {"code","message","hint",...} and back, for output and for errors that cross a process boundary. */

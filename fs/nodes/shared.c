@@ -3,26 +3,81 @@
 #include <dirent.h>
 #include <linux/fuse.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 
+/* Each takes a descriptor from the server's reserve. */
+#define PIECE_LIMIT 32
+
+/*
+ * RLIMIT_FSIZE applies to a memfd too. Under a low one the memory is several of equal size, with consecutive
+ * descriptors, so that the first still tells a successor where all of them are.
+ */
+static size_t piece_size(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur >= sizeof(struct shared))
+		return sizeof(struct shared);
+	return (size_t)limit.rlim_cur & ~((size_t)getpagesize() - 1);
+}
+
 struct shared *shared_attach(int fd)
 {
-	struct shared *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	char *memory = mmap(NULL, sizeof(struct shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct stat piece;
 
-	return shared == MAP_FAILED ? NULL : shared;
+	if (memory == MAP_FAILED || fstat(fd, &piece) < 0)
+		return NULL;
+	for (size_t at = (size_t)piece.st_size; at < sizeof(struct shared); at += (size_t)piece.st_size)
+		if (mmap(memory + at, MIN((size_t)piece.st_size, sizeof(struct shared) - at), PROT_READ | PROT_WRITE,
+			 MAP_SHARED | MAP_FIXED, ++fd, 0) == MAP_FAILED)
+			return NULL;
+	return (void *)memory;
+}
+
+/* Returns the first descriptor. No other thread runs yet, and no higher descriptor is open. */
+static int make_pieces(size_t size, int count)
+{
+	int first = -1;
+
+	for (int i = 0; i < count; i++) {
+		int fd = memfd_create("isoview-state", MFD_CLOEXEC);
+
+		if (fd < 0 || ftruncate(fd, (off_t)size) < 0)
+			return -1;
+		first = i ? first : fd;
+		if (fd != first + i) {
+			errno = EBADF;
+			return -1;
+		}
+	}
+	return first;
 }
 
 struct shared *shared_new(void)
 {
-	_cleanup_close_ int fd = memfd_create("isoview-state", MFD_CLOEXEC);
-	struct shared *shared = fd < 0 || ftruncate(fd, sizeof(*shared)) < 0 ? NULL : shared_attach(fd);
+	size_t size = piece_size();
+	struct shared *shared;
+	int count, fd;
 
+	if (size * (uint64_t)PIECE_LIMIT < sizeof(*shared)) {
+		errno = EFBIG;
+		return NULL;
+	}
+	count = (int)howmany(sizeof(*shared), size);
+	fd = make_pieces(size, count);
+	shared = fd < 0 ? NULL : shared_attach(fd);
 	if (!shared)
 		return NULL;
 	shared->layout = SHARED_LAYOUT;
-	shared->shared_fd = shared_keep(shared, take_fd(&fd));
+	shared->shared_fd = fd;
+	for (int i = 0; i < count; i++)
+		shared_keep(shared, fd + i);
 	shared->lifeline_fd = shared->inotify_fd = shared->lock_shadow_fd = -1;
 	shared->opened = clock_wall();
 	return shared;

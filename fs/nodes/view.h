@@ -25,6 +25,7 @@ struct view {
 	bool kernel_checks_modes; /* it is mounted with default_permissions */
 	bool serves_any_user;     /* root has opened it for all users of the host */
 
+	char *log_error; /* why the last attempt to save the refusals failed, or NULL */
 	struct git_memo git_memo;
 	struct locator *locator;
 	struct descriptors *descriptors;

@@ -32,12 +32,12 @@ static json_t *describe_server(const struct view *view)
 {
 	const struct shared *shared = view->shared;
 
-	return json_pack("{s:i, s:i, s:i, s:s, s:I, s:I, s:I, s:i, s:I, s:I, s:s, s:b}", "pid", shared->worker_pid,
+	return json_pack("{s:i, s:i, s:i, s:s, s:I, s:I, s:I, s:i, s:I, s:I, s:s, s:b, s:o}", "pid", shared->worker_pid,
 			 "layout", SHARED_LAYOUT, "keeper_pid", shared->keeper_pid, "version", ISOVIEW_VERSION,
 			 "restarts", (json_int_t)shared->restarts, "upgrades", (json_int_t)shared->upgrades, "requests",
 			 (json_int_t)shared->requests, "open_handles", descriptors_held(view), "nodes",
 			 (json_int_t)view->nodes.live, "watches", (json_int_t)watch_count(view), "cache",
-			 cache_mode(view), "passthrough", shared->passthrough);
+			 cache_mode(view), "passthrough", shared->passthrough, "log_error", json_text(view->log_error));
 }
 
 static json_t *describe_db(const struct view *view)

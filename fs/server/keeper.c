@@ -173,7 +173,6 @@ static int begin_keeping(struct keeper *keeper, struct error *err)
 	sigaddset(&signals, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	keeper->shared->keeper_pid = getpid();
 	keeper->signal_fd = shared_keep(keeper->shared, signalfd(-1, &signals, SFD_CLOEXEC));
 	if (keeper->signal_fd < 0 || start_worker(keeper) < 0 || !pump_start(keeper->shared))

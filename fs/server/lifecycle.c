@@ -73,6 +73,7 @@ void view_free(struct view *view)
 	nodes_clear(&view->nodes);
 	rules_free(view->rules);
 	host_detach(&view->host);
+	free(view->log_error);
 	free(view);
 }
 

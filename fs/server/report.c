@@ -14,6 +14,7 @@ struct save {
 	uint64_t total;
 	int64_t taken_ms;
 	int result;
+	struct error err;
 };
 
 /* The file is open only for this long, so an idle server holds no memory and no lock for it. */
@@ -34,9 +35,8 @@ static int save_report(const char *state_dir, json_t *report, bool closed, struc
 static void run_save(struct job *job)
 {
 	struct save *save = (struct save *)job;
-	_cleanup_error_ struct error err = {0};
 
-	save->result = save_report(save->state_dir, save->report, false, &err);
+	save->result = save_report(save->state_dir, save->report, false, &save->err);
 }
 
 /* After a failure the refusals are still in memory, where `log` finds them, and are tried again. */
@@ -45,6 +45,9 @@ static void finish_save(struct job *job)
 	struct save *save = (struct save *)job;
 
 	save->reporter->saving = false;
+	free(save->reporter->view->log_error);
+	save->reporter->view->log_error = TAKE(save->err.message);
+	error_clear(&save->err);
 	if (save->result >= 0) {
 		save->reporter->saved_total = save->total;
 		save->reporter->saved_ms = save->taken_ms;

@@ -16,9 +16,10 @@
 
 static void prepare_process(void)
 {
-	struct rlimit files;
+	struct rlimit files, size;
 
 	umask(0);
+	error_catch_size_limit();
 	/* Each further arena would reserve 64 MiB of address space for threads that hardly allocate. */
 	mallopt(M_ARENA_MAX, 1);
 	/* Descriptor numbers index a table of this size. */
@@ -26,6 +27,9 @@ static void prepare_process(void)
 		files.rlim_cur = files.rlim_max < DESCRIPTOR_LIMIT ? files.rlim_max : DESCRIPTOR_LIMIT;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	/* The kernel holds each process that writes in a view to its own limit, so the opener's need not apply. */
+	if (getrlimit(RLIMIT_FSIZE, &size) == 0)
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){size.rlim_max, size.rlim_max});
 }
 
 static int open_pipes(struct shared *shared)
