@@ -208,6 +208,9 @@ int session_launch_wait(struct launch *launch, struct error *err)
 
 	if (r == 0)
 		r = message_receive(launch->socket_fd, &reply);
+	/* A server that ends without reading its view resets the socket. Its error comes after that. */
+	if (r == -ECONNRESET)
+		r = message_receive(launch->socket_fd, &reply);
 	if (r < 0)
 		return error_set_errno(err, ERR_SERVER_FAILED, r, "isoviewd did not start");
 	return message_check(reply, err);

@@ -129,6 +129,8 @@ int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
 	ret_stat->birth = x.stx_dev_major && (x.stx_mask & STATX_BTIME)
 				  ? (int64_t)((uint64_t)x.stx_btime.tv_sec * SECOND + x.stx_btime.tv_nsec)
 				  : 0;
+	ret_stat->btime = to_timespec(x.stx_btime);
+	ret_stat->has_btime = x.stx_mask & STATX_BTIME;
 	ret_stat->mount_root = x.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 	return 0;
 }

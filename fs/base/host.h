@@ -9,7 +9,9 @@
 
 struct host_stat {
 	struct stat st;
-	int64_t birth;   /* stx_btime in ns, or 0 if unknown; tells apart files that reuse an inode number */
+	int64_t birth;         /* stx_btime in ns, or 0 if unknown; tells apart files that reuse an inode number */
+	struct timespec btime; /* stx_btime on any filesystem, for showing */
+	bool has_btime;
 	bool mount_root; /* a filesystem is mounted here */
 };
 

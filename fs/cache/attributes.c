@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cache/lifetime.h"
 #include "cache/refresh.h"
+#include "cache/replaced.h"
 #include "cache/watch.h"
 #include "nodes/locate.h"
 
@@ -148,8 +149,9 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 	node->lookups++;
 	node->published_uncached = decision_is_uncached(decision);
 	node->is_private = decision_is_private(decision);
-	*ret = (struct fuse_entry_param){.ino = node_id(&view->nodes, node),
-					 .entry_timeout = entry_timeout(view, parent, decision)};
+	*ret = (struct fuse_entry_param){
+		.ino = node_id(&view->nodes, node),
+		.entry_timeout = replaced_may_cache(view, node) ? entry_timeout(view, parent, decision) : 0};
 	ret->attr_timeout = attributes_present(view, node, decision, &entry->stat, &ret->attr);
 	return node;
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "cache/listing.h"
 #include "cache/notices.h"
+#include "cache/replaced.h"
 #include "cache/suspects.h"
 #include "cache/watch.h"
 #include "nodes/descriptors.h"
@@ -58,6 +59,8 @@ void node_forget(struct view *view, struct node *node, uint64_t count)
 
 void node_retire(struct view *view, struct node *node)
 {
+	if (!node->removed)
+		replaced_note(view, node);
 	node_detach(&view->nodes, node);
 	watch_drop(view, node);
 	suspect_children(view, node, SUSPECT_SUBTREE);

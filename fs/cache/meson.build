@@ -5,6 +5,7 @@ sources = files(
   'notices.c',
   'prefetch.c',
   'refresh.c',
+  'replaced.c',
   'suspects.c',
   'watch.c',
 )

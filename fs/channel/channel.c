@@ -10,6 +10,7 @@
 #include "cache/notices.h"
 #include "cache/refresh.h"
 #include "channel/negotiate.h"
+#include "channel/newer-opcodes.h"
 #include "nodes/descriptors.h"
 
 #define FIRST_RETRY MILLISECOND
@@ -105,13 +106,14 @@ static ssize_t read_request(int fd, void *buffer, size_t size, _unused_ void *da
 
 static void dispatch(struct view *view)
 {
-	struct fuse_in_header *request = current(view);
+	struct older_request older;
+	struct fuse_in_header *request = request_for_libfuse(current(view), &older);
 
 	if (view->serves_any_user && expects_answer(request)) {
 		view->host.caller_uid = request->uid;
 		view->host.caller_gid = request->gid;
 	}
-	/* The view implements no later opcode, and some builds of libfuse 3.18 never answer FUSE_STATX. */
+	/* The view implements no other later opcode, and some builds of libfuse 3.18 leave some of them unanswered. */
 	if (request->opcode > FUSE_COPY_FILE_RANGE)
 		send_error(view->shared, request, -ENOSYS);
 	else
@@ -192,6 +194,11 @@ int channel_serve(struct view *view)
 uint32_t channel_serial(const struct view *view)
 {
 	return (uint32_t)(current(view)->unique >> 1);
+}
+
+uint32_t channel_opcode(const struct view *view)
+{
+	return current(view)->opcode;
 }
 
 void channel_reply_with_passthrough(struct view *view, int32_t backing_id)
@@ -314,7 +321,7 @@ static void close_orphans(struct view *view)
 	for (int fd = 0; fd < view->shared->descriptor_count; fd++)
 		if (view->shared->descriptors[fd].kind == DESCRIPTOR_HANDLE &&
 		    view->shared->descriptors[fd].serial == channel_serial(view))
-			descriptor_close(view, fd);
+			descriptor_abandon(view, fd);
 }
 
 /* If it was for a parked request, that must not be served again: it would retake a lock that has been given back. */

@@ -20,6 +20,8 @@ int channel_serve(struct view *view);
 
 /* A number for the request being served, which is the same when it is served again. */
 uint32_t channel_serial(const struct view *view);
+/* As the kernel sent it: see newer-opcodes.h. */
+uint32_t channel_opcode(const struct view *view);
 
 /* Makes the coming reply to FUSE_OPEN or FUSE_CREATE a passthrough one, unless the id is 0. */
 void channel_reply_with_passthrough(struct view *view, int32_t backing_id);

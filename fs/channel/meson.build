@@ -2,5 +2,6 @@ sources = files(
   'channel.c',
   'jobs.c',
   'negotiate.c',
+  'newer-opcodes.c',
 )
 external = [threads]

@@ -42,7 +42,8 @@ void descriptors_attach(struct view *view)
 	view->descriptors->budget = available > 2 * RESERVE ? available - RESERVE : available / 2;
 	for (int fd = 0; fd < view->shared->descriptor_count; fd++)
 		if (view->shared->descriptors[fd].kind != DESCRIPTOR_FREE &&
-		    view->shared->descriptors[fd].kind != DESCRIPTOR_SERVER)
+		    view->shared->descriptors[fd].kind != DESCRIPTOR_SERVER &&
+		    view->shared->descriptors[fd].kind != DESCRIPTOR_CREATED)
 			link_descriptor(view, fd);
 }
 
@@ -66,7 +67,7 @@ bool descriptors_have_room(const struct view *view)
 	return view->descriptors->held < view->descriptors->budget - cache_limit(view);
 }
 
-void descriptor_close(struct view *view, int fd)
+static void unlink_descriptor(struct view *view, int fd)
 {
 	struct descriptor *descriptor = &view->shared->descriptors[fd];
 	int32_t *link = &node_at(&view->nodes, descriptor->node)->first_descriptor;
@@ -75,7 +76,19 @@ void descriptor_close(struct view *view, int fd)
 		link = &view->shared->descriptors[*link].next;
 	*link = descriptor->next;
 	--*(is_evictable(descriptor->kind) ? &view->descriptors->cached : &view->descriptors->held);
+}
+
+void descriptor_close(struct view *view, int fd)
+{
+	unlink_descriptor(view, fd);
 	shared_close(view->shared, &fd);
+}
+
+void descriptor_abandon(struct view *view, int fd)
+{
+	unlink_descriptor(view, fd);
+	if (!shared_keep_if_created(view->shared, fd))
+		shared_close(view->shared, &fd);
 }
 
 /* Clock eviction. What cannot be opened again, a snapshot or a replaced file, goes only when nothing else can. */

@@ -18,6 +18,8 @@ bool descriptors_have_room(const struct view *view);
 /* Takes over `fd`, and returns it. A negative one passes through. */
 int descriptor_add(struct view *view, struct node *node, int fd, const struct descriptor *model);
 void descriptor_close(struct view *view, int fd);
+/* For a handle that the kernel never learnt of: closes it, unless it becomes DESCRIPTOR_CREATED. */
+void descriptor_abandon(struct view *view, int fd);
 void descriptors_close_all(struct view *view, struct node *node);
 
 /* These return -1 for none. */

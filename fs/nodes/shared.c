@@ -1,6 +1,7 @@
 #include "nodes/shared.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <linux/fuse.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -120,6 +121,14 @@ void shared_close(struct shared *shared, int32_t *fd)
 	close(closing);
 }
 
+bool shared_keep_if_created(struct shared *shared, int fd)
+{
+	if (fcntl(fd, F_GETFD) != 0)
+		return false;
+	shared->descriptors[shared_keep(shared, fd)].kind = DESCRIPTOR_CREATED;
+	return true;
+}
+
 void shared_sweep(struct shared *shared)
 {
 	DIR *directory = opendir("/proc/self/fd");
@@ -128,13 +137,15 @@ void shared_sweep(struct shared *shared)
 	if (!directory) {
 		/* No descriptor is free for the listing. */
 		for (int i = 3; i < DESCRIPTOR_LIMIT; i++)
-			if (i >= shared->descriptor_count || !shared->descriptors[i].kind)
+			if ((i >= shared->descriptor_count || !shared->descriptors[i].kind) &&
+			    !shared_keep_if_created(shared, i))
 				close(i);
 		return;
 	}
 	for (const struct dirent *entry; (entry = readdir(directory));)
 		if (text_to_number(entry->d_name, DESCRIPTOR_LIMIT - 1, &fd) == 0 && fd > 2 &&
-		    (int)fd != dirfd(directory) && !shared->descriptors[fd].kind)
+		    (int)fd != dirfd(directory) && !shared->descriptors[fd].kind &&
+		    !shared_keep_if_created(shared, (int)fd))
 			close((int)fd);
 	closedir(directory);
 }

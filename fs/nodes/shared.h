@@ -89,14 +89,16 @@ enum descriptor_kind {
 	DESCRIPTOR_HANDLE,   /* a file that the session opened under a write grant */
 	DESCRIPTOR_LOCK,     /* holds one owner's locks */
 	DESCRIPTOR_GUARD,    /* keeps the host out of the private database */
+	DESCRIPTOR_CREATED,  /* a file that a dead worker made, for the next to hand to the session */
 };
 
 /* Indexed by descriptor number. A descriptor without a record was a dead worker's, and is closed. */
 struct descriptor {
 	union {
-		uint64_t lock_owner;    /* DESCRIPTOR_LOCK: the kernel's id for who holds the locks */
-		uint64_t snapshot_size; /* DESCRIPTOR_SNAPSHOT */
-		uint64_t is_sqlite_shm; /* DESCRIPTOR_HANDLE: it is the private database's -shm file */
+		uint64_t lock_owner;     /* DESCRIPTOR_LOCK: the kernel's id for who holds the locks */
+		uint64_t snapshot_size;  /* DESCRIPTOR_SNAPSHOT */
+		uint64_t held_by_lookup; /* DESCRIPTOR_CACHE: see cache/replaced.h */
+		uint64_t is_sqlite_shm;  /* DESCRIPTOR_HANDLE: it is the private database's -shm file */
 	};
 	uint32_t serial; /* of the request that opened the file */
 	uint32_t node;
@@ -183,5 +185,10 @@ uint32_t shared_fuse_minor(const struct shared *shared);
 /* Records `fd` as the server's own, and returns it. A negative one passes through. */
 int shared_keep(struct shared *shared, int fd);
 void shared_close(struct shared *shared, int32_t *fd);
-/* Closes every descriptor that has no record. No worker may be running. */
+/*
+ * The descriptor of a file that FUSE_CREATE made is the only kind without FD_CLOEXEC. It is the kernel's own proof that
+ * the call succeeded, even if the worker was killed in it. If `fd` is one, this records it as such.
+ */
+bool shared_keep_if_created(struct shared *shared, int fd);
+/* Closes every other descriptor that has no record. No worker may be running. */
 void shared_sweep(struct shared *shared);

@@ -25,8 +25,13 @@ struct view {
 	bool kernel_checks_modes; /* it is mounted with default_permissions */
 	bool serves_any_user;     /* root has opened it for all users of the host */
 
-	char *log_error; /* why the last attempt to save the refusals failed, or NULL */
+	bool created_are_closed; /* no DESCRIPTOR_CREATED is left */
+	char *log_error;         /* why the last attempt to save the refusals failed, or NULL */
 	struct git_memo git_memo;
+	struct replaced_name {
+		uint64_t key;
+		int64_t time;
+	} replaced[256]; /* cache/replaced.c */
 	struct locator *locator;
 	struct descriptors *descriptors;
 	struct refusals *refusals;

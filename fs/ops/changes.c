@@ -5,11 +5,13 @@
 
 #include "cache/attributes.h"
 #include "cache/listing.h"
+#include "cache/replaced.h"
 #include "cache/suspects.h"
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "ops/new-owner.h"
 #include "rules/private-dirs.h"
 
 int change_log_refusal(const struct change *change, int verdict)
@@ -62,19 +64,6 @@ int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char
 	return r < 0 ? r : keep_directory(ret, locate_parent_of(ret->parent.view, ret->parent.node, &ret->decision));
 }
 
-static void set_owner(fuse_req_t req, int dir_fd, const char *name)
-{
-	const struct fuse_ctx *caller = fuse_req_ctx(req);
-	struct stat directory;
-
-	/* Only root serves users other than itself. */
-	if (geteuid() != 0 || (caller->uid == 0 && caller->gid == getegid()) || fstat(dir_fd, &directory) < 0)
-		return;
-	/* On a filesystem without owners the file stays as it is. */
-	if (fchownat(dir_fd, name, caller->uid, decide_new_group(&directory, caller->gid), AT_SYMLINK_NOFOLLOW) < 0)
-		return;
-}
-
 static int make_missing_parents(fuse_req_t req, const struct change *change, struct node *directory)
 {
 	struct view *view = change->parent.view;
@@ -84,14 +73,16 @@ static int make_missing_parents(fuse_req_t req, const struct change *change, str
 	bool may_make = directory->synthetic == SYNTHETIC_DIRECTORY ||
 			directory->is_private != decision_is_private(&change->decision);
 	_cleanup_close_ int parent_fd = -1;
+	int64_t began;
 
 	if (fd != -ENOENT || !may_make || !directory->attached || !parent)
 		return fd;
 	parent_fd = make_missing_parents(req, change, parent);
 	if (parent_fd < 0)
 		return parent_fd;
+	began = clock_wall();
 	if (mkdirat(parent_fd, node_name(&view->nodes, directory), 0755) == 0)
-		set_owner(req, parent_fd, node_name(&view->nodes, directory));
+		new_owner_set_at(req, parent_fd, node_name(&view->nodes, directory), S_IFDIR, began);
 	else if (errno != EEXIST)
 		return -errno;
 	return locate_parent_of(view, directory, &change->decision);
@@ -111,15 +102,12 @@ void change_expect_event(const struct change *change)
 		watch_expect(change->parent.node, 1);
 }
 
-int change_result(const struct change *change, long result, int replay_error)
+int change_result(const struct change *change, int result)
 {
-	int r = negative_errno(result);
-
-	if (r >= 0)
+	/* The event of a dead worker's change may have been read already. */
+	if (result >= 0 && !channel_resumed(change->parent.view))
 		change_expect_event(change);
-	if (r == replay_error && channel_resumed(change->parent.view))
-		return 0;
-	return ops_host_result(&change->parent, change->op, change->name, r);
+	return ops_host_result(&change->parent, change->op, change->name, result);
 }
 
 int change_log_not_empty(const struct change *change, struct node *node, int result)
@@ -132,11 +120,6 @@ int change_log_not_empty(const struct change *change, struct node *node, int res
 	    listing_get(view, node, &change->decision, true, &listing) == 0 && !listing->count)
 		ops_refuse(view, change->op, change->parent.node, change->name, result, REASON_DENY_RULE, NULL);
 	return result;
-}
-
-void change_set_owner(fuse_req_t req, const struct change *change)
-{
-	set_owner(req, change->dir_fd, change->name);
 }
 
 int change_publish(const struct change *change, struct fuse_entry_param *ret)
@@ -171,7 +154,14 @@ int change_open_file(struct view *view, struct node *node, int flags, struct hos
 {
 	int fd = node->removed ? locate_file(view, node, flags, ret_stat) : locate_at_path(view, node, flags, ret_stat);
 
-	if (fd == -ESTALE)
-		suspect_node(view, node, SUSPECT_ITSELF);
+	if (fd != -ESTALE)
+		return fd;
+	suspect_node(view, node, SUSPECT_ITSELF);
+	/* It was at its path when this very call looked it up. A file that has a name elsewhere is still only read. */
+	fd = replaced_is_held(view, node) ? locate_file(view, node, flags, ret_stat) : -ESTALE;
+	if (fd >= 0 && flags != O_RDONLY && ret_stat->st.st_nlink) {
+		close(fd);
+		return -ESTALE;
+	}
 	return fd;
 }

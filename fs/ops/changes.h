@@ -25,14 +25,12 @@ int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, con
 			int (*decide)(const struct decision *), struct change *ret);
 /* Passes `verdict` on, and logs it if it is a refusal. */
 int change_log_refusal(const struct change *change, int verdict);
-/* Passes on the result of the change's system call. `replay_error` is how that fails if a dead worker made it. */
-int change_result(const struct change *change, long result, int replay_error);
+/* Passes on the result of the change's system call, which is a negative errno if it failed. */
+int change_result(const struct change *change, int result);
 /* Passes on the result of removing or replacing `node`, and logs an ENOTEMPTY that its listing does not explain. */
 int change_log_not_empty(const struct change *change, struct node *node, int result);
 /* The change raises an inotify event, of which the kernel needs no notice. */
 void change_expect_event(const struct change *change);
-/* Gives what has been made at the name to the process that asked for it. */
-void change_set_owner(fuse_req_t req, const struct change *change);
 /* Publishes what is at the name now. */
 int change_publish(const struct change *change, struct fuse_entry_param *ret);
 /* For a directory that is about to be removed, and may still be open: holds it, for fstat(). */

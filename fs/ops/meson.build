@@ -2,6 +2,8 @@ sources = files(
   'changes.c',
   'git-changes.c',
   'io-mode.c',
+  'new-owner.c',
+  'once.c',
   'op-flush.c',
   'op-list.c',
   'op-lock.c',

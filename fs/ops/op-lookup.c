@@ -1,4 +1,4 @@
-/* Names and attributes: LOOKUP, FORGET, GETATTR, ACCESS and STATFS. */
+/* Names and attributes: LOOKUP, FORGET, GETATTR, STATX, ACCESS and STATFS. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -7,7 +7,10 @@
 #include "cache/attributes.h"
 #include "cache/lifetime.h"
 #include "cache/refresh.h"
+#include "cache/replaced.h"
 #include "cache/watch.h"
+#include "channel/channel.h"
+#include "channel/newer-opcodes.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
 #include "ops/ops.h"
@@ -37,6 +40,17 @@ static void reply_failure(fuse_req_t req, struct node *parent, const char *name,
 		ops_reply(req, entry->error);
 }
 
+static int publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
+		   struct view_entry *entry, struct fuse_entry_param *ret)
+{
+	_cleanup_close_ int fd = replaced_open(view, parent, name, decision, entry);
+	struct node *node = attributes_publish(view, parent, name, decision, entry, ret);
+
+	if (node && fd >= 0)
+		replaced_hold(view, node, take_fd(&fd));
+	return node ? 0 : -ENFILE;
+}
+
 static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 {
 	struct view *view = fuse_req_userdata(req);
@@ -62,7 +76,7 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 	if (decision_is_snapshot(&decision))
 		r = snapshot_publish(view, parent, name, &decision, &entry, &reply);
 	else
-		r = attributes_publish(view, parent, name, &decision, &entry, &reply) ? 0 : -ENFILE;
+		r = publish(view, parent, name, &decision, &entry, &reply);
 	if (r == -EINPROGRESS)
 		fuse_reply_none(req);
 	else if (r < 0)
@@ -135,12 +149,17 @@ void ops_reply_attributes(fuse_req_t req, struct target *target)
 	struct host_stat stat;
 	struct stat st;
 	int r = stat_node(target, &stat);
+	double timeout;
 
-	if (r < 0)
+	if (r < 0) {
 		ops_reply(req, r);
+		return;
+	}
+	timeout = attributes_present(target->view, target->node, &target->decision, &stat, &st);
+	if (channel_opcode(target->view) == OPCODE_STATX)
+		reply_statx(req, &st, stat.has_btime && !target->node->synthetic ? &stat.btime : NULL, timeout);
 	else
-		fuse_reply_attr(req, &st,
-				attributes_present(target->view, target->node, &target->decision, &stat, &st));
+		fuse_reply_attr(req, &st, timeout);
 }
 
 static void op_getattr(fuse_req_t req, fuse_ino_t id, _unused_ struct fuse_file_info *file)

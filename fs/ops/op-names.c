@@ -2,23 +2,58 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cache/lifetime.h"
 #include "cache/notices.h"
-#include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
 #include "ops/git-changes.h"
+#include "ops/new-owner.h"
+#include "ops/once.h"
 
-static void reply_new_entry(fuse_req_t req, const struct change *change, int r)
+static void reply_new_entry(fuse_req_t req, const struct change *change, int r, bool linked)
 {
+	struct view *view = change->parent.view;
 	struct fuse_entry_param entry;
 
 	if (r == 0)
 		r = change_publish(change, &entry);
-	if (r < 0)
+	if (r < 0) {
 		ops_reply(req, r);
-	else
-		ops_reply_entry(req, change->parent.view, &entry);
+		return;
+	}
+	/* A file from O_TMPFILE has only this name, and is still written through its other node. */
+	if (linked) {
+		node_get(&view->nodes, entry.ino)->linked = true;
+		entry.attr_timeout = 0;
+	}
+	ops_reply_entry(req, view, &entry);
+}
+
+/* Whether the name is just what a dead worker would have made. Nothing then tells its work from another process's. */
+static bool looks_as_made(const struct change *change, mode_t mode, const char *link_target)
+{
+	_cleanup_free_ char *text = link_target ? file_read_link(change->dir_fd, change->name) : NULL;
+	struct host_stat stat;
+
+	return host_stat(change->dir_fd, change->name, &stat) < 0 ||
+	       ((stat.st.st_mode & S_IFMT) == (mode & S_IFMT) && (!text || text_equal(text, link_target)));
+}
+
+static int make_once(fuse_req_t req, const struct change *change, mode_t mode, const char *link_target)
+{
+	struct once once;
+	int r;
+
+	if (once_begin(change->parent.view, &once)) {
+		r = negative_errno(link_target     ? symlinkat(link_target, change->dir_fd, change->name)
+				   : S_ISDIR(mode) ? mkdirat(change->dir_fd, change->name, mode)
+						   : mknodat(change->dir_fd, change->name, mode, 0));
+		once_end(&once, r == -EEXIST && once.in_doubt && looks_as_made(change, mode, link_target) ? -EIO : r);
+	}
+	if (once.result == 0)
+		new_owner_set_at(req, change->dir_fd, change->name, mode & S_IFMT, once.began);
+	return change_result(change, once.result);
 }
 
 /* The link's own text is not checked: the kernel looks it up in the view, and the server never follows it. */
@@ -32,18 +67,9 @@ static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mod
 		r = change_log_refusal(&change, decide_symlink(&change.parent.decision, &change.decision));
 	if (r == 0)
 		r = decide_file_type(mode);
-	if (r == 0) {
-		channel_begin(change.parent.view, 0, 0);
-		mode = mode_without_set_id(mode);
-		if (link_target)
-			r = symlinkat(link_target, change.dir_fd, name);
-		else
-			r = S_ISDIR(mode) ? mkdirat(change.dir_fd, name, mode) : mknodat(change.dir_fd, name, mode, 0);
-		r = change_result(&change, r, -EEXIST);
-	}
 	if (r == 0)
-		change_set_owner(req, &change);
-	reply_new_entry(req, &change, r);
+		r = make_once(req, &change, mode_without_set_id(mode), link_target);
+	reply_new_entry(req, &change, r, false);
 }
 
 static void op_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
@@ -61,11 +87,19 @@ static void op_symlink(fuse_req_t req, const char *link_target, fuse_ino_t paren
 	make(req, parent, name, S_IFLNK, link_target);
 }
 
+static bool name_leads_to(const struct change *change, const struct node *node)
+{
+	struct host_stat stat;
+
+	return node && host_stat(change->dir_fd, change->name, &stat) == 0 && node_has_identity(node, &stat);
+}
+
 static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 {
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 	struct target source;
+	struct once once;
 	/* The new name can be written through, so the old one must be writable too. */
 	int r = ops_target(req, id, "link", NEED_WRITE, &source);
 
@@ -79,11 +113,13 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 		r = fd = change_open_file(source.view, source.node, O_PATH, &stat);
 	if (r < 0)
 		return r;
-	channel_begin(source.view, 0, 0);
-	/* By descriptor, so that it is the file that was checked. */
-	r = change_result(change,
-			  linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW),
-			  -EEXIST);
+	if (once_begin(source.view, &once)) {
+		/* By descriptor, so that it is the file that was checked. */
+		r = negative_errno(
+			linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW));
+		once_end(&once, r == -EEXIST && once.in_doubt && name_leads_to(change, source.node) ? -EIO : r);
+	}
+	r = change_result(change, once.result);
 	/* To the kernel the new name is another inode, and it would not see the old one's link count change. */
 	if (r == 0)
 		notice_attributes_now(source.view, source.node);
@@ -95,26 +131,28 @@ static void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t parent, const char
 	_cleanup_change_ struct change change = CHANGE_INIT;
 	int r = change_begin_create(req, parent, name, "link", decide_write, &change);
 
-	reply_new_entry(req, &change, r < 0 ? r : link_file(req, id, &change));
+	reply_new_entry(req, &change, r < 0 ? r : link_file(req, id, &change), true);
 }
 
 static int remove_name(const struct change *change, int flags)
 {
 	struct view *view = change->parent.view;
 	struct node *node = node_find(&view->nodes, change->parent.node, change->name);
-	struct host_stat stat;
+	struct once once;
 	int r = decide_unlink(&change->decision);
 
 	if (r < 0)
 		return r;
-	/* After a crash, a file that the host has made there since is not the one that was meant. */
-	if (!channel_resumed(view) ||
-	    (node && host_stat(change->dir_fd, change->name, &stat) == 0 && node_has_identity(node, &stat))) {
+	if (!once_begin(view, &once)) {
+		/* A dead worker has the result. */
+	} else if (once.in_doubt && !name_leads_to(change, node)) {
+		/* The file is gone, and one that the host has made there since is not the one that was meant. */
+		once_end(&once, 0);
+	} else {
 		change_hold_directory(change, node);
-		channel_begin(view, 0, 0);
-		r = change_result(change, unlinkat(change->dir_fd, change->name, flags), -ENOENT);
-		r = change_log_not_empty(change, node, r);
+		once_end(&once, negative_errno(unlinkat(change->dir_fd, change->name, flags)));
 	}
+	r = change_log_not_empty(change, node, change_result(change, once.result));
 	if (r == 0 && node) {
 		node->removed = true;
 		node_retire(view, node);

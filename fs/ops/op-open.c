@@ -1,14 +1,17 @@
-/* Open files in a writable view: OPEN, CREATE, FLUSH and RELEASE. */
+/* Open files in a writable view: OPEN, CREATE, TMPFILE, FLUSH and RELEASE. */
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "cache/attributes.h"
 #include "cache/lifetime.h"
 #include "channel/channel.h"
+#include "channel/newer-opcodes.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
 #include "ops/io-mode.h"
 #include "ops/locks.h"
+#include "ops/new-owner.h"
 
 static bool writes(int flags)
 {
@@ -112,37 +115,88 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 		release(target.view, target.node, file->fh);
 }
 
+/* In the journal of a create. Version 0.1 left 0 there, and kept no descriptor. */
+#define DESCRIPTOR_IS_KEPT 1
+
+/* The file that a dead worker made for this request, -ENOENT if it made none, or -EIO if that has lost its name since.
+ */
+static int take_created(const struct change *change)
+{
+	struct shared *shared = change->parent.view->shared;
+	struct host_stat named, held;
+	bool exists = host_stat(change->dir_fd, change->name, &named) == 0;
+	int r = -ENOENT;
+
+	for (int fd = 0; fd < shared->descriptor_count; fd++) {
+		if (shared->descriptors[fd].kind != DESCRIPTOR_CREATED)
+			continue;
+		if (exists && host_stat(fd, "", &held) == 0 && host_same_file(&named, &held)) {
+			shared->descriptors[fd].kind = DESCRIPTOR_FREE;
+			return fd;
+		}
+		r = -EIO;
+	}
+	return exists && channel_resumed(change->parent.view)[0] != DESCRIPTOR_IS_KEPT ? -EIO : r;
+}
+
+/* A new request comes after those that a dead worker left, so what they have not taken is nobody's. */
+static void close_untaken(struct view *view)
+{
+	for (int32_t fd = 0; fd < view->shared->descriptor_count; fd++)
+		if (view->shared->descriptors[fd].kind == DESCRIPTOR_CREATED)
+			shared_close(view->shared, &(int32_t){fd});
+	view->created_are_closed = true;
+}
+
 /* Returns a descriptor if it made the file, or -EEXIST. Always exclusive: what is there already may be a FIFO. */
 static int create_exclusively(fuse_req_t req, const struct change *change, int flags, mode_t mode)
 {
 	struct view *view = change->parent.view;
-	int fd;
+	int fd = channel_resumed(view) ? take_created(change) : -ENOENT;
 
-	if (!descriptors_have_room(view))
-		return -EMFILE;
-	channel_begin(view, 0, 0);
-	fd = change_result(change,
-			   openat(change->dir_fd, change->name, host_access_mode(flags) | O_CREAT | O_EXCL | O_CLOEXEC,
-				  mode_without_set_id(mode & ALLPERMS)),
-			   1);
-	if (fd >= 0 || (fd == -EEXIST && channel_resumed(view)))
-		change_set_owner(req, change);
-	return fd;
+	if (!channel_resumed(view) && !view->created_are_closed)
+		close_untaken(view);
+	/* Without O_EXCL it does not matter who made the file. */
+	if (fd == -ENOENT || (fd == -EIO && !(flags & O_EXCL))) {
+		if (!descriptors_have_room(view))
+			return -EMFILE;
+		channel_begin(view, DESCRIPTOR_IS_KEPT, 0);
+		/* No O_CLOEXEC: that marks it for shared_keep_if_created(). */
+		fd = negative_errno(
+			openat(change->dir_fd, change->name, host_access_mode(flags) | O_CREAT | O_EXCL, mode));
+	}
+	if (fd >= 0)
+		new_owner_set(req, change->dir_fd, fd);
+	return change_result(change, fd);
+}
+
+/* A dead worker's was never seen by anyone, so it is simply made again. */
+static int create_unnamed(fuse_req_t req, const struct change *change, int flags, mode_t mode)
+{
+	int fd = descriptors_have_room(change->parent.view)
+			 ? negative_errno(openat(change->dir_fd, ".",
+						 O_TMPFILE | O_CLOEXEC | (flags & (O_ACCMODE | O_EXCL)), mode))
+			 : -EMFILE;
+
+	if (fd >= 0)
+		new_owner_set(req, change->dir_fd, fd);
+	return ops_host_result(&change->parent, change->op, change->name, fd);
 }
 
 static int create(fuse_req_t req, const struct change *change, mode_t mode, struct fuse_file_info *file,
 		  struct fuse_entry_param *ret)
 {
 	struct view *view = change->parent.view;
-	_cleanup_close_ int fd = create_exclusively(req, change, file->flags, mode);
+	bool unnamed = channel_opcode(view) == OPCODE_TMPFILE;
+	_cleanup_close_ int fd = (unnamed ? create_unnamed : create_exclusively)(req, change, file->flags, mode);
 	struct target target = {view, .decision = change->decision};
 	struct view_entry entry = {0};
 	int r;
 
-	if (fd < 0 && (fd != -EEXIST || ((file->flags & O_EXCL) && !channel_resumed(view))))
+	if (fd < 0 && (fd != -EEXIST || (file->flags & O_EXCL)))
 		return fd;
 	/* The kernel checks no mode bits on a file that it believes it is creating. */
-	if (fd < 0 && !channel_resumed(view) && view->kernel_checks_modes)
+	if (fd < 0 && view->kernel_checks_modes)
 		return -ESTALE;
 	r = host_stat(fd < 0 ? change->dir_fd : fd, fd < 0 ? change->name : "", &entry.stat);
 	if (r < 0 || !S_ISREG(entry.stat.st.st_mode))
@@ -150,6 +204,12 @@ static int create(fuse_req_t req, const struct change *change, mode_t mode, stru
 	target.node = attributes_publish(view, change->parent.node, change->name, &change->decision, &entry, ret);
 	if (!target.node)
 		return -ENFILE;
+	/* From here on it is like a file that was unlinked while open. */
+	if (unnamed) {
+		target.node->removed = true;
+		node_detach(&view->nodes, target.node);
+		ret->attr_timeout = 0;
+	}
 	if (fd >= 0)
 		file->flags &= ~O_TRUNC;
 	else if (file->flags & O_TRUNC)
@@ -160,14 +220,31 @@ static int create(fuse_req_t req, const struct change *change, mode_t mode, stru
 	return r;
 }
 
+/* A file from O_TMPFILE is decided as a name in its directory. That must not be the name of another node. */
+static const char *make_up_name(fuse_req_t req, fuse_ino_t parent, char *buffer, size_t size)
+{
+	const struct view *view = fuse_req_userdata(req);
+	const struct node *directory = node_get(&view->nodes, parent);
+	unsigned number = 0;
+
+	do
+		snprintf(buffer, size, "#tmpfile%u", number++);
+	while (directory && node_find(&view->nodes, directory, buffer));
+	return buffer;
+}
+
 static void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, struct fuse_file_info *file)
 {
 	_cleanup_change_ struct change change = CHANGE_INIT;
 	struct fuse_entry_param entry = {0};
-	int r = change_begin_create(req, parent, name, "create", decide_write, &change);
+	char made_up[32];
+	int r;
 
+	if (channel_opcode(fuse_req_userdata(req)) == OPCODE_TMPFILE)
+		name = make_up_name(req, parent, made_up, sizeof(made_up));
+	r = change_begin_create(req, parent, name, "create", decide_write, &change);
 	if (r == 0)
-		r = create(req, &change, mode, file, &entry);
+		r = create(req, &change, mode_without_set_id(mode & ALLPERMS), file, &entry);
 	if (r < 0) {
 		ops_reply(req, r);
 	} else if (fuse_reply_create(req, &entry, file) == -ENOENT) {

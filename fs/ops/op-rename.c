@@ -3,11 +3,17 @@
 #include <stdio.h>
 
 #include "cache/lifetime.h"
+#include "cache/replaced.h"
+#include "cache/suspects.h"
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
 #include "ops/git-changes.h"
+
+/* The journal has the ids of both nodes. Once the rename is made and checked, the second has this bit, which no id has.
+ */
+#define RENAME_IS_DONE ((uint64_t)1 << 31)
 
 struct end {
 	struct change change;
@@ -52,9 +58,47 @@ static bool moved_as_decided(const struct end *from, const struct end *to)
 	return host_stat(to->change.dir_fd, to->change.name, &stat) < 0 || may_move(from, to, stat.st.st_mode) == 0;
 }
 
-static int rename_on_host(struct end *from, struct end *to, unsigned flags)
+static int rename_between(const struct end *from, const struct end *to, unsigned flags)
+{
+	return negative_errno(
+		renameat2(from->change.dir_fd, from->change.name, to->change.dir_fd, to->change.name, flags));
+}
+
+/* Takes back a rename that moved what it must not. EACCES says that all is as it was, and EIO that it is not. */
+static int undo(const struct end *from, const struct end *to, bool exchange)
 {
 	struct view *view = from->change.parent.view;
+	int r = rename_between(to, from, exchange ? RENAME_EXCHANGE : RENAME_NOREPLACE);
+	bool restored;
+
+	/* The filesystem has no RENAME_NOREPLACE. */
+	if (r == -EINVAL && !exchange)
+		r = rename_between(to, from, 0);
+	restored = r == 0 && (exchange || !to->node);
+	/* The old name is taken again, or free again. What was moved must still go back under its rules. */
+	if (r == (exchange ? -ENOENT : -EEXIST))
+		rename_between(to, from, exchange ? RENAME_NOREPLACE : RENAME_EXCHANGE);
+	suspect_node(view, from->node, SUSPECT_SUBTREE);
+	if (to->node)
+		suspect_node(view, to->node, SUSPECT_SUBTREE);
+	return change_log_refusal(&from->change, restored ? -EACCES : -EIO);
+}
+
+static void record(struct view *view, const struct end *from, const struct end *to, uint64_t done)
+{
+	channel_begin(view, node_id(&view->nodes, from->node), (to->node ? node_id(&view->nodes, to->node) : 0) | done);
+}
+
+static int confirm(const struct end *from, const struct end *to, bool exchange)
+{
+	if (!moved_as_decided(from, to) || (exchange && !moved_as_decided(to, from)))
+		return undo(from, to, exchange);
+	record(from->change.parent.view, from, to, RENAME_IS_DONE);
+	return 0;
+}
+
+static int rename_on_host(struct end *from, struct end *to, unsigned flags)
+{
 	bool exchange = flags & RENAME_EXCHANGE;
 	int r = check_move(from, to);
 
@@ -64,34 +108,36 @@ static int rename_on_host(struct end *from, struct end *to, unsigned flags)
 		return r;
 	if (!exchange)
 		change_hold_directory(&to->change, to->node);
-	channel_begin(view, node_id(&view->nodes, from->node), to->node ? node_id(&view->nodes, to->node) : 0);
-	if (renameat2(from->change.dir_fd, from->change.name, to->change.dir_fd, to->change.name, flags) < 0)
-		return ops_host_result(&from->change.parent, "rename", from->change.name, -errno);
-	if (!moved_as_decided(from, to) || (exchange && !moved_as_decided(to, from))) {
-		renameat2(to->change.dir_fd, to->change.name, from->change.dir_fd, from->change.name,
-			  flags & RENAME_EXCHANGE);
-		return change_log_refusal(&from->change, -EACCES);
-	}
+	record(from->change.parent.view, from, to, 0);
+	r = ops_host_result(&from->change.parent, "rename", from->change.name, rename_between(from, to, flags));
+	if (r == 0)
+		r = confirm(from, to, exchange);
 	/* Between two links of one file a rename does nothing, and raises no event. */
-	if (!to->node || !node_has_identity(to->node, &from->stat)) {
+	if (r == 0 && (!to->node || !node_has_identity(to->node, &from->stat))) {
 		change_expect_event(&from->change);
 		change_expect_event(&to->change);
 	}
-	return 0;
+	return r;
 }
 
-/* Whether a dead worker has renamed it. That one may have moved the nodes too, so they are found by their ids. */
-static bool was_renamed(struct view *view, struct end *from, struct end *to)
+static bool holds(struct end *end, const struct node *node)
 {
-	const uint64_t *intent = channel_resumed(view);
-	struct node *moved = intent ? node_get(&view->nodes, intent[0]) : NULL;
+	return host_stat(end->change.dir_fd, end->change.name, &end->stat) == 0 && node_has_identity(node, &end->stat);
+}
 
-	if (!moved || host_stat(to->change.dir_fd, to->change.name, &to->stat) < 0 ||
-	    !node_has_identity(moved, &to->stat))
-		return false;
-	from->node = moved;
-	to->node = node_get(&view->nodes, intent[1]);
-	return true;
+/* Goes on from a dead worker. That one may have moved the nodes too, so they are found by their ids. */
+static int resume(struct view *view, const uint64_t *intent, struct end *from, struct end *to, unsigned flags)
+{
+	from->node = node_get(&view->nodes, intent[0]);
+	to->node = node_get(&view->nodes, intent[1] & ~RENAME_IS_DONE);
+	if (!from->node)
+		return -EIO;
+	if (intent[1] & RENAME_IS_DONE)
+		return 0;
+	/* Still at its old name, the file was not moved, even if the new name is another link to it. */
+	if (holds(from, from->node))
+		return rename_on_host(from, to, flags);
+	return holds(to, from->node) ? confirm(from, to, flags & RENAME_EXCHANGE) : -EIO;
 }
 
 static void move_node(struct view *view, struct node *node, const struct change *to)
@@ -115,13 +161,16 @@ static struct node *existing(struct view *view, const struct change *change)
 static int rename_and_move(struct end *from, struct end *to, unsigned flags)
 {
 	struct view *view = from->change.parent.view;
+	const uint64_t *intent = channel_resumed(view);
 	int r;
 
 	from->node = existing(view, &from->change);
 	to->node = existing(view, &to->change);
-	r = was_renamed(view, from, to) ? 0 : rename_on_host(from, to, flags);
+	r = intent ? resume(view, intent, from, to, flags) : rename_on_host(from, to, flags);
 	if (r < 0)
 		return change_log_not_empty(&to->change, to->node, r);
+	if (to->node)
+		replaced_note(view, to->node);
 	if (to->node && (flags & RENAME_EXCHANGE)) {
 		node_detach(&view->nodes, to->node);
 	} else if (to->node) {

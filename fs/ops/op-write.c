@@ -24,39 +24,45 @@ static int writing_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info
 	return r < 0 ? -EBADF : r;
 }
 
-/* Whether a dead worker has appended these bytes, somewhere past where the file ended when it began. */
-static bool was_appended(int fd, off_t old_size, const char *data, size_t size)
-{
-	_cleanup_close_ int reader = open(file_fd_path(fd).text, O_RDONLY | O_CLOEXEC);
-	_cleanup_free_ char *tail = xrealloc(NULL, size + READ_LIMIT, 1);
-	ssize_t got = pread(reader, tail, size + READ_LIMIT, old_size);
-	struct stat st;
+/* In the journal of an append. Version 0.1 left 0 there, and did not move the file position. */
+#define POSITION_WAS_SET 1
 
-	if (got < 0)
-		return fstat(fd, &st) == 0 && st.st_size >= old_size + (off_t)size;
-	return memmem(tail, (size_t)got, data, size) != NULL;
+/*
+ * How much a dead worker appended, given where the file ended before and where its write ended. Another writer may have
+ * come first, and a kill can cut a write short between two pages, so the bytes have to confirm it.
+ */
+static int count_appended(int fd, off_t old_size, off_t end, const char *data, size_t size)
+{
+	size_t count = end > old_size && (uint64_t)(end - old_size) < size ? (size_t)(end - old_size) : size;
+	_cleanup_close_ int reader = open(file_fd_path(fd).text, O_RDONLY | O_CLOEXEC);
+	_cleanup_free_ char *tail = xrealloc(NULL, count, 1);
+
+	if (reader < 0)
+		return end - old_size == (off_t)size ? (int)size : -EIO;
+	return pread(reader, tail, count, end - (off_t)count) == (ssize_t)count && !memcmp(tail, data, count)
+		       ? (int)count
+		       : -EIO;
 }
 
-/* At the host's end of the file, not at the kernel's idea of it: the host may be appending too. */
+/*
+ * At the host's end of the file, not at the kernel's idea of it: the host may be appending too. The write moves the
+ * descriptor's position, which outlives the worker, so the next one knows whether it was made.
+ */
 static int append(struct view *view, int fd, const char *data, size_t size)
 {
 	const uint64_t *intent = channel_resumed(view);
+	off_t position = lseek(fd, 0, intent && intent[1] == POSITION_WAS_SET ? SEEK_CUR : SEEK_END);
 	union {
 		const char *given;
 		void *base;
 	} bytes = {data};
-	struct stat st;
 
-	if (intent && was_appended(fd, (off_t)intent[0], data, size))
-		return (int)size;
-	if (fstat(fd, &st) < 0)
+	if (position < 0)
 		return -errno;
-	/* A kill can also cut a write short between two pages. The caller goes on from a short count. */
-	if (intent && st.st_size > (off_t)intent[0] && st.st_size - (off_t)intent[0] < (off_t)size &&
-	    was_appended(fd, (off_t)intent[0], data, (size_t)st.st_size - intent[0]))
-		return (int)(st.st_size - (off_t)intent[0]);
-	channel_begin(view, (uint64_t)st.st_size, 0);
-	return negative_errno(pwritev2(fd, &(struct iovec){bytes.base, size}, 1, 0, RWF_APPEND));
+	if (intent && position != (off_t)intent[0])
+		return count_appended(fd, (off_t)intent[0], position, data, size);
+	channel_begin(view, (uint64_t)position, POSITION_WAS_SET);
+	return negative_errno(pwritev2(fd, &(struct iovec){bytes.base, size}, 1, -1, RWF_APPEND));
 }
 
 static void reply_written(fuse_req_t req, int written)

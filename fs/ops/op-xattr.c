@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "channel/channel.h"
 #include "nodes/locate.h"
 #include "ops/changes.h"
+#include "ops/once.h"
 #include "ops/ops.h"
 
 /* -ENODATA for a node that can have none. */
@@ -64,20 +64,18 @@ static void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 static int change(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size, int flags)
 {
 	_cleanup_close_ int fd = open_target(req, id, value ? "setxattr" : "removexattr", NEED_WRITE);
-	struct view *view = fuse_req_userdata(req);
-	bool resumed = channel_resumed(view);
+	struct once once;
 	int r;
 
 	if (fd < 0 || !xattr_name_is_allowed(name))
 		return fd < 0 && fd != -ENODATA ? fd : -EOPNOTSUPP;
-	if (!resumed)
-		channel_begin(view, getxattr(file_fd_path(fd).text, name, NULL, 0) >= 0, 0);
+	if (!once_begin(fuse_req_userdata(req), &once))
+		return once.result;
 	r = negative_errno(value ? setxattr(file_fd_path(fd).text, name, value, size, flags)
 				 : removexattr(file_fd_path(fd).text, name));
-	/* A dead worker has done it, if the attribute was not like this before. */
-	if (resumed && r == (channel_resumed(view)[0] ? -ENODATA : -EEXIST))
-		return 0;
-	return r;
+	/* That is how it fails if a dead worker has done it, but also if it was like this before. */
+	once_end(&once, once.in_doubt && r == (value ? -EEXIST : -ENODATA) ? -EIO : r);
+	return once.result;
 }
 
 static void op_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size, int flags)

@@ -18,6 +18,7 @@
 /* A view is given up after this many workers in a row that served nothing, or this many crashes in a minute. */
 #define IDLE_DEATH_LIMIT 100
 #define CRASH_LIMIT 20
+#define FINISH_LIMIT (2 * SECOND)
 
 struct keeper {
 	struct shared *shared;
@@ -89,6 +90,15 @@ static void end_worker(struct keeper *keeper)
 	shared_sweep(keeper->shared);
 }
 
+/* A worker that is killed in a system call can leave its outcome unknown, so it may first finish its request. */
+static void let_worker_finish(const struct keeper *keeper)
+{
+	_cleanup_close_ int pid_fd = process_open(keeper->worker);
+
+	if (pid_fd >= 0 && process_signal(pid_fd, SIGUSR1) == 0)
+		clock_wait_readable(pid_fd, clock_now() + FINISH_LIMIT);
+}
+
 /* An exec waits for every other thread, and the pump may be waiting for the worker; so the pump stops first. */
 static enum outcome hand_over(struct keeper *keeper)
 {
@@ -96,6 +106,7 @@ static enum outcome hand_over(struct keeper *keeper)
 
 	if (!pump_stop(shared))
 		return RUNNING;
+	let_worker_finish(keeper);
 	end_worker(keeper);
 	shared->restarts++;
 	shared->descriptors[keeper->signal_fd].kind = DESCRIPTOR_FREE;

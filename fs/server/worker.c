@@ -118,6 +118,9 @@ static int take_signal(struct worker *worker)
 	/* The keeper never sends SIGTERM, so one with its pid is PR_SET_PDEATHSIG reporting its death. */
 	worker->orphaned = read(worker->signal_fd, &signal_info, sizeof(signal_info)) > 0 &&
 			   (pid_t)signal_info.ssi_pid == worker->view->shared->keeper_pid;
+	/* It sends this one before a restart. The next worker needs nothing tidied. */
+	if (signal_info.ssi_signo == SIGUSR1)
+		_exit(WORKER_FAILED);
 	return WORKER_FAILED;
 }
 
@@ -149,6 +152,7 @@ int worker_main(struct shared *shared, const struct spec *first)
 	alloc_init(out_of_memory);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGUSR1);
 	worker.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid ||

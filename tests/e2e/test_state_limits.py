@@ -55,14 +55,14 @@ def test_close_says_that_the_log_is_lost(machine, fill, isoctl, home):
 
 @settings("run", "open-user")
 def test_a_view_under_a_hard_limit_on_file_size_works_and_can_be_handed_over(isoctl, work):
-    with with_limit(isoctl, f"--fsize={4 << 20}"):
+    with with_limit(isoctl, f"--fsize={6 << 20}"):
         view = enter(isoctl)
     fd = view.open(work / "file", os.O_CREAT | os.O_RDWR)
     Server(isoctl).kill_worker()
     isoctl("restart", ALPHA).ok()
     assert view.eval("os.write(fd, b'kept')", fd=fd) == 4 and view.read(work / "file") == b"kept"
     with fails("EFBIG"):
-        view.exec("os.pwrite(fd, b'x', 5 << 20)")
+        view.exec("os.pwrite(fd, b'x', 7 << 20)")
 
 
 @settings("open-nopass")

@@ -1,1 +1,3 @@
-shared_module('fail-nth', 'fail-nth.c', name_prefix: '', override_options: ['b_sanitize=none'])
+foreach name : ['fail-nth', 'hold-at']
+  shared_module(name, name + '.c', name_prefix: '', override_options: ['b_sanitize=none'])
+endforeach

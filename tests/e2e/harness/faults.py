@@ -29,28 +29,32 @@ def spread(total):
     return [1 + choose(total * i // SAMPLES, total * (i + 1) // SAMPLES) for i in range(SAMPLES)]
 
 
-class Faults:
-    """Makes `isoctl`, and the servers that it starts, load the library."""
+def preload(isoctl, name, layout):
+    """Makes `isoctl`, and the servers that it starts, load a library of tests/fault. Returns its orders."""
+    stage = isoctl.top / "faults"
+    (stage / "real").mkdir(parents=True)
+    library = shlex.quote(shutil.copy(BUILD / f"tests/fault/{name}.so", stage))
 
-    def __init__(self, isoctl):
-        stage = isoctl.top / "faults"
-        (stage / "real").mkdir(parents=True)
-        with open(stage / "orders", "w+b") as file:
-            file.truncate(ctypes.sizeof(Orders))
-            self.orders = Orders.from_buffer(mmap.mmap(file.fileno(), 0))
-        # isoctl passes no LD_PRELOAD to its server, but it runs whichever isoviewd lies beside it.
-        shutil.copy(BUILD / "isoctl", stage / "real")
-        shutil.copy(BUILD / "isoview-init", stage / "real")
-        self._wrap(stage / "real/isoviewd", BUILD / "isoviewd")
-        isoctl.program = self._wrap(stage / "isoctl", stage / "real/isoctl")
-        isoctl.env["ISOVIEW_FAULT_FILE"] = stage / "orders"
-
-    @staticmethod
-    def _wrap(script, program):
-        library = BUILD / "tests/fault/fail-nth.so"
-        script.write_text(f'#!/bin/sh\nLD_PRELOAD={shlex.quote(str(library))} exec {shlex.quote(str(program))} "$@"\n')
+    def wrap(script, program):
+        script.write_text(f'#!/bin/sh\nLD_PRELOAD={library} exec {shlex.quote(str(program))} "$@"\n')
         script.chmod(0o755)
         return script
+
+    with open(stage / "orders", "w+b") as file:
+        file.truncate(ctypes.sizeof(layout))
+        orders = layout.from_buffer(mmap.mmap(file.fileno(), 0))
+    # isoctl passes no LD_PRELOAD to its server, but it runs whichever isoviewd lies beside it.
+    shutil.copy(BUILD / "isoctl", stage / "real")
+    shutil.copy(BUILD / "isoview-init", stage / "real")
+    wrap(stage / "real/isoviewd", BUILD / "isoviewd")
+    isoctl.program = wrap(stage / "isoctl", stage / "real/isoctl")
+    isoctl.env["ISOVIEW_FAULT_FILE"] = stage / "orders"
+    return orders
+
+
+class Faults:
+    def __init__(self, isoctl):
+        self.orders = preload(isoctl, "fail-nth", Orders)
 
     @contextmanager
     def failing(self, kind, n, lasting=False):

@@ -33,7 +33,7 @@ repeat("list", list_all)
 """
 
 WRITING = """
-import sqlite3
+import sqlite3, time
 os.chdir(work)
 log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 os.close(os.open("token-0", os.O_CREAT))
@@ -41,11 +41,23 @@ database = sqlite3.connect("data.db", isolation_level=None, check_same_thread=Fa
 # Waiting for the disk would be counted as a stall of the view.
 database.executescript("PRAGMA synchronous = OFF; CREATE TABLE commits (number)")
 
+def make(call, *arguments):
+    try:
+        call(*arguments)
+    except OSError as error:
+        # The answer if the worker was killed in this very call. With no rival here, the name is then ours.
+        assert error.errno == errno.EIO, error
+        for _ in range(2000):
+            if os.path.lexists(arguments[-1]):
+                return
+            time.sleep(0.01)
+        raise
+
 def make_and_remove(_):
-    os.mkdir("made")
-    os.close(os.open("made/file", os.O_CREAT | os.O_EXCL | os.O_WRONLY))
-    os.link("made/file", "made/hard")
-    os.symlink("file", "made/soft")
+    make(os.mkdir, "made")
+    make(lambda path: os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY)), "made/file")
+    make(os.link, "made/file", "made/hard")
+    make(os.symlink, "file", "made/soft")
     for name in ("file", "hard", "soft"):
         os.unlink(f"made/{name}")
     os.rmdir("made")
