@@ -22,6 +22,8 @@ def odd(top, cleanup):
         ["mount.exfat-fuse", "-d", device, mount], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     cleanup.callback(server.wait)
+    # Other tests' mount namespaces have copies of the mount, so unmounting does not end it.
+    cleanup.callback(server.kill)
     cleanup.callback(run, "umount", "--lazy", mount)
     wait_until(lambda: os.path.ismount(mount))
     return mount

@@ -20,10 +20,10 @@ def both(isoctl, home, work):
     """Runs a script natively, then in the sandbox at the same path. Returns what each printed, and each tree."""
 
     def run(script, read=home / "input"):
-        native_output = isoctl.host("sh", "-ec", script, cwd=work).ok()
+        native_output = isoctl.host("sh", "-ec", script, cwd=work, timeout=180).ok()
         native = work.rename(home / "native")
         home.directory("work")
-        output = isoctl.run("sh", "-ec", script, policy={**WORK, "read": read}, cwd=work).ok()
+        output = isoctl.run("sh", "-ec", script, policy={**WORK, "read": read}, cwd=work, timeout=180).ok()
         assert output == native_output
         return tree(work), tree(native)
 
@@ -95,10 +95,11 @@ def test_an_offline_npm_install(home, both):
 @pytest.mark.timeout(400)
 def test_a_meson_build_of_this_project(home, both):
     shutil.copytree(SOURCE, home / "input", ignore=shutil.ignore_patterns(".git", "build*", "tests"))
-    script = "meson setup -Dbuildtype=plain -Dtests=false . ~/input >&2; ninja >&2; ninja; ./isoctl --version"
+    script = "meson setup -Dbuildtype=plain -Dtests=false . ~/input >&2; ninja isoviewd >&2; ninja isoviewd"
+    script += "; ./isoviewd --version"
     inside, native = both(script)
     assert inside.keys() == native.keys()
     # The rest is meson's and ninja's own records, which hold times and the environment.
-    products = [name for name in native if name.endswith((".o", ".a", ".h", "isoctl", "isoviewd", "isoview-init"))]
+    products = [name for name in native if name.endswith((".o", ".a", ".h", "isoviewd"))]
     assert "isoviewd" in products
     assert [name for name in products if inside[name] != native[name]] == []

@@ -74,10 +74,10 @@ class Isoctl(ExitStack):
         self.callback(end, process)
         return process
 
-    def host(self, *command, input="", **options):
+    def host(self, *command, input="", timeout=2 * DEADLINE, **options):
         """Run any program to its end, like popen()."""
         process = self.popen(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE, **options)
-        streams = process.communicate(os.fsencode(input), timeout=2 * DEADLINE)
+        streams = process.communicate(os.fsencode(input), timeout=timeout)
         return Result(process.returncode, *map(os.fsdecode, streams))
 
     def spawn(self, *arguments, **options):
