@@ -14,7 +14,7 @@
 static void reply_new_entry(fuse_req_t req, const struct change *change, int r, bool linked)
 {
 	struct view *view = change->parent.view;
-	struct fuse_entry_param entry;
+	struct fuse_entry_param entry = {0};
 
 	if (r == 0)
 		r = change_publish(change, &entry);
