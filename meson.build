@@ -138,7 +138,14 @@ endforeach
 # All programs are defined here, so that they are built side by side and work from the build directory too.
 helper = {'install': true, 'install_dir': pkglibexecdir}
 isoctl = executable('isoctl', 'ctl/commands/main.c', dependencies: layer['commands'], install: true)
-executable('isoviewd', 'fs/server/main.c', dependencies: layer['server'], install: true)
+executable(
+  'isoviewd',
+  'fs/server/main.c',
+  'fs/server/host-calls.c',
+  dependencies: layer['server'],
+  link_args: host_calls,
+  install: true,
+)
 isoview_bundle = executable('isoview-bundle', 'ctl/commands/bundle-main.c', dependencies: layer['commands'], kwargs: helper)
 isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', dependencies: layer['commands'], kwargs: helper)
 executable('isoview-supervisor', 'ctl/generation/supervisor-main.c', dependencies: layer['generation'], kwargs: helper)

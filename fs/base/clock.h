@@ -19,6 +19,12 @@ static inline struct timespec clock_timespec(int64_t nanoseconds)
 	return (struct timespec){.tv_sec = nanoseconds / SECOND, .tv_nsec = nanoseconds % SECOND};
 }
 
+/* Of two deadlines, where 0 stands for none. */
+static inline int64_t clock_earliest(int64_t a, int64_t b)
+{
+	return !a || (b && b < a) ? b : a;
+}
+
 int64_t clock_now(void);
 int64_t clock_wall(void);
 void clock_sleep(int64_t nanoseconds);

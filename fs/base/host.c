@@ -88,7 +88,8 @@ static struct timespec to_timespec(struct statx_timestamp time)
 	return (struct timespec){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
 }
 
-static int statx_unless_reserved(int dir_fd, const char *name, struct statx *ret)
+/* Without `fresh_mount`, what the kernel has cached of a mounted directory is enough. */
+static int statx_unless_reserved(int dir_fd, const char *name, bool fresh_mount, struct statx *ret)
 {
 	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
 	const unsigned mask = STATX_BASIC_STATS | STATX_BTIME;
@@ -100,13 +101,15 @@ static int statx_unless_reserved(int dir_fd, const char *name, struct statx *ret
 		return 0;
 	if ((ret->stx_attributes & STATX_ATTR_MOUNT_ROOT) && mount_is_reserved(ret))
 		return -EDEADLK;
+	if (!fresh_mount && S_ISDIR(ret->stx_mode) && (ret->stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return 0;
 	return negative_errno(statx(dir_fd, name, flags, mask, ret));
 }
 
-int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
+static int stat_entry(int dir_fd, const char *name, bool fresh_mount, struct host_stat *ret_stat)
 {
 	struct statx x;
-	int r = statx_unless_reserved(dir_fd, name, &x);
+	int r = statx_unless_reserved(dir_fd, name, fresh_mount, &x);
 
 	if (r < 0)
 		return r;
@@ -135,11 +138,21 @@ int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
 	return 0;
 }
 
+int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat)
+{
+	return stat_entry(dir_fd, name, true, ret_stat);
+}
+
+int host_stat_kind(int dir_fd, const char *name, struct host_stat *ret_stat)
+{
+	return stat_entry(dir_fd, name, false, ret_stat);
+}
+
 static int open_component(int dir_fd, const char *name, int flags)
 {
 	_cleanup_close_ int fd = file_open_exact(dir_fd, name, O_PATH | O_NOFOLLOW, 0, RESOLVE_BENEATH);
 	struct statx x;
-	int r = fd < 0 ? fd : statx_unless_reserved(fd, "", &x);
+	int r = fd < 0 ? fd : statx_unless_reserved(fd, "", false, &x);
 
 	if (r < 0)
 		return r;

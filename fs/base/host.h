@@ -17,6 +17,8 @@ struct host_stat {
 
 /* An empty `name` means `dir_fd` itself. -EDEADLK at a reserved mount: a view, procfs, sysfs or the like. */
 int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat);
+/* The same without waiting for the server of a mounted directory, of which only the type and identity are current. */
+int host_stat_kind(int dir_fd, const char *name, struct host_stat *ret_stat);
 /*
  * Opens `path`, of any length, beneath a directory. It follows no symlink and enters no reserved mount: inside its own
  * view a server would deadlock. An empty `path` is the directory.

@@ -15,5 +15,6 @@ sources = files(
   'path.c',
   'process.c',
   'text.c',
+  'threads.c',
 )
 external = [crypto, jansson, unistring]

@@ -29,6 +29,8 @@ void eviction_detach(struct view *view)
 
 static bool is_held(const struct view *view, const struct node *node)
 {
+	if (node->holds)
+		return true;
 	/* A negative dentry holds no reference. It lasts until NOTIFY_INVAL_ENTRY, or FUSE_FORGET of its parent. */
 	if (!node->type)
 		return node->attached || node->notices;
@@ -51,7 +53,7 @@ void node_forget(struct view *view, struct node *node, uint64_t count)
 	for (struct node *child = node_at(&view->nodes, node->first_child), *next; !node->lookups && child;
 	     child = next) {
 		next = node_at(&view->nodes, child->next_sibling);
-		if (!child->type)
+		if (!child->type && !child->holds)
 			node_remove(&view->nodes, child);
 	}
 	node_collect(view, node);

@@ -96,7 +96,7 @@ void notices_send(struct view *view)
 				continue;
 			node->notices = 0;
 			/* Only its notice kept a missing name that has been detached. */
-			if (!node->type && !node->attached)
+			if (!node->type && !node->attached && !node->holds)
 				node_remove(&view->nodes, node);
 		}
 	}

@@ -115,6 +115,8 @@ static struct node *prefetch_from(struct view *view, struct node *directory, str
 
 void prefetch_after(struct view *view, struct node *node, enum access access)
 {
+	/* It fills the shared buffers in order, from directories that are watched and so local. */
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	struct node *directory = node_parent(&view->nodes, node), *next = neighbour(view, node, true);
 	const struct node *earlier = neighbour(view, node, false);
 	/* After the end of one directory, the first file of another goes on with the same walk. */

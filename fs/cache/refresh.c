@@ -80,7 +80,9 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	struct view_entry entry;
 
 	locate_probe(view, parent ? parent : node, node_name(&view->nodes, node), decision, &entry);
-	if (S_ISDIR(node->type) && (!parent || entry_type(&entry) == S_IFDIR)) {
+	if (task_self.stale) {
+		suspect_node(view, node, suspicion);
+	} else if (S_ISDIR(node->type) && (!parent || entry_type(&entry) == S_IFDIR)) {
 		examine_directory(view, node, &entry, suspicion);
 	} else if (S_ISDIR(node->type) && entry.error) {
 		mark_directory_gone(view, node, suspicion);
@@ -143,13 +145,29 @@ static void sweep_node(struct view *view, struct node *node)
 		notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);
 }
 
+/* Drops all that could be out of date, and leaves the rest to an examination. */
+static void sweep_without_host(struct view *view, struct node *node)
+{
+	struct decision decision;
+
+	decide_path(view->rules->tree, locate_path(view, node, NULL), &decision);
+	if (S_ISDIR(node->type))
+		invalidate_listing(view, node);
+	else if (node->type)
+		notice_post(view, node, NOTICE_CONTENT);
+	shared_barrier();
+	if (decision.access != ACCESS_UNKNOWN)
+		node->access = (uint8_t)decision.access;
+	suspect_node(view, node, SUSPECT_ITSELF);
+}
+
 static void sweep_next(struct view *view)
 {
 	struct sweep *sweep = view->sweep;
 	struct node *node = node_at(&view->nodes, sweep->next++);
 
 	if (node->live)
-		sweep_node(view, node);
+		(suspects_may_examine(view, node) ? sweep_node : sweep_without_host)(view, node);
 	if (sweep->next >= view->shared->node_count)
 		*sweep = (struct sweep){0};
 }
@@ -160,11 +178,12 @@ static bool run_slice(struct view *view)
 	int64_t end = clock_now() + SLICE;
 	unsigned done = 0;
 
-	while ((view->sweep->next || suspects_pending(view)) && (++done % BATCH || clock_now() < end)) {
+	while ((view->sweep->next || suspects_pending(view)) && (++done % BATCH || clock_now() < end) &&
+	       !task_self.waits) {
 		/* In turns, so that a long pass does not hold up the host's changes. */
 		if (view->sweep->next)
 			sweep_next(view);
-		if (suspects_pending(view))
+		if (suspects_pending(view) && !task_self.waits)
 			examine_next(view);
 	}
 	return done;
@@ -172,15 +191,17 @@ static bool run_slice(struct view *view)
 
 void refresh_rules(struct view *view, const struct spec *spec)
 {
-	_cleanup_rules_ struct rules *old = view->rules;
+	WITH_PATIENCE(PATIENCE_LONG);
+	struct rules *made = watch_new_rules(view, spec);
+	_cleanup_rules_ struct rules *old = made ? view->rules : NULL;
 
-	view->rules = watch_new_rules(view, spec);
+	view->rules = made ? made : view->rules;
+	locate_forget_decisions(view);
 	if (!old)
 		return;
 	listing_drop(view, NULL);
 	view->sweep->restarted = view->sweep->next;
 	view->sweep->next = ROOT_NODE;
-	run_slice(view);
 }
 
 static bool apply_if_dirty(struct view *view)
@@ -222,8 +243,7 @@ int64_t refresh_step(struct view *view)
 
 bool refresh_has_settled(struct view *view, struct settling *settling)
 {
-	run_slice(view);
-	if (view->sweep->next)
+	if (view->sweep->next || watch_making_rules(view))
 		return false;
 	/* The host may add suspects for ever. Only those count that were there at the start, and what lies beneath
 	 * them. */
@@ -232,6 +252,14 @@ bool refresh_has_settled(struct view *view, struct settling *settling)
 		*settling = (struct settling){true, suspects_popped(view) + suspects_pending(view),
 					      suspects_descents(view)};
 	return suspects_popped(view) >= settling->last;
+}
+
+bool refresh_waits_for_host(const struct view *view)
+{
+	for (const struct task *task = tasks_suspended; task; task = task->next)
+		if (task->kind == TASK_UPKEEP)
+			return true;
+	return suspects_postponed(view);
 }
 
 /* Events miss writes through a mapping or another hard link, and new mounts; so this looks at everything. */

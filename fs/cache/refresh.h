@@ -29,3 +29,5 @@ struct settling {
 
 /* Whether the work that was due at the first call is done, so that only its notices remain. */
 bool refresh_has_settled(struct view *view, struct settling *settling);
+/* Whether some of that work has been passed over, because a host call has not returned. */
+bool refresh_waits_for_host(const struct view *view);

@@ -5,9 +5,13 @@
 #include "cache/notices.h"
 #include "nodes/queue.h"
 
+/* Of the examinations that may wait for one device. */
+#define EXAMINATION_LIMIT 2
+
 struct suspects {
 	struct queue queue;
 	uint64_t descents;
+	struct queue postponed; /* until a suspended task ends */
 };
 
 void suspects_attach(struct view *view)
@@ -18,6 +22,7 @@ void suspects_attach(struct view *view)
 void suspects_detach(struct view *view)
 {
 	queue_clear(&view->suspects->queue);
+	queue_clear(&view->suspects->postponed);
 	free(TAKE(view->suspects));
 }
 
@@ -36,9 +41,35 @@ uint64_t suspects_descents(const struct view *view)
 	return view->suspects->descents;
 }
 
+bool suspects_may_examine(const struct view *view, const struct node *node)
+{
+	task_self.device = node_device(&view->nodes, node);
+	return !tasks_suspended || (!node_is_changing(&view->nodes, node) &&
+				    tasks_waiting_for(TASK_UPKEEP, task_self.device) < EXAMINATION_LIMIT);
+}
+
 struct node *suspects_pop(struct view *view)
 {
-	return node_get(&view->nodes, queue_pop(&view->suspects->queue));
+	uint64_t id = queue_pop(&view->suspects->queue);
+	struct node *node = node_get(&view->nodes, id);
+
+	if (!node || suspects_may_examine(view, node))
+		return node;
+	queue_push(&view->suspects->postponed, id);
+	return NULL;
+}
+
+size_t suspects_postponed(const struct view *view)
+{
+	return queue_length(&view->suspects->postponed);
+}
+
+void suspects_retry(struct view *view)
+{
+	/* Whoever waits for the suspects must wait for these too, and for those of the task that has ended. */
+	view->suspects->descents++;
+	while (suspects_postponed(view))
+		queue_push(&view->suspects->queue, queue_pop(&view->suspects->postponed));
 }
 
 void suspect_node(struct view *view, struct node *node, enum suspicion suspicion)

@@ -16,8 +16,13 @@ size_t suspects_pending(const struct view *view);
 /* Counts since the start: of suspects taken, and of directories whose children were added. */
 uint64_t suspects_popped(const struct view *view);
 uint64_t suspects_descents(const struct view *view);
-/* The oldest suspect, or NULL if that node has ended since. */
+/* False while it has to wait for a suspended task. It also tells the running task what that is about. */
+bool suspects_may_examine(const struct view *view, const struct node *node);
+/* The oldest suspect, or NULL if that node has ended since, or has to wait for a suspended task. */
 struct node *suspects_pop(struct view *view);
+size_t suspects_postponed(const struct view *view);
+/* Queues those that had to wait again. */
+void suspects_retry(struct view *view);
 
 void suspect_node(struct view *view, struct node *node, enum suspicion suspicion);
 void suspect_children(struct view *view, struct node *directory, enum suspicion suspicion);

@@ -39,8 +39,10 @@ struct watches {
 	int64_t drained_at;    /* when events were last read */
 	int64_t changed_at;    /* when the session last changed something */
 	int64_t rules_version; /* when view->rules were made */
-	int64_t rules_checked; /* when their unwatched inputs were last compared with the host */
-	bool rules_dirty;      /* something that they were made from has changed */
+	int64_t next_version;  /* of those that were begun last; the same, unless they are being made */
+	int64_t checking_rules, checking_manifest; /* the version that a task is comparing with the host, or 0 */
+	int64_t rules_checked;                     /* when their unwatched inputs were last compared with the host */
+	bool rules_dirty;                          /* something that they were made from has changed */
 };
 
 static int compare_watches(const void *a, const void *b)
@@ -100,7 +102,17 @@ int64_t watch_rules_version(const struct view *view)
 
 bool watch_rules_dirty(const struct view *view)
 {
-	return view->watches->rules_dirty;
+	return view->watches->rules_dirty && !watch_making_rules(view) && !task_is_cancelled();
+}
+
+bool watch_making_rules(const struct view *view)
+{
+	return view->watches->next_version != view->watches->rules_version;
+}
+
+int64_t watch_events_read(const struct view *view)
+{
+	return view->watches->drained_at;
 }
 
 int64_t watch_rules_checked(const struct view *view)
@@ -108,9 +120,24 @@ int64_t watch_rules_checked(const struct view *view)
 	return view->watches->rules_checked;
 }
 
+/* One task at a time, or a path that hangs would take a thread for each check. NULL is for all positions. */
+static void check(struct view *view, int64_t *checking, const struct position *position, bool only_unwatched)
+{
+	WITH_PATIENCE(PATIENCE_LONG);
+	int64_t version = view->watches->rules_version;
+
+	if (view->watches->rules_dirty || *checking == version || task_is_cancelled())
+		return;
+	*checking = version;
+	if (position ? rules_stale_at(view->rules, position) : rules_stale(view->rules, only_unwatched))
+		view->watches->rules_dirty = view->watches->rules_dirty || view->watches->rules_version == version;
+	if (*checking == version)
+		*checking = 0;
+}
+
 void watch_check_rules(struct view *view, bool only_unwatched)
 {
-	view->watches->rules_dirty = view->watches->rules_dirty || rules_stale(view->rules, only_unwatched);
+	check(view, &view->watches->checking_rules, NULL, only_unwatched);
 	view->watches->rules_checked = clock_now();
 }
 
@@ -118,8 +145,8 @@ void watch_check_manifest(struct view *view)
 {
 	const struct position *manifest = view->rules->manifest_position, *directory = position_parent(manifest);
 
-	if (directory && !position_children_watched(directory) && rules_stale_at(view->rules, manifest))
-		view->watches->rules_dirty = true;
+	if (directory && !position_children_watched(directory))
+		check(view, &view->watches->checking_manifest, manifest, false);
 }
 
 static struct watch *add_watch(struct view *view, int fd, bool content)
@@ -165,7 +192,8 @@ static void remove_users(struct view *view, struct watch *watch, const struct no
 
 	for (size_t i = 0; i < watch->user_count; i++)
 		if (watch->users[i].node ? watch->users[i].node != node
-					 : watch->users[i].rules_version == view->watches->rules_version)
+					 : watch->users[i].rules_version == view->watches->rules_version ||
+						   watch->users[i].rules_version == view->watches->next_version)
 			watch->users[kept++] = watch->users[i];
 	watch->user_count = kept;
 	if (!kept)
@@ -240,21 +268,26 @@ int64_t watch_due(const struct view *view)
 		       : 0;
 }
 
-static struct watch *watch_position(struct view *view, const struct position *directory, bool content)
+static int open_position(const struct view *view, const struct position *directory)
 {
 	_cleanup_free_ char *path = view->shared->inotify_fd < 0 ? NULL : position_path(directory);
-	_cleanup_close_ int fd = path ? host_open(view->host.root_fd, path + 1, O_PATH | O_DIRECTORY) : -1;
 
-	return fd < 0 ? NULL : add_watch(view, fd, content);
+	return path ? host_open(view->host.root_fd, path + 1, O_PATH | O_DIRECTORY) : -1;
 }
+
+struct making {
+	struct view *view;
+	int64_t version;
+};
 
 static bool watch_for_rules(void *data, struct position *directory)
 {
-	struct view *view = data;
-	struct watch *watch = watch_position(view, directory, false);
+	const struct making *making = data;
+	_cleanup_close_ int fd = open_position(making->view, directory);
+	struct watch *watch = fd < 0 ? NULL : add_watch(making->view, fd, false);
 
 	if (watch)
-		add_user(watch, (struct user){.position = directory, .rules_version = view->watches->rules_version});
+		add_user(watch, (struct user){.position = directory, .rules_version = making->version});
 	return watch;
 }
 
@@ -268,26 +301,34 @@ static void list_watch(const void *entry, VISIT visit, void *descriptors)
 static void watch_manifest(struct view *view, const struct rules *rules)
 {
 	const struct position *manifest = rules->manifest_position;
+	_cleanup_close_ int fd = -1;
 	struct watch *watch;
 
 	if (!position_children_watched(position_parent(manifest)))
 		return;
-	watch = watch_position(view, position_parent(manifest), true);
+	fd = open_position(view, position_parent(manifest));
+	watch = fd < 0 ? NULL : add_watch(view, fd, true);
 	if (watch && !watch->content) {
 		watch->content = true;
-		view->watches->rules_dirty = rules_stale_at(rules, manifest);
+		if (rules_stale_at(rules, manifest))
+			view->watches->rules_dirty = true;
 	}
 }
 
 struct rules *watch_new_rules(struct view *view, const struct spec *spec)
 {
 	struct queue descriptors = {0};
+	struct making making = {view, clock_now()};
 	struct rules *rules;
 
-	view->watches->rules_version = view->watches->rules_checked = clock_now();
+	view->watches->next_version = view->watches->rules_checked = making.version;
 	view->watches->rules_dirty = false;
-	rules = rules_new(spec, watch_for_rules, view);
+	rules = rules_new(spec, watch_for_rules, &making);
 	watch_manifest(view, rules);
+	if (view->watches->next_version == making.version)
+		view->watches->rules_version = making.version;
+	else
+		rules_free(TAKE(rules));
 	twalk_r(view->watches->index, list_watch, &descriptors);
 	while (queue_length(&descriptors))
 		remove_users(view, find_watch(view, (int)queue_pop(&descriptors)), NULL);
@@ -295,13 +336,14 @@ struct rules *watch_new_rules(struct view *view, const struct spec *spec)
 	return rules;
 }
 
-static void notify_rules(struct view *view, const struct position *position, const struct inotify_event *event)
+static void notify_rules(struct view *view, const struct user *user, const struct inotify_event *event)
 {
-	const struct position *child = event->len ? position_find(position, event->name) : NULL;
+	const struct position *child = event->len ? position_find(user->position, event->name) : NULL;
 
 	if (view->watches->rules_dirty || (!child && !(event->mask & IN_IGNORED)))
 		return;
-	if (!child || (child == view->rules->manifest_position && !(event->mask & IN_CLOSE_WRITE)))
+	if (!child || user->rules_version != view->watches->rules_version ||
+	    (child == view->rules->manifest_position && !(event->mask & IN_CLOSE_WRITE)))
 		view->watches->rules_dirty = true;
 	else if (event->mask & NAME_EVENTS || child == view->rules->manifest_position)
 		view->watches->rules_dirty = position_children_probed(child) || rules_stale_at(view->rules, child);
@@ -358,7 +400,7 @@ static void handle_event(struct view *view, const struct inotify_event *event)
 		if (watch->users[i].node)
 			notify_node(view, watch->users[i].node, event);
 		else
-			notify_rules(view, watch->users[i].position, event);
+			notify_rules(view, &watch->users[i], event);
 	}
 	if (watch && (event->mask & IN_IGNORED))
 		remove_watch(view, watch);
@@ -366,6 +408,8 @@ static void handle_event(struct view *view, const struct inotify_event *event)
 
 void watch_drain(struct view *view)
 {
+	/* Events must be handled in order. What they make it look at is local, and has just been changed. */
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	_Alignas(struct inotify_event) char events[8192];
 	int waiting = 0;
 

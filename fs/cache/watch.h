@@ -28,12 +28,14 @@ int64_t watch_due(const struct view *view);
 /* The session is changing something. */
 void watch_note_write(struct view *view);
 
-/* Makes rules whose directories are watched, in the place of those of view->rules. */
+/* Makes rules whose directories are watched, in the place of those of view->rules. NULL if newer ones were begun. */
 struct rules *watch_new_rules(struct view *view, const struct spec *spec);
 /* A number that changes with view->rules. */
 int64_t watch_rules_version(const struct view *view);
-/* Whether something that they were made from is known to have changed. */
+/* Whether something that they were made from is known to have changed, and new ones can be made now. */
 bool watch_rules_dirty(const struct view *view);
+/* Whether a suspended task is making new ones. */
+bool watch_making_rules(const struct view *view);
 /* These find that out without events, by looking at the host. */
 void watch_check_rules(struct view *view, bool only_unwatched);
 void watch_check_manifest(struct view *view);
@@ -41,3 +43,5 @@ int64_t watch_rules_checked(const struct view *view);
 
 /* Turns the events that have arrived into suspects (suspects.h). */
 void watch_drain(struct view *view);
+/* A number that changes whenever that finds any. */
+int64_t watch_events_read(const struct view *view);

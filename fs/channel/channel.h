@@ -11,10 +11,13 @@
 
 #include "nodes/view.h"
 
-/* Finishes the request that a dead worker left, so the rest of the view must be ready. */
 void channel_attach(struct view *view, const struct fuse_lowlevel_ops *ops);
 void channel_detach(struct view *view);
 
+/* Serves the requests that dead workers left; call it before any other work. Returns when to call it again, or 0. */
+int64_t channel_resume(struct view *view);
+/* Whether any of those is unfinished. */
+bool channel_is_resuming(const struct view *view);
 /* Serves one request. -EAGAIN if there is none; -ENODEV once the view is unmounted. */
 int channel_serve(struct view *view);
 
@@ -50,3 +53,7 @@ int64_t channel_retry(struct view *view);
 
 /* For a view that is ending, with no worker: fails every request that waits. Returns false once it is unmounted. */
 bool channel_refuse_all(struct shared *shared);
+/* For a killed worker that lingers: its creates can still succeed, and then leave no descriptor as their proof. */
+void channel_doubt_creates(struct shared *shared);
+/* For the keeper, to which it is only a hint: whether a request about this node is unanswered. */
+bool channel_has_request_for(struct shared *shared, uint64_t node);

@@ -18,7 +18,7 @@ struct jobs {
 	int event_fd;
 };
 
-bool thread_start(void *(*function)(void *), void *data)
+bool thread_start_with_stack(void *(*function)(void *), void *data, size_t stack_size)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
@@ -26,10 +26,15 @@ bool thread_start(void *(*function)(void *), void *data)
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK);
+	pthread_attr_setstacksize(&attributes, stack_size);
 	r = pthread_create(&thread, &attributes, function, data);
 	pthread_attr_destroy(&attributes);
 	return r == 0;
+}
+
+bool thread_start(void *(*function)(void *), void *data)
+{
+	return thread_start_with_stack(function, data, THREAD_STACK);
 }
 
 struct jobs *jobs_new(void)

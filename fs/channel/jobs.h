@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct job {
 	void (*run)(struct job *job);    /* on another thread; it may touch only the job */
@@ -23,3 +24,4 @@ void jobs_collect(struct jobs *jobs);
 
 /* Starts a detached thread with a small stack and no signals. */
 bool thread_start(void *(*function)(void *), void *data);
+bool thread_start_with_stack(void *(*function)(void *), void *data, size_t stack_size);

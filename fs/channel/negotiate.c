@@ -45,8 +45,9 @@ void negotiate_reply(struct view *view, const void *request, void *reply)
 	out->flags2 = 0;
 	out->max_write = view->writable ? WRITE_LIMIT : 4096;
 	out->max_pages = (uint16_t)(READ_LIMIT / (unsigned)getpagesize());
-	out->max_background = 64;
-	out->congestion_threshold = 48;
+	/* Reads that hang count towards this, and at the limit the kernel holds back those of all other files. */
+	out->max_background = 512;
+	out->congestion_threshold = 384;
 	if (view->writable && (in->flags & FUSE_INIT_EXT) && (in->flags2 & INIT2_PASSTHROUGH) &&
 	    passthrough_is_permitted()) {
 		out->flags2 = INIT2_PASSTHROUGH;
@@ -71,8 +72,9 @@ void negotiate_passthrough(int32_t backing_id, void *reply_end)
 
 int32_t backing_open(const struct view *view, int fd)
 {
-	int id = view->shared->passthrough ? ioctl(view->shared->fuse_fd, BACKING_OPEN, &(struct backing_map){.fd = fd})
-					   : 0;
+	/* A stale task's grant may be gone, and passthrough cannot be taken back. */
+	bool allowed = view->shared->passthrough && !task_self.stale;
+	int id = allowed ? ioctl(view->shared->fuse_fd, BACKING_OPEN, &(struct backing_map){.fd = fd}) : 0;
 
 	return id > 0 ? id : 0;
 }

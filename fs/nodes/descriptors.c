@@ -8,13 +8,23 @@
 /* For the server's own use: sockets, SQLite, and what one request opens on the way. */
 #define RESERVE 96
 #define CACHE_LIMIT 256
+/* Of the calls to close() that may wait for one device. */
+#define CLOSE_LIMIT 4
 #define OLD_SNAPSHOT_LIMIT ((uint64_t)256 << 20)
 
 struct descriptors {
 	int budget;
 	int held, cached; /* those that must stay open, and those that may be evicted */
 	int hand;         /* of the eviction clock */
+	int32_t *closing; /* those of DESCRIPTOR_CLOSING */
+	size_t closing_count, closing_capacity;
 };
+
+static int use(int fd)
+{
+	task_use((uint64_t)fd, USE_DESCRIPTOR);
+	return fd;
+}
 
 static bool is_evictable(enum descriptor_kind kind)
 {
@@ -31,6 +41,16 @@ static void link_descriptor(struct view *view, int fd)
 	++*(is_evictable(descriptor->kind) ? &view->descriptors->cached : &view->descriptors->held);
 }
 
+static void close_later(struct descriptors *descriptors, int fd)
+{
+	if (descriptors->closing_count == descriptors->closing_capacity) {
+		descriptors->closing_capacity = descriptors->closing_capacity * 2 + 16;
+		descriptors->closing =
+			xrealloc(descriptors->closing, descriptors->closing_capacity, sizeof(*descriptors->closing));
+	}
+	descriptors->closing[descriptors->closing_count++] = fd;
+}
+
 void descriptors_attach(struct view *view)
 {
 	struct rlimit limit = {0};
@@ -40,15 +60,22 @@ void descriptors_attach(struct view *view)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	available = limit.rlim_cur < DESCRIPTOR_LIMIT ? (int)limit.rlim_cur : DESCRIPTOR_LIMIT;
 	view->descriptors->budget = available > 2 * RESERVE ? available - RESERVE : available / 2;
-	for (int fd = 0; fd < view->shared->descriptor_count; fd++)
-		if (view->shared->descriptors[fd].kind != DESCRIPTOR_FREE &&
-		    view->shared->descriptors[fd].kind != DESCRIPTOR_SERVER &&
-		    view->shared->descriptors[fd].kind != DESCRIPTOR_CREATED)
+	for (int fd = 0; fd < view->shared->descriptor_count; fd++) {
+		const struct descriptor *descriptor = &view->shared->descriptors[fd];
+
+		if (descriptor->kind == DESCRIPTOR_CLOSING)
+			close_later(view->descriptors, fd);
+		else if (descriptor->kind != DESCRIPTOR_FREE && descriptor->kind != DESCRIPTOR_SERVER &&
+			 descriptor->kind != DESCRIPTOR_CREATED)
 			link_descriptor(view, fd);
+	}
 }
 
 void descriptors_detach(struct view *view)
 {
+	while (view->descriptors->closing_count)
+		shared_close(view->shared, &view->descriptors->closing[--view->descriptors->closing_count]);
+	free(view->descriptors->closing);
 	free(TAKE(view->descriptors));
 }
 
@@ -67,6 +94,23 @@ bool descriptors_have_room(const struct view *view)
 	return view->descriptors->held < view->descriptors->budget - cache_limit(view);
 }
 
+int descriptors_take_closed(struct view *view, uint64_t *ret_device)
+{
+	struct descriptors *descriptors = view->descriptors;
+
+	for (size_t i = descriptors->closing_count; i; i--) {
+		int fd = descriptors->closing[i - 1];
+
+		*ret_device = view->shared->descriptors[fd].device;
+		if (tasks_use_descriptor(fd) || tasks_waiting_for(TASK_CLOSE, *ret_device) >= CLOSE_LIMIT)
+			continue;
+		descriptors->closing[i - 1] = descriptors->closing[--descriptors->closing_count];
+		view->shared->descriptors[fd].kind = DESCRIPTOR_FREE;
+		return fd;
+	}
+	return -1;
+}
+
 static void unlink_descriptor(struct view *view, int fd)
 {
 	struct descriptor *descriptor = &view->shared->descriptors[fd];
@@ -80,8 +124,19 @@ static void unlink_descriptor(struct view *view, int fd)
 
 void descriptor_close(struct view *view, int fd)
 {
+	struct descriptor *descriptor = &view->shared->descriptors[fd];
+
 	unlink_descriptor(view, fd);
-	shared_close(view->shared, &fd);
+	/* Closing these is what releases their locks. */
+	if (descriptor->kind == DESCRIPTOR_LOCK || descriptor->kind == DESCRIPTOR_GUARD) {
+		shared_close(view->shared, &fd);
+		return;
+	}
+	shared_barrier();
+	descriptor->kind = DESCRIPTOR_CLOSING;
+	shared_barrier();
+	descriptor->device = node_at(&view->nodes, descriptor->node)->device;
+	close_later(view->descriptors, fd);
 }
 
 void descriptor_abandon(struct view *view, int fd)
@@ -155,7 +210,7 @@ int descriptor_add(struct view *view, struct node *node, int fd, const struct de
 	shared_barrier();
 	view->shared->descriptors[fd].kind = model->kind;
 	link_descriptor(view, fd);
-	return fd;
+	return use(fd);
 }
 
 void descriptors_close_all(struct view *view, struct node *node)
@@ -168,7 +223,7 @@ int descriptor_find(const struct view *view, const struct node *node, enum descr
 {
 	descriptor_foreach (fd, view, node)
 		if (view->shared->descriptors[fd].kind == kind)
-			return fd;
+			return use(fd);
 	return -1;
 }
 
@@ -177,7 +232,7 @@ int descriptor_any(const struct view *view, const struct node *node)
 	descriptor_foreach (fd, view, node)
 		if (is_evictable(view->shared->descriptors[fd].kind) ||
 		    view->shared->descriptors[fd].kind == DESCRIPTOR_HANDLE)
-			return fd;
+			return use(fd);
 	return -1;
 }
 
@@ -187,5 +242,5 @@ int descriptor_of_handle(const struct view *view, uint64_t fh)
 
 	if (descriptor->kind != DESCRIPTOR_HANDLE || descriptor->serial != handle_serial(fh))
 		return -1;
-	return (int)(fh % DESCRIPTOR_LIMIT);
+	return use((int)(fh % DESCRIPTOR_LIMIT));
 }

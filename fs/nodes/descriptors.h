@@ -17,10 +17,13 @@ bool descriptors_have_room(const struct view *view);
 
 /* Takes over `fd`, and returns it. A negative one passes through. */
 int descriptor_add(struct view *view, struct node *node, int fd, const struct descriptor *model);
+/* close() can wait, and a suspended task may be using `fd`. So unless it holds locks, it stays open for now. */
 void descriptor_close(struct view *view, int fd);
 /* For a handle that the kernel never learnt of: closes it, unless it becomes DESCRIPTOR_CREATED. */
 void descriptor_abandon(struct view *view, int fd);
 void descriptors_close_all(struct view *view, struct node *node);
+/* Between tasks: one of those that the caller is to close now, or -1. */
+int descriptors_take_closed(struct view *view, uint64_t *ret_device);
 
 /* These return -1 for none. */
 int descriptor_find(const struct view *view, const struct node *node, enum descriptor_kind kind);

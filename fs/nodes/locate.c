@@ -34,6 +34,7 @@ static size_t collect_ancestors(struct view *view, const struct node *node)
 {
 	size_t count = 0;
 
+	task_use(node_id(&view->nodes, node), USE_PATH);
 	for (struct node *at = node_at(&view->nodes, node_index(&view->nodes, node)); at->place;
 	     at = node_parent(&view->nodes, at)) {
 		if (count == view->locator->capacity) {
@@ -120,6 +121,7 @@ void locate_decide(struct view *view, const struct node *node, struct decision *
 	uint64_t id = node_id(&view->nodes, directory);
 	struct locator *locator = view->locator;
 
+	task_use(node_id(&view->nodes, node), USE_PATH);
 	if (locator->directory_id != id)
 		locator->directory_id = decide_from_root(view, directory, &locator->directory) ? id : 0;
 	if (directory == node) {
@@ -171,9 +173,20 @@ int locate_file(struct view *view, struct node *node, int flags, struct host_sta
 	return r < 0 ? r : take_fd(&fd);
 }
 
+/* If the node at this name moves or goes while the host is being asked, the answer may be from before that. */
+static const struct node *use_path_of(struct view *view, const struct node *parent, const char *name)
+{
+	const struct node *node = node_find(&view->nodes, parent, name);
+
+	if (node)
+		task_use(node_id(&view->nodes, node), USE_PATH);
+	return node;
+}
+
 void locate_probe(struct view *view, const struct node *parent, const char *name, const struct decision *decision,
 		  struct view_entry *ret)
 {
+	_unused_ const struct node *known = use_path_of(view, parent, name);
 	_cleanup_close_ int dir_fd = -EBADF;
 
 	private_dirs_before_lookup(view->rules, &view->host, decision);

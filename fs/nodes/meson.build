@@ -6,5 +6,6 @@ sources = files(
   'queue.c',
   'refusals.c',
   'shared.c',
+  'task.c',
 )
 external = [fuse]

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "nodes/task.h"
 
 #define LONG_NAME 0x80000000U
 
@@ -151,6 +152,7 @@ void nodes_clear(struct nodes *nodes)
 {
 	free(nodes->buckets);
 	free(nodes->free_nodes.free);
+	free(nodes->held_names.free);
 	free(nodes->free_short_names.free);
 	free(nodes->free_long_names.free);
 	*nodes = (struct nodes){0};
@@ -168,7 +170,10 @@ struct node *node_get(const struct nodes *nodes, uint64_t id)
 {
 	struct node *node = (uint32_t)id < nodes->shared->node_count ? node_at(nodes, (uint32_t)id) : NULL;
 
-	return node && node->live && node->generation == id >> 32 ? node : NULL;
+	if (!node || !node->live || node->generation != id >> 32)
+		return NULL;
+	task_use(id, USE_NODE);
+	return node;
 }
 
 struct node *node_find(const struct nodes *nodes, const struct node *parent, const char *name)
@@ -177,6 +182,8 @@ struct node *node_find(const struct nodes *nodes, const struct node *parent, con
 
 	while (node && (node_parent(nodes, node) != parent || strcmp(node_name(nodes, node), name) != 0))
 		node = node_at(nodes, node->hash_next);
+	if (node)
+		task_use(node_id(nodes, node), USE_NAME);
 	return node;
 }
 
@@ -203,6 +210,7 @@ struct node *node_add(struct nodes *nodes, struct node *parent, const char *name
 	nodes->missing += !node->type;
 	if (++nodes->live > nodes->bucket_count)
 		rehash(nodes);
+	task_use(node_id(nodes, node), USE_NODE);
 	return node;
 }
 
@@ -230,9 +238,33 @@ void node_move(struct nodes *nodes, struct node *node, struct node *parent, cons
 	node->place = (uint64_t)node_index(nodes, parent) << 32 | slot;
 	shared_barrier();
 	node->attached = true;
-	release_name(nodes, old_slot);
+	/* A suspended task may have given the old name to a host call. */
+	if (node->holds)
+		slots_put(&nodes->held_names, old_slot);
+	else
+		release_name(nodes, old_slot);
 	link_sibling(nodes, node);
 	hash(nodes, node);
+}
+
+bool node_is_changing(const struct nodes *nodes, const struct node *node)
+{
+	while (node && !node->changes)
+		node = node_parent(nodes, node);
+	return node;
+}
+
+uint64_t node_device(const struct nodes *nodes, const struct node *node)
+{
+	while (node && !node->device)
+		node = node_parent(nodes, node);
+	return node ? node->device : 0;
+}
+
+void nodes_release_names(struct nodes *nodes)
+{
+	while (!tasks_suspended && nodes->held_names.count)
+		release_name(nodes, nodes->held_names.free[--nodes->held_names.count]);
 }
 
 void node_remove(struct nodes *nodes, struct node *node)

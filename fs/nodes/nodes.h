@@ -32,6 +32,7 @@ struct nodes {
 	uint32_t *buckets;
 	size_t bucket_count, live, missing;
 	struct slots free_nodes, free_short_names, free_long_names;
+	struct slots held_names; /* the old names of nodes that moved while a suspended task held them */
 };
 
 /* Builds what is derived, from a new table or from one that a dead worker left. */
@@ -48,8 +49,15 @@ struct node *node_add(struct nodes *nodes, struct node *parent, const char *name
 void node_detach(struct nodes *nodes, struct node *node);
 /* Attaches it under a name that is free. When the table is full it stays detached. */
 void node_move(struct nodes *nodes, struct node *node, struct node *parent, const char *name);
-/* It must have no child. */
+/* Frees the names that were kept for suspended tasks, if none is left. */
+void nodes_release_names(struct nodes *nodes);
+/* It must have no child, and no suspended task may hold it. */
 void node_remove(struct nodes *nodes, struct node *node);
+
+/* Whether the host may have moved or removed it, or an ancestor, for a task that is suspended. */
+bool node_is_changing(const struct nodes *nodes, const struct node *node);
+/* Its device or, if it has none, that of the nearest ancestor that has. */
+uint64_t node_device(const struct nodes *nodes, const struct node *node);
 
 const char *node_name(const struct nodes *nodes, const struct node *node);
 

@@ -7,9 +7,11 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "nodes/task.h"
 
 /* Each takes a descriptor from the server's reserve. */
 #define PIECE_LIMIT 32
@@ -84,13 +86,17 @@ struct shared *shared_new(void)
 	return shared;
 }
 
-void shared_populate(struct shared *shared, size_t size)
+void shared_populate(void *start, size_t size)
 {
-	if (madvise(shared, size, MADV_POPULATE_WRITE) == 0)
+	size_t skew = (uintptr_t)start % (size_t)getpagesize();
+	char *first = (char *)start - skew;
+
+	size += skew;
+	if (madvise(first, size, MADV_POPULATE_WRITE) == 0)
 		return;
 	/* Before Linux 5.14. Atomically, because the keeper may be writing the same byte. */
 	for (size_t at = 0; at < size; at += (size_t)getpagesize())
-		__atomic_fetch_or((volatile char *)shared + at, 0, __ATOMIC_RELAXED);
+		__atomic_fetch_or((volatile char *)first + at, 0, __ATOMIC_RELAXED);
 }
 
 uint32_t shared_fuse_minor(const struct shared *shared)
@@ -112,6 +118,7 @@ int shared_keep(struct shared *shared, int fd)
 
 void shared_close(struct shared *shared, int32_t *fd)
 {
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	int closing = take_fd(fd);
 
 	if (closing < 0)
@@ -127,6 +134,19 @@ bool shared_keep_if_created(struct shared *shared, int fd)
 		return false;
 	shared->descriptors[shared_keep(shared, fd)].kind = DESCRIPTOR_CREATED;
 	return true;
+}
+
+/* close() flushes a file to its server, so while one does not answer the keeper leaves that to the next worker. */
+static void sweep_one(struct shared *shared, int fd)
+{
+	struct statx x;
+
+	if (shared->suspended && statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &x) == 0 &&
+	    S_ISREG(x.stx_mode) && !x.stx_dev_major)
+		shared->descriptors[shared_keep(shared, fd)] =
+			(struct descriptor){.device = makedev(0, x.stx_dev_minor), .kind = DESCRIPTOR_CLOSING};
+	else
+		close(fd);
 }
 
 void shared_sweep(struct shared *shared)
@@ -146,6 +166,6 @@ void shared_sweep(struct shared *shared)
 		if (text_to_number(entry->d_name, DESCRIPTOR_LIMIT - 1, &fd) == 0 && fd > 2 &&
 		    (int)fd != dirfd(directory) && !shared->descriptors[fd].kind &&
 		    !shared_keep_if_created(shared, (int)fd))
-			close((int)fd);
+			sweep_one(shared, (int)fd);
 	closedir(directory);
 }

@@ -4,7 +4,7 @@
  *
  * A worker can die between any two instructions. So each record is filled in before the one store that makes it count,
  * and whatever links records together is marked "derived": a new worker builds that again from the records alone.
- * Only the worker's request thread writes here while a worker lives, apart from the members marked atomic.
+ * Only the worker's running task writes here while a worker lives, apart from the members marked atomic.
  */
 #pragma once
 
@@ -17,13 +17,14 @@
 
 /* Raise it when a size, an offset or a meaning changes here. A running view can only be handed to a server of the same
  * layout. */
-#define SHARED_LAYOUT 2
+#define SHARED_LAYOUT 3
 
 #define NODE_LIMIT (1U << 19)
 #define LONG_NAME_LIMIT (1U << 16)
 #define SHORT_NAME_SIZE 48
 #define DESCRIPTOR_LIMIT 65536
 #define PARKED_LIMIT 1024
+#define JOURNAL_LIMIT 160
 #define WRITE_LIMIT (128U << 10)
 #define READ_LIMIT (1U << 20)
 #define PREFETCH_SLOTS 128
@@ -75,6 +76,8 @@ struct node {
 	bool never_cached;       /* the kernel asks for its attributes every time, and needs no notice */
 	bool opened_before;      /* under a write grant, in a view that has passthrough */
 	bool cached_by_choice;   /* opened_cached, but only through handles, so that can end (ops/io-mode.h) */
+	uint32_t holds;          /* by suspended tasks (task.h) */
+	uint32_t changes;        /* those of them that may have renamed or removed it on the host */
 	int32_t watch;           /* an inotify descriptor; 0 before the first try, -1 if it cannot be watched */
 	int32_t first_descriptor;
 	uint32_t hash_next, first_child, next_sibling, previous_sibling;
@@ -90,6 +93,7 @@ enum descriptor_kind {
 	DESCRIPTOR_LOCK,     /* holds one owner's locks */
 	DESCRIPTOR_GUARD,    /* keeps the host out of the private database */
 	DESCRIPTOR_CREATED,  /* a file that a dead worker made, for the next to hand to the session */
+	DESCRIPTOR_CLOSING,  /* to be closed between tasks, because that may wait for the host */
 };
 
 /* Indexed by descriptor number. A descriptor without a record was a dead worker's, and is closed. */
@@ -98,6 +102,7 @@ struct descriptor {
 		uint64_t lock_owner;     /* DESCRIPTOR_LOCK: the kernel's id for who holds the locks */
 		uint64_t snapshot_size;  /* DESCRIPTOR_SNAPSHOT */
 		uint64_t held_by_lookup; /* DESCRIPTOR_CACHE: see cache/replaced.h */
+		uint64_t device;         /* DESCRIPTOR_CLOSING */
 		uint64_t is_sqlite_shm;  /* DESCRIPTOR_HANDLE: it is the private database's -shm file */
 	};
 	uint32_t serial; /* of the request that opened the file */
@@ -113,7 +118,7 @@ struct descriptor {
 	int32_t next;
 };
 
-/* The request being served. The kernel copies it straight here, so there is no moment at which only a worker has it. */
+/* A request being served. The kernel copies it straight here, so there is no moment at which only a worker has it. */
 struct journal {
 	enum {
 		REQUEST_RECEIVED,
@@ -121,6 +126,7 @@ struct journal {
 		REQUEST_ANSWERED
 	} stage;
 	uint32_t attempts;
+	int32_t changing;   /* the id of a thread that is in a call that changes the host, or 0 */
 	uint64_t intent[2]; /* what a begun change needs in order to tell whether it took effect */
 	uint32_t reply_length;
 	_Alignas(8) char reply[256];
@@ -142,7 +148,7 @@ struct log_entry {
 struct shared {
 	uint32_t layout;
 	int32_t shared_fd, fuse_fd, control_fd, lifeline_fd, spec_fd, inotify_fd, lock_shadow_fd;
-	int32_t notice_fds[2], acknowledge_fd;
+	int32_t notice_fds[2], acknowledge_fd, keeper_wake_fd;
 	int32_t worker_pid, keeper_pid;
 	char instance[65];
 	uint32_t restarts, upgrades;
@@ -152,18 +158,21 @@ struct shared {
 	_Atomic uint64_t acknowledged; /* the last barrier that the keeper has passed */
 	uint64_t prefetched;
 	_Atomic uint64_t prefetch_stored; /* the keeper is done with the buffers before this one */
+	_Atomic bool host_calls_possible; /* the worker is busy, or waits for the host */
+	_Atomic uint32_t suspended;       /* the worker's tasks that wait for the host */
+	_Atomic uint32_t lingering;       /* killed workers that have a thread left in a host call */
 	bool passthrough;
 	uint32_t unfinished_builds; /* of the store's snapshot, in a row */
 
 	uint32_t init_length;
 	_Alignas(8) char init[256];
 
-	uint32_t node_count, short_name_count, long_name_count, parked_count; /* high-water marks */
+	uint32_t node_count, short_name_count, long_name_count, parked_count, journal_count; /* high-water marks */
 	int32_t descriptor_count;
 	uint32_t log_count;
 	uint64_t log_total, log_dropped;
 
-	struct journal journal;
+	struct journal journals[JOURNAL_LIMIT];
 	struct parked parked[PARKED_LIMIT];
 	struct descriptor descriptors[DESCRIPTOR_LIMIT];
 	struct log_entry log[REFUSAL_LIMIT];
@@ -177,8 +186,8 @@ struct shared {
 /* Only the pages that are used take memory. Both return NULL, with errno, on failure. */
 struct shared *shared_new(void);
 struct shared *shared_attach(int fd);
-/* Maps the first `size` bytes for writing now, so that no later write to them faults. */
-void shared_populate(struct shared *shared, size_t size);
+/* Maps this part of the memory for writing now, so that no later write to them faults. */
+void shared_populate(void *start, size_t size);
 /* The kernel's minor version of the FUSE protocol; 0 until FUSE_INIT has been answered. */
 uint32_t shared_fuse_minor(const struct shared *shared);
 

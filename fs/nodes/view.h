@@ -2,8 +2,7 @@
  * What the modules of a worker have in common: the node table, the rules in force, and facts that never change. Each
  * module's own state is behind a pointer whose type only its .c file defines. server/lifecycle.h puts a view together.
  *
- * One thread uses a view and serves one request at a time. So there are no locks, no two changes of one session can
- * race, and at most one is half done when the worker dies.
+ * One task uses a view at a time, so there are no locks. Others can run only while it waits in a host call (task.h).
  */
 #pragma once
 
@@ -11,6 +10,7 @@
 #include "access/permit.h"
 #include "base/clock.h"
 #include "nodes/nodes.h"
+#include "nodes/task.h"
 #include "rules/git-probe.h"
 #include "rules/probe.h"
 
@@ -27,6 +27,8 @@ struct view {
 
 	bool created_are_closed; /* no DESCRIPTOR_CREATED is left */
 	char *log_error;         /* why the last attempt to save the refusals failed, or NULL */
+	uint64_t suspensions;    /* of tasks, so far */
+
 	struct git_memo git_memo;
 	struct replaced_name {
 		uint64_t key;

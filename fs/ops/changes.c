@@ -44,6 +44,8 @@ static int decide_name(fuse_req_t req, fuse_ino_t parent, const char *name, cons
 		return r;
 	watch_directory(ret->parent.view, ret->parent.node, true);
 	watch_note_write(ret->parent.view);
+	/* So that the change's own event does not have the name examined while this task is suspended. */
+	node_find(&ret->parent.view->nodes, ret->parent.node, name);
 	return 0;
 }
 

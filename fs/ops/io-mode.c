@@ -61,6 +61,8 @@ static void choose_anew(struct target *target, int fd, const struct host_stat *s
 
 void io_mode_choose(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
 {
+	/* Two opens of one file must not choose differently. */
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	struct view *view = target->view;
 	struct node *node = target->node;
 	enum db_part part = locks_db_part(target);

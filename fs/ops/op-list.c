@@ -1,9 +1,12 @@
 /* Directories: OPENDIR and READDIRPLUS. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/fuse.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "cache/attributes.h"
+#include "cache/lifetime.h"
 #include "cache/listing.h"
 #include "cache/notices.h"
 #include "cache/watch.h"
@@ -102,22 +105,43 @@ static int fill(struct reply *reply, struct target *directory, off_t offset)
 
 	if (r < 0)
 		return ops_host_result(directory, "list", NULL, r);
+	watched = watched && !listing->unwatched_inputs;
 	for (off_t at = offset; at < LISTING_FIRST_OFFSET - 1; at++)
 		add(reply, at ? ".." : ".", &dot, at + 1);
-	for (size_t i = listing_seek(listing, offset); r == 0 && i < listing->count; i++) {
-		const char *name = listing->names.data + listing->entries[i].name;
+	for (size_t i = listing_seek(listing, offset); r == 0 && i < listing->count;) {
+		const struct listed listed = listing->entries[i++];
+		const uint64_t waits = task_self.waits;
+		char name[NAME_MAX + 1] = "";
 
+		strncat(name, listing->names.data + listed.name, NAME_MAX);
 		if (!fits(reply, name))
 			break;
 		if (dir_fd == -1)
 			dir_fd = is_info ? -EBADF : locate_directory(view, directory->node);
-		r = add_entry(reply, directory, dir_fd, name, &listing->entries[i]);
+		r = add_entry(reply, directory, dir_fd, name, &listed);
+		/* Another task may have dropped the listing. */
+		if (r == 0 && task_self.waits != waits &&
+		    (r = listing_get(view, directory->node, &directory->decision, false, &listing)) == 0)
+			i = listing_seek(listing, listed.offset);
 	}
 	/* The kernel keeps a listing until the directory's mtime changes, and an unwatched change may leave that. */
-	if (!watched || listing->unwatched_inputs)
+	if (!watched)
 		notice_post(view, directory->node, NOTICE_CONTENT);
 	/* What is in the reply has been counted as looked up. The error comes again with the next request. */
 	return reply->length ? 0 : r;
+}
+
+/* For a reply that the kernel did not get. */
+static void forget_entries(struct view *view, const struct reply *reply)
+{
+	for (size_t at = 0; at < reply->length;) {
+		const struct fuse_direntplus *entry = (const void *)(reply->data + at);
+		struct node *node = node_get(&view->nodes, entry->entry_out.nodeid);
+
+		if (node)
+			node_forget(view, node, 1);
+		at += FUSE_DIRENTPLUS_SIZE(entry);
+	}
 }
 
 static void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
@@ -132,8 +156,8 @@ static void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t off
 		r = offset < 0 ? -EINVAL : fill(&reply, &target, offset);
 	if (r < 0)
 		ops_reply(req, r);
-	else
-		fuse_reply_buf(req, data, reply.length);
+	else if (fuse_reply_buf(req, data, reply.length) == -ENOENT)
+		forget_entries(target.view, &reply);
 }
 
 void ops_add_list(struct fuse_lowlevel_ops *ops)

@@ -188,6 +188,8 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, enum lock_kind kind,
 		     const struct flock *lock, bool wait)
 {
+	/* Another request of the same owner could close its descriptor, or open a second one. */
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	struct view *view = fuse_req_userdata(req);
 	const struct node *node = node_get(&view->nodes, id);
 	int r;
@@ -225,6 +227,7 @@ static void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file,
 
 static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock)
 {
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	struct target target;
 	int r = ops_target(req, id, "lock", NEED_READ, &target);
 

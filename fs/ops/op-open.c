@@ -139,7 +139,7 @@ static int take_created(const struct change *change)
 	return exists && channel_resumed(change->parent.view)[0] != DESCRIPTOR_IS_KEPT ? -EIO : r;
 }
 
-/* A new request comes after those that a dead worker left, so what they have not taken is nobody's. */
+/* What the requests that a dead worker left have not taken is nobody's. */
 static void close_untaken(struct view *view)
 {
 	for (int32_t fd = 0; fd < view->shared->descriptor_count; fd++)
@@ -154,7 +154,7 @@ static int create_exclusively(fuse_req_t req, const struct change *change, int f
 	struct view *view = change->parent.view;
 	int fd = channel_resumed(view) ? take_created(change) : -ENOENT;
 
-	if (!channel_resumed(view) && !view->created_are_closed)
+	if (!view->created_are_closed && !channel_is_resuming(view))
 		close_untaken(view);
 	/* Without O_EXCL it does not matter who made the file. */
 	if (fd == -ENOENT || (fd == -EIO && !(flags & O_EXCL))) {

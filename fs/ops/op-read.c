@@ -10,7 +10,7 @@
 #include "nodes/locate.h"
 
 struct reads {
-	char *buffer; /* READ_LIMIT bytes, or NULL while the view is idle */
+	char *buffer; /* READ_LIMIT bytes, or NULL while the view is idle or a request has it */
 };
 
 void reads_attach(struct view *view)
@@ -57,13 +57,12 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	struct target target;
 	int fd = ops_reading_fd(req, id, file, &target), got = fd;
 	struct view *view = target.view;
+	char *buffer = view->reads->buffer ? TAKE(view->reads->buffer) : xrealloc(NULL, READ_LIMIT, 1);
 	size_t done = 0;
 
-	if (!view->reads->buffer)
-		view->reads->buffer = xrealloc(NULL, READ_LIMIT, 1);
 	/* The kernel takes a short answer for the end of the file, so a failure part of the way is a failure. */
 	while (got >= 0 && done < size &&
-	       (got = negative_errno(pread(fd, view->reads->buffer + done, size - done, offset + (off_t)done))) > 0)
+	       (got = negative_errno(pread(fd, buffer + done, size - done, offset + (off_t)done))) > 0)
 		done += (size_t)got;
 	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
 	if (got >= 0 && offset == 0 && !target.node->synthetic)
@@ -71,7 +70,9 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	if (got < 0)
 		ops_reply(req, got);
 	else
-		fuse_reply_buf(req, view->reads->buffer, done);
+		fuse_reply_buf(req, buffer, done);
+	free(view->reads->buffer);
+	view->reads->buffer = buffer;
 }
 
 static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fuse_file_info *file)

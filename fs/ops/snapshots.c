@@ -103,6 +103,8 @@ static void give_up(struct view *view)
 
 bool snapshot_projection_ready(struct view *view, int64_t moment)
 {
+	/* No build may start while this has the store open. */
+	WITH_PATIENCE(PATIENCE_ENDLESS);
 	struct snapshots *projection = view->snapshots;
 	_cleanup_free_ char *path = NULL;
 	struct build *build;
@@ -199,6 +201,8 @@ static int open_manifest(struct view *view, struct node *parent, const char *nam
 int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
 		     struct view_entry *entry, struct fuse_entry_param *ret)
 {
+	/* Two lookups would give one node two versions. */
+	WITH_PATIENCE(entry->synthetic ? PATIENCE_ENDLESS : PATIENCE_SHORT);
 	struct node *node = node_find(&view->nodes, parent, name);
 	_cleanup_close_ int fd = -1;
 	int held = node && node->synthetic == entry->synthetic ? descriptor_any(view, node) : -1, r;

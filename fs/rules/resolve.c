@@ -21,7 +21,7 @@ static void read_host_entry(const struct position *position, struct host_entry *
 	int r;
 
 	*ret = (struct host_entry){.kind = HOST_OTHER};
-	r = host_stat(AT_FDCWD, path, &ret->stat);
+	r = host_stat_kind(AT_FDCWD, path, &ret->stat);
 	if (r == -ENOENT || r == -ENOTDIR)
 		ret->kind = HOST_MISSING;
 	else if (r < 0)

@@ -260,9 +260,15 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	return rules;
 }
 
+struct rules *rules_hold(struct rules *rules)
+{
+	rules->holds++;
+	return rules;
+}
+
 void rules_free(struct rules *rules)
 {
-	if (!rules)
+	if (!rules || rules->holds--)
 		return;
 	for (size_t i = 0; i < rules->skill_count; i++)
 		free(rules->skills[i].name);

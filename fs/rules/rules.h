@@ -44,6 +44,7 @@ struct rules {
 	size_t native_count;
 	struct host_stat reserved[2]; /* the state and runtime directories, to know them by any name */
 	bool all_watched;             /* inotify reports every change that would make the rules stale */
+	unsigned holds;
 
 	/* Only while the rules are being made. */
 	struct tree *writable; /* all that a session with this policy can write */
@@ -57,6 +58,8 @@ struct rules {
 
 /* `watch` may be NULL. */
 struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *watch_data);
+/* Makes them last for one more rules_free(). */
+struct rules *rules_hold(struct rules *rules);
 void rules_free(struct rules *rules);
 
 static inline void rules_freep(struct rules **rules)

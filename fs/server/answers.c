@@ -91,10 +91,10 @@ static json_t *answer_refused_program(struct view *view, struct client *client)
 }
 
 /* The work on the nodes goes on between requests. */
-static bool has_settled(struct view *view, struct client *client)
+static bool has_settled(struct view *view, struct client *client, bool needs_host)
 {
 	client->applied = true;
-	if (!refresh_has_settled(view, &client->settling))
+	if (!refresh_has_settled(view, &client->settling) || (needs_host && refresh_waits_for_host(view)))
 		return false;
 	client->barrier = notices_barrier(view);
 	return true;
@@ -104,7 +104,7 @@ static json_t *answer_sync(struct view *view, struct client *client)
 {
 	if (!client->applied)
 		refresh_sync(view);
-	return has_settled(view, client) ? json_object() : NULL;
+	return has_settled(view, client, true) ? json_object() : NULL;
 }
 
 static json_t *list_unrevoked(struct view *view)
@@ -135,7 +135,8 @@ static json_t *apply_update(struct view *view, struct client *client)
 {
 	_cleanup_spec_ struct spec spec = {0};
 	struct shared *shared = view->shared;
-	int32_t old_fd = shared->spec_fd, fd;
+	int32_t old_fd, fd;
+	bool other_store;
 
 	if (spec_from_json(json_object_get(client->request, "spec"), &spec) < 0 ||
 	    !text_equal(spec.session, view->rules->spec.session) || !is_canonical(spec.policy))
@@ -144,14 +145,19 @@ static json_t *apply_update(struct view *view, struct client *client)
 	if (fd < 0)
 		return failure(ERR_OUT_OF_RESOURCES, "the view's server has no room for the new policy");
 	/* First, since a worker that takes over could not tell that the snapshots are of another policy. */
-	if (!json_equal(json_object_get(view->rules->spec.policy, "session_db"),
-			json_object_get(spec.policy, "session_db")))
+	other_store = !json_equal(json_object_get(view->rules->spec.policy, "session_db"),
+				  json_object_get(spec.policy, "session_db"));
+	if (other_store)
 		snapshot_reset_projection(view);
 	/* This one store is the update: a worker that takes over reads whichever policy it finds here. */
+	old_fd = shared->spec_fd;
 	shared_barrier();
 	shared->spec_fd = fd;
 	shared_close(shared, &old_fd);
 	refresh_rules(view, &spec);
+	/* Lookups have been served under the old rules while these were made. */
+	if (other_store && task_self.waits)
+		snapshot_reset_projection(view);
 	return NULL;
 }
 
@@ -161,7 +167,10 @@ static json_t *answer_update(struct view *view, struct client *client)
 
 	if (failed)
 		return failed;
-	return has_settled(view, client) ? json_pack("{s:o}", "not_revoked", list_unrevoked(view)) : NULL;
+	/* The rules alone say what is revoked. */
+	if (!has_settled(view, client, clock_now() < client->arrived + CONTROL_HOST_PATIENCE))
+		return NULL;
+	return json_pack("{s:o}", "not_revoked", list_unrevoked(view));
 }
 
 void control_answer(struct view *view, struct client *client)

@@ -6,6 +6,8 @@
 #include "cache/refresh.h"
 
 #define CONTROL_CLIENT_LIMIT 32
+/* How long `status` and `update` wait for a host call that they can do without. */
+#define CONTROL_HOST_PATIENCE (250 * MILLISECOND)
 
 struct control {
 	struct view *view;
@@ -17,14 +19,20 @@ struct control {
 		bool applied; /* the request has taken effect, and its reply waits for `settling` */
 		struct settling settling;
 		int64_t arrived;
+		int64_t answering; /* since when a task is making the reply, or 0 */
+		bool tried;
+		uint64_t serial;
 	} clients[CONTROL_CLIENT_LIMIT];
 	size_t count;
+	uint64_t admitted;
 };
 
 /* Fills in at most CONTROL_CLIENT_LIMIT + 1 entries, and returns how many. */
 size_t control_poll_fds(const struct control *control, struct pollfd *fds);
 /* Takes in what `fds` report, and answers every request that can be answered by now. */
 void control_serve(struct control *control, const struct pollfd *fds);
+/* When control_serve() is due even if nothing is reported, or 0. */
+int64_t control_due(const struct control *control);
 void control_clear(struct control *control);
 
 /* Makes the reply to `client->request`, unless that has to wait. */

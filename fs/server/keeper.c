@@ -1,14 +1,18 @@
 #include "server/keeper.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/message.h"
 #include "base/process.h"
+#include "base/threads.h"
+#include "channel/channel.h"
 #include "server/pump.h"
 #include "server/report.h"
 #include "server/session-dir.h"
@@ -19,6 +23,8 @@
 #define IDLE_DEATH_LIMIT 100
 #define CRASH_LIMIT 20
 #define FINISH_LIMIT (2 * SECOND)
+/* How often to look for what a host call holds up, while the worker may be in one. */
+#define CHECK_INTERVAL_MS 20
 
 struct keeper {
 	struct shared *shared;
@@ -26,7 +32,7 @@ struct keeper {
 	int signal_fd;
 	pid_t worker;
 	int64_t worker_started, first_crash;
-	uint64_t requests_before;
+	uint64_t requests_before, requests_checked;
 	unsigned idle_deaths, crashes;
 };
 
@@ -63,29 +69,69 @@ static bool keeps_crashing(struct keeper *keeper, int status)
 	return keeper->idle_deaths >= IDLE_DEATH_LIMIT || keeper->crashes >= CRASH_LIMIT;
 }
 
-static enum outcome replace_worker(struct keeper *keeper)
+/* Returns the worker's status if it has ended, or else -1. Any other child is an earlier worker. */
+static int reap(struct keeper *keeper)
 {
-	int status;
+	int found = -1, status;
 
-	if (waitpid(keeper->worker, &status, WNOHANG) != keeper->worker)
-		return RUNNING;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == keeper->worker)
+			found = process_status(status);
+		else if (keeper->shared->lingering)
+			keeper->shared->lingering--;
+	}
+	return found;
+}
+
+/* Whether the worker is dead but for threads in host calls, which could keep it from being reaped for good. */
+static bool abandon_if_lingering(struct keeper *keeper)
+{
+	if (!process_lingers(keeper->worker))
+		return false;
+	keeper->shared->lingering++;
+	channel_doubt_creates(keeper->shared);
+	return true;
+}
+
+static enum outcome replace_worker(struct keeper *keeper, int status)
+{
 	keeper->worker = 0;
 	shared_sweep(keeper->shared);
-	if (process_status(status) == WORKER_UNMOUNTED)
+	if (status == WORKER_UNMOUNTED)
 		return CLOSED;
-	if (keeps_crashing(keeper, process_status(status)))
+	if (keeps_crashing(keeper, status))
 		return DEAD;
 	keeper->shared->restarts++;
 	return start_worker(keeper) < 0 ? DEAD : RUNNING;
 }
 
+static enum outcome check_host_calls(struct keeper *keeper)
+{
+	struct pollfd connection = {keeper->shared->fuse_fd};
+	bool served = keeper->shared->requests != keeper->requests_checked;
+
+	keeper->requests_checked = keeper->shared->requests;
+	pump_check(keeper->shared);
+	if (served || !abandon_if_lingering(keeper))
+		return RUNNING;
+	/* Its status cannot be had yet. POLLERR means that the view is unmounted. */
+	return replace_worker(keeper, poll(&connection, 1, 0) > 0 ? WORKER_UNMOUNTED : 128 + SIGKILL);
+}
+
 static void end_worker(struct keeper *keeper)
 {
+	const struct timespec interval = clock_timespec(CHECK_INTERVAL_MS * MILLISECOND);
+	sigset_t child;
+
 	if (keeper->worker <= 0)
 		return;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
 	/* SIGKILL is safe: a worker may die at any moment. */
 	kill(keeper->worker, SIGKILL);
-	process_wait(keeper->worker);
+	while (reap(keeper) < 0)
+		if (sigtimedwait(&child, NULL, &interval) < 0 && abandon_if_lingering(keeper))
+			break;
 	keeper->worker = 0;
 	shared_sweep(keeper->shared);
 }
@@ -115,21 +161,38 @@ static enum outcome hand_over(struct keeper *keeper)
 	return start_worker(keeper) < 0 || !pump_start(shared) ? DEAD : RUNNING;
 }
 
+static enum outcome take_signal(struct keeper *keeper)
+{
+	struct signalfd_siginfo signal_info;
+	int status;
+
+	if (read(keeper->signal_fd, &signal_info, sizeof(signal_info)) < 0 || signal_info.ssi_signo == SIGTERM)
+		return CLOSED;
+	if (signal_info.ssi_signo != SIGCHLD)
+		return hand_over(keeper);
+	status = reap(keeper);
+	return status < 0 ? RUNNING : replace_worker(keeper, status);
+}
+
 static enum outcome supervise_worker(struct keeper *keeper)
 {
-	struct pollfd fds[] = {{keeper->signal_fd, POLLIN}, {keeper->shared->lifeline_fd, POLLRDHUP}};
+	struct shared *shared = keeper->shared;
+	struct pollfd fds[] = {
+		{keeper->signal_fd, POLLIN}, {shared->lifeline_fd, POLLRDHUP}, {shared->keeper_wake_fd, POLLIN}};
 	enum outcome outcome = RUNNING;
 
 	while (outcome == RUNNING) {
-		struct signalfd_siginfo signal_info;
+		eventfd_t count;
 
-		if (poll(fds, COUNT_OF(fds), -1) < 0)
+		if (poll(fds, COUNT_OF(fds),
+			 shared->host_calls_possible || shared->lingering ? CHECK_INTERVAL_MS : -1) < 0)
 			continue;
-		if (fds[1].revents || read(keeper->signal_fd, &signal_info, sizeof(signal_info)) < 0)
+		if (fds[1].revents)
 			return CLOSED;
-		if (signal_info.ssi_signo == SIGTERM)
-			return CLOSED;
-		outcome = signal_info.ssi_signo == SIGCHLD ? replace_worker(keeper) : hand_over(keeper);
+		if (fds[0].revents)
+			outcome = take_signal(keeper);
+		else if (!fds[2].revents || eventfd_read(shared->keeper_wake_fd, &count) < 0)
+			outcome = check_host_calls(keeper);
 	}
 	return outcome;
 }
@@ -149,6 +212,25 @@ static void close_inotify_lazily(struct shared *shared)
 	shared_close(shared, &shared->inotify_fd);
 	close(pair[1]);
 	close(pair[0]);
+}
+
+/*
+ * For a view that ends while a host call hangs. The last process that has the descriptor table closes its files, which
+ * may hang too, and `close` waits for this one; so a child takes that over. What others wait for is closed first.
+ */
+static void leave_descriptors(const struct shared *shared)
+{
+	int self = process_open(getpid());
+
+	/* Replaced, so that the pump cannot write to another file of that number. */
+	dup3(shared->keeper_wake_fd, shared->fuse_fd, O_CLOEXEC);
+	if (self < 0 || syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, NULL) != 0)
+		return;
+	for (int fd = 0; fd < shared->descriptor_count; fd++)
+		if (shared->descriptors[fd].kind == DESCRIPTOR_LOCK || shared->descriptors[fd].kind == DESCRIPTOR_GUARD)
+			dup3(shared->keeper_wake_fd, fd, O_CLOEXEC);
+	poll(&(struct pollfd){self, POLLIN}, 1, -1);
+	_exit(EXIT_SUCCESS);
 }
 
 /* A dead view keeps its mount and its record, so that it fails closed and `status` can say what happened. */
@@ -171,6 +253,8 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 		session_dir_clean(spec.runtime_dir, spec.session, &err);
 		session_dir_unlock(lock_fd, spec.runtime_dir, spec.session);
 	}
+	if (shared->suspended || shared->lingering)
+		leave_descriptors(shared);
 	return r < 0 || outcome == DEAD ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

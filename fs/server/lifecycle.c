@@ -12,6 +12,7 @@
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "channel/jobs.h"
+#include "channel/relay.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
 #include "nodes/refusals.h"
@@ -26,6 +27,7 @@ struct view *view_new(struct shared *shared, const struct spec *spec)
 	struct stat root;
 
 	view->shared = shared;
+	shared->suspended = 0;
 	host_attach(spec, &view->host);
 	view->jobs = jobs_new();
 	if (view->host.root_fd < 0 || fstat(view->host.root_fd, &root) < 0 || !view->jobs)
@@ -77,13 +79,47 @@ void view_free(struct view *view)
 	free(view);
 }
 
+static void close_descriptors(struct view *view)
+{
+	uint64_t device;
+
+	for (int fd; (fd = descriptors_take_closed(view, &device)) >= 0;) {
+		relay_begin_task(TASK_CLOSE);
+		task_self.device = device;
+		close(fd);
+		relay_end_task(view);
+	}
+}
+
+int view_serve_request(struct view *view)
+{
+	int r;
+
+	/* Before the request is read, so that it is not the one to wait if this does. */
+	if (!view->rules->all_watched) {
+		relay_begin_task(TASK_UPKEEP);
+		refresh_poll(view);
+		relay_end_task(view);
+	}
+	r = channel_serve(view);
+	close_descriptors(view);
+	return r;
+}
+
 int64_t view_run_due_work(struct view *view)
 {
-	int64_t refresh_at = refresh_step(view), retry_at = channel_retry(view);
+	uint64_t suspensions = view->suspensions;
+	int64_t due = channel_resume(view);
 
+	relay_begin_task(TASK_UPKEEP);
+	due = clock_earliest(due, refresh_step(view));
 	eviction_step(view);
+	relay_end_task(view);
+	due = clock_earliest(due, channel_retry(view));
+	close_descriptors(view);
 	notices_send(view);
-	return !refresh_at || (retry_at && retry_at < refresh_at) ? retry_at : refresh_at;
+	/* If other tasks have run in between, they may have left more. */
+	return view->suspensions == suspensions && !suspects_pending(view) ? due : clock_now();
 }
 
 void view_release_memory(struct view *view)

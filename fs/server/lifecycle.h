@@ -7,6 +7,8 @@
 struct view *view_new(struct shared *shared, const struct spec *spec);
 void view_free(struct view *view);
 
+/* As channel_serve(), with what must come before and after each request. */
+int view_serve_request(struct view *view);
 /* Does a slice of the work that is due between requests. Returns when more will be due, or 0 for never. */
 int64_t view_run_due_work(struct view *view);
 /* Gives back memory that only a busy view needs. */

@@ -13,3 +13,53 @@ sources = files(
   'worker.c',
 )
 generated = [worker_filter]
+
+# The calls that host-calls.c stands in for.
+host_calls = []
+foreach call : [
+  '__open64_2',
+  '__pread64_chk',
+  'chmod',
+  'close',
+  'closedir',
+  'copy_file_range',
+  'faccessat',
+  'fallocate64',
+  'fchmod',
+  'fchownat',
+  'fdatasync',
+  'fdopendir',
+  'file_read',
+  'file_read_path',
+  'fstat64',
+  'fstatfs64',
+  'fstatvfs64',
+  'fsync',
+  'ftruncate64',
+  'getdents64',
+  'getxattr',
+  'host_open',
+  'host_stat',
+  'host_stat_kind',
+  'linkat',
+  'listxattr',
+  'lseek64',
+  'mkdirat',
+  'mknodat',
+  'open64',
+  'openat64',
+  'pread64',
+  'pwrite64',
+  'pwritev64v2',
+  'readdir64',
+  'readlinkat',
+  'removexattr',
+  'renameat2',
+  'setxattr',
+  'symlinkat',
+  'truncate64',
+  'unlinkat',
+  'utimensat',
+]
+  host_calls += '-Wl,--wrap=' + call
+endforeach

@@ -8,6 +8,8 @@
 #include "nodes/shared.h"
 
 bool pump_start(struct shared *shared);
+/* Call it every few milliseconds while the worker may be in a host call. It passes over a notice that waits for one. */
+void pump_check(struct shared *shared);
 /* Waits a while for the thread to end between two deliveries. If it does not, it goes on as before. */
 bool pump_stop(struct shared *shared);
 

@@ -38,6 +38,9 @@ static int open_pipes(struct shared *shared)
 		return negative_errno(-1);
 	shared_keep(shared, shared->notice_fds[0]);
 	shared_keep(shared, shared->notice_fds[1]);
+	shared->keeper_wake_fd = shared_keep(shared, negative_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
+	if (shared->keeper_wake_fd < 0)
+		return shared->keeper_wake_fd;
 	shared->acknowledge_fd = shared_keep(shared, negative_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
 	return shared->acknowledge_fd;
 }

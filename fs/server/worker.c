@@ -11,6 +11,7 @@
 #include "cache/watch.h"
 #include "channel/channel.h"
 #include "channel/jobs.h"
+#include "channel/relay.h"
 #include "server/confine.h"
 #include "server/control.h"
 #include "server/lifecycle.h"
@@ -29,6 +30,7 @@ enum {
 	POLL_ACKNOWLEDGE,
 	POLL_NOTICES,
 	POLL_SIGNALS,
+	POLL_RELAY,
 	POLL_CONTROL
 };
 
@@ -39,6 +41,9 @@ struct worker {
 	int signal_fd;
 	struct spin spin;
 	int64_t idle_at;
+	struct spec spec;
+	bool busy;    /* the last burst ended with requests left */
+	bool leaving; /* for a restart, once its suspended tasks have ended */
 	bool orphaned;
 };
 
@@ -52,7 +57,7 @@ int worker_load_spec(const struct shared *shared, struct spec *ret_spec)
 
 static int serve_one(void *view)
 {
-	return channel_serve(view);
+	return view_serve_request(view);
 }
 
 static int serve_burst(struct worker *worker)
@@ -66,20 +71,16 @@ static int serve_burst(struct worker *worker)
 	return r;
 }
 
-static int64_t earliest(int64_t a, int64_t b)
-{
-	return !a || (b && b < a) ? b : a;
-}
-
-static void wait_for_work(struct worker *worker, struct pollfd *fds, bool busy)
+static void wait_for_work(struct worker *worker, struct pollfd *fds)
 {
 	struct view *view = worker->view;
 	const struct shared *shared = view->shared;
-	int64_t due = earliest(earliest(view_run_due_work(view), reporter_step(&worker->reporter)), worker->idle_at);
+	int64_t due = clock_earliest(clock_earliest(view_run_due_work(view), reporter_step(&worker->reporter)),
+				     worker->idle_at);
 	int64_t now = clock_now(), events_due = watch_due(view) > now ? watch_due(view) : 0;
 	struct timespec timeout;
 
-	due = busy ? now : earliest(due, events_due);
+	due = worker->busy ? now : clock_earliest(clock_earliest(due, events_due), control_due(&worker->control));
 	timeout = clock_timespec(due > now ? due - now : 0);
 
 	fds[POLL_FUSE] = (struct pollfd){shared->fuse_fd, POLLIN};
@@ -88,7 +89,10 @@ static void wait_for_work(struct worker *worker, struct pollfd *fds, bool busy)
 	fds[POLL_ACKNOWLEDGE] = (struct pollfd){shared->acknowledge_fd, POLLIN};
 	fds[POLL_NOTICES] = (struct pollfd){notices_pending(view) ? shared->notice_fds[1] : -1, POLLOUT};
 	fds[POLL_SIGNALS] = (struct pollfd){worker->signal_fd, POLLIN};
+	fds[POLL_RELAY] = (struct pollfd){relay_fd(), POLLIN};
+	relay_idle();
 	ppoll(fds, POLL_CONTROL + control_poll_fds(&worker->control, fds + POLL_CONTROL), due ? &timeout : NULL, NULL);
+	relay_busy();
 }
 
 static void handle_ready(struct worker *worker, const struct pollfd *fds)
@@ -111,30 +115,65 @@ static void handle_ready(struct worker *worker, const struct pollfd *fds)
 	}
 }
 
-static int take_signal(struct worker *worker)
+static _Noreturn void finish(struct worker *worker, int status)
 {
-	struct signalfd_siginfo signal_info = {0};
+	/* Without its keeper nothing would keep the kernel's cache true, so the view ends here. */
+	if (worker->orphaned) {
+		_cleanup_error_ struct error err = {0};
 
-	/* The keeper never sends SIGTERM, so one with its pid is PR_SET_PDEATHSIG reporting its death. */
-	worker->orphaned = read(worker->signal_fd, &signal_info, sizeof(signal_info)) > 0 &&
-			   (pid_t)signal_info.ssi_pid == worker->view->shared->keeper_pid;
-	/* It sends this one before a restart. The next worker needs nothing tidied. */
-	if (signal_info.ssi_signo == SIGUSR1)
-		_exit(WORKER_FAILED);
-	return WORKER_FAILED;
+		pump_revoke_all(worker->view->shared);
+		report_final(worker->view->shared, &worker->spec, false, &err);
+	}
+	/* A suspended task still refers to the view, and may never return. */
+	if (!tasks_suspended) {
+		control_clear(&worker->control);
+		view_free(worker->view);
+	}
+	spec_clear(&worker->spec);
+	_exit(status);
 }
 
-static int serve(struct worker *worker)
+static void take_signal(struct worker *worker)
+{
+	struct signalfd_siginfo signal_info = {0};
+	bool taken = read(worker->signal_fd, &signal_info, sizeof(signal_info)) > 0;
+
+	worker->leaving = signal_info.ssi_signo == SIGUSR1;
+	if (worker->leaving)
+		return;
+	/* The keeper never sends SIGTERM, so one with its pid is PR_SET_PDEATHSIG reporting its death. */
+	worker->orphaned = taken && (pid_t)signal_info.ssi_pid == worker->view->shared->keeper_pid;
+	finish(worker, WORKER_FAILED);
+}
+
+/* The next worker needs nothing tidied. The keeper ends the wait if it is long. */
+static void leave_when_done(void)
+{
+	if (!tasks_suspended)
+		_exit(WORKER_FAILED);
+	poll(&(struct pollfd){relay_fd(), POLLIN}, 1, -1);
+}
+
+static void run_pass(void *data)
 {
 	struct pollfd fds[POLL_CONTROL + CONTROL_CLIENT_LIMIT + 1];
+	struct worker *worker = data;
+	int r;
 
-	for (int r = -EAGAIN; r != -ENODEV; r = fds[POLL_FUSE].revents || r == 0 ? serve_burst(worker) : -EAGAIN) {
-		wait_for_work(worker, fds, r == 0);
-		if (fds[POLL_SIGNALS].revents)
-			return take_signal(worker);
-		handle_ready(worker, fds);
+	if (worker->leaving) {
+		leave_when_done();
+		return;
 	}
-	return WORKER_UNMOUNTED;
+	wait_for_work(worker, fds);
+	if (fds[POLL_SIGNALS].revents) {
+		take_signal(worker);
+		return;
+	}
+	handle_ready(worker, fds);
+	r = fds[POLL_FUSE].revents || worker->busy ? serve_burst(worker) : -EAGAIN;
+	if (r == -ENODEV)
+		finish(worker, WORKER_UNMOUNTED);
+	worker->busy = r == 0;
 }
 
 static _Noreturn void out_of_memory(void)
@@ -144,10 +183,8 @@ static _Noreturn void out_of_memory(void)
 
 int worker_main(struct shared *shared, const struct spec *first)
 {
-	_cleanup_spec_ struct spec spec = {0};
 	struct worker worker = {0};
 	sigset_t signals;
-	int status;
 
 	alloc_init(out_of_memory);
 	sigemptyset(&signals);
@@ -156,22 +193,13 @@ int worker_main(struct shared *shared, const struct spec *first)
 	worker.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid ||
-	    (first ? spec_from_json(first->json, &spec) : worker_load_spec(shared, &spec)) < 0 ||
-	    confine_worker(&spec) < 0)
+	    (first ? spec_from_json(first->json, &worker.spec) : worker_load_spec(shared, &worker.spec)) < 0 ||
+	    confine_worker(&worker.spec) < 0)
 		return WORKER_FAILED;
 	shared->worker_pid = getpid();
-	worker.view = worker.control.view = worker.reporter.view = view_new(shared, &spec);
+	worker.view = worker.control.view = worker.reporter.view = view_new(shared, &worker.spec);
 	worker.reporter.saved_total = shared->restarts || shared->upgrades ? 0 : shared->log_total;
 	worker.idle_at = clock_now() + IDLE_AFTER;
-	status = serve(&worker);
-	/* Without its keeper nothing would keep the kernel's cache true, so the view ends here. */
-	if (worker.orphaned) {
-		_cleanup_error_ struct error err = {0};
-
-		pump_revoke_all(shared);
-		report_final(shared, &spec, false, &err);
-	}
-	control_clear(&worker.control);
-	view_free(worker.view);
-	return status;
+	relay_run(worker.view, run_pass, &worker);
+	return WORKER_FAILED;
 }

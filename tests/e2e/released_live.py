@@ -4,6 +4,7 @@ It needs that build, so pytest collects this file only when tests/released/run n
 """
 
 import os
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,6 +32,14 @@ def server_build(isoctl):
     return Path(os.readlink(f"/proc/{isoctl.status()['server']['pid']}/exe")).parent
 
 
+def restart(isoctl):
+    """A view can be handed only to a server with the same layout. Otherwise it goes on with its old one."""
+    same = len({subprocess.check_output([build / "isoviewd", "--layout"]) for build in (RELEASED, BUILD)}) == 1
+    result = isoctl("restart", ALPHA)
+    result.ok() if same else result.error("RESTART_INCOMPATIBLE", 75)
+    assert (server_build(isoctl), isoctl.status()["server"]["upgrades"]) == ((BUILD, 1) if same else (RELEASED, 0))
+
+
 @pytest.mark.parametrize("made_by", ["view", "session"], ids=["open", "run"])
 def test_a_view(isoctl, home, work, made_by):
     note = home.write("notes/today", "first")
@@ -50,8 +59,7 @@ def test_a_view(isoctl, home, work, made_by):
     assert view.text(note) == "second"
     assert server_build(isoctl) == RELEASED
 
-    isoctl("restart", ALPHA).ok()
-    assert (server_build(isoctl), isoctl.status()["server"]["upgrades"]) == (BUILD, 1)
+    restart(isoctl)
     assert view.text(note) == "second" and view.refusal(home.key) == "EACCES"
     view.eval("os.write(held, b'kept')", held=held)
     assert (work / "held").read_text() == "kept"
@@ -90,8 +98,8 @@ def test_a_started_session(isoctl, home, work, backend):
     assert inside.read_text() == "text\n" and starts.refusal(NARROW) == "policy_superseded"
     assert server_build(isoctl) == RELEASED
 
-    isoctl("restart", ALPHA).ok()
-    assert server_build(isoctl) == BUILD and inside.read_text() == "text\n"
+    restart(isoctl)
+    assert inside.read_text() == "text\n"
     assert (starts.start(WIDER), starts.pid) == (("reattached", "matches"), pid)
     isoctl("close", ALPHA).error("SESSION_ALIVE", 75)
     assert (starts.stop(), starts.running(), isoctl.status()["state"]) == ("stopped", [], "closed")

@@ -6,7 +6,6 @@ import time
 
 import pytest
 from harness import USER, settings, wait_until
-from harness.servers import proc_fields
 from harness.stages import STAGES, Stages
 from harness.workspace import tree, with_calls
 
@@ -144,7 +143,7 @@ def test_a_restart_lets_the_request_finish(isoctl, stages, work):
     stages.start(*TAKERS["mkdir"], "after call")
     worker = stages.server.worker()
     os.kill(stages.server.keeper, signal.SIGUSR1)
-    wait_until(lambda: int(proc_fields(worker)["ShdPnd"], 16), "the keeper's signal")
+    wait_until(lambda: "pidfd" in " ".join(stages.server.open_files()), "the keeper to wait for the worker")
     assert stages.release() is None
     stages.server.worker(other_than=worker)
 

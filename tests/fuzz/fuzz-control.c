@@ -48,7 +48,10 @@ static json_t *ask(struct view *view, const void *data, size_t size)
 	control.clients[0] = (struct client){.fd = pair[1], .arrived = clock_now()};
 	control_serve(&control, (struct pollfd[]){{0}, {.revents = POLLIN}});
 	while (control.count) {
-		REQUIRE(clock_wait_readable(jobs_fd(view->jobs), clock_now() + 20 * SECOND) == 0);
+		if (control.clients[0].applied)
+			view_run_due_work(view);
+		else
+			REQUIRE(clock_wait_readable(jobs_fd(view->jobs), clock_now() + 20 * SECOND) == 0);
 		jobs_collect(view->jobs);
 		control_serve(&control, (struct pollfd[2]){{0}});
 	}
