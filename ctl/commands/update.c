@@ -43,6 +43,18 @@ static void print_report(const json_t *report)
 		output_labelled(stdout, STYLE_WARNING, "note:", " %s", json_string_value(item));
 }
 
+/* Then no mount is missing, and the paths that were granted need no look: their disk may be why they are revoked. */
+static bool only_revokes(const json_t *report)
+{
+	const json_t *change;
+	size_t i;
+
+	json_array_foreach (json_object_get(report, "removed"), i, change)
+		if (!text_is_listed("read write", json_get_string(change, "key")))
+			return false;
+	return !json_array_size(json_object_get(report, "added"));
+}
+
 static int update_policy(struct call *call)
 {
 	const char *id = call->arguments[0], *file = call_option(call, "policy");
@@ -58,7 +70,8 @@ static int update_policy(struct call *call)
 	    policy_flags_load(call, file, json_object_get(session.spec.json, "variables"), &policy) < 0 ||
 	    session_update(&session, &policy, &report, &rules, err) < 0)
 		return -1;
-	layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
+	if (!only_revokes(report))
+		layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
 	if (call->json)
 		return output_json(TAKE(report));
 	print_report(report);

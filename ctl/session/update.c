@@ -47,12 +47,16 @@ static char *entry_text(const json_t *entry)
  */
 static int check_native(const struct spec *old, const struct rules *rules, struct error *err)
 {
-	_cleanup_rules_ struct rules *old_rules = rules_new(old, NULL, NULL);
+	/* Only a view that sandboxes join can have more than at its start. The old paths may be on a disk that hangs.
+	 */
+	_cleanup_rules_ struct rules *old_rules =
+		old->shared && policy_has_native(old->policy) ? rules_new(old, NULL, NULL) : NULL;
 	_cleanup_strings_ struct strings mounted = {0};
 	const json_t *path;
 	size_t i;
 
-	rules_find_native(old_rules, &mounted);
+	if (old_rules)
+		rules_find_native(old_rules, &mounted);
 	json_array_foreach (json_object_get(old->json, "native"), i, path)
 		strings_add(&mounted, json_string_value(path));
 	for (i = 0; i < mounted.count; i++)

@@ -35,9 +35,8 @@ static bool holds_deeper_grant(const struct decision *decision)
 static void decide_granted(const struct decision *decision, int host_result, struct view_entry *entry)
 {
 	/* The sandbox needs its mount points whatever the host has, and none is made on the host. */
-	if (position_leads_to_mount(decision->position) && (host_result < 0 || !S_ISDIR(entry->stat.st.st_mode)))
-		entry->synthetic = SYNTHETIC_DIRECTORY;
-	else if (host_result == -ENOENT && holds_deeper_grant(decision))
+	if ((position_leads_to_mount(decision->position) && (host_result < 0 || !S_ISDIR(entry->stat.st.st_mode))) ||
+	    (host_result == -ENOENT && holds_deeper_grant(decision)))
 		entry->synthetic = SYNTHETIC_DIRECTORY;
 	else if (host_result == 0)
 		entry->synthetic = decision->rule->kind == RULE_PROJECTION ? SYNTHETIC_PROJECTION : SYNTHETIC_NONE;

@@ -237,13 +237,13 @@ static const struct field policy_fields[] = {
 	{0},
 };
 
-static bool has_only_new(const json_t *policy)
+static bool has_flagged_entry(const json_t *policy, const char *key, const char *flag)
 {
 	const json_t *entry;
 	size_t i;
 
-	json_array_foreach (json_object_get(policy, "private"), i, entry)
-		if (json_get_bool(entry, "only_new"))
+	json_array_foreach (json_object_get(policy, key), i, entry)
+		if (json_get_bool(entry, flag))
 			return true;
 	return false;
 }
@@ -260,7 +260,7 @@ int policy_canonical(json_t *document, const struct pattern_origin *origin, json
 		error_detail(err, "key", json_string("skills"));
 		return -1;
 	}
-	if (has_only_new(policy) && !policy_shows_existence(policy)) {
+	if (has_flagged_entry(policy, "private", "only_new") && !policy_shows_existence(policy)) {
 		error_set(err, ERR_POLICY_INVALID, "private: \"only_new\" tells the session which names the host has");
 		error_detail(err, "key", json_string("private"));
 		return error_hint(err, "set \"existence\": \"shown\", or remove \"only_new\"");
@@ -295,6 +295,12 @@ const char *policy_entry_path(const json_t *entry)
 bool policy_has_base(const json_t *policy, const char *base)
 {
 	return text_equal(json_get_string(policy, "base"), base);
+}
+
+bool policy_has_native(const json_t *policy)
+{
+	return policy_has_base(policy, "native") || has_flagged_entry(policy, "read", "native") ||
+	       has_flagged_entry(policy, "private", "native");
 }
 
 bool policy_shows_existence(const json_t *policy)

@@ -29,6 +29,7 @@ struct digest policy_digest(const json_t *identity, const char *session);
 const char *policy_entry_path(const json_t *entry);
 /* "none" or "native". The default, "system", is not in a canonical policy. */
 bool policy_has_base(const json_t *policy, const char *base);
+bool policy_has_native(const json_t *policy);
 bool policy_shows_existence(const json_t *policy);
 /* Whether the policy needs a read-write mount. */
 bool policy_is_writable(const json_t *policy);

@@ -180,8 +180,9 @@ def stopped(process):
         process.send_signal(signal.SIGCONT)
 
 
-def test_a_filesystem_whose_server_is_gone_can_be_revoked_and_its_view_closed(isoctl, home, far, enter):
-    view, server = enter(READ_BOTH), Server(isoctl)
+@pytest.mark.parametrize("granted", [["~/far"], ["~/far/a", "~/far/d"]], ids=["mount-point", "inside"])
+def test_a_filesystem_whose_server_is_gone_can_be_revoked_and_its_view_closed(isoctl, home, far, enter, granted):
+    view, server = enter({"read": ["~/work", *granted]}), Server(isoctl)
     assert view.text("far/d/quick") == "quick"
     with stopped(far.process):
         view.exec("start(0, source)", source=CALLS["read"][0])
