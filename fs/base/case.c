@@ -140,6 +140,14 @@ static enum finding try_other_case(DIR *directory)
 	return found ? CASE_IGNORED : CASE_UNKNOWN;
 }
 
+bool case_is_flagged(int dir_fd)
+{
+	_cleanup_close_ int fd = host_open(dir_fd, "", O_RDONLY | O_DIRECTORY);
+	int flags = 0;
+
+	return fd >= 0 && ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL);
+}
+
 bool case_is_ignored_in(int dir_fd)
 {
 	DIR *directory = open_listing(dir_fd);

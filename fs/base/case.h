@@ -13,6 +13,8 @@ char *case_fold_name(const char *name);
 /* Whether it has the form of an 8.3 alias, such as ENV~1, which could stand for any name. */
 bool case_is_short_alias(const char *name);
 
+/* Whether the directory has the casefold flag. */
+bool case_is_flagged(int dir_fd);
 /* Whether the directory ignores case. True where that cannot be found out. `dir_fd` may be O_PATH. */
 bool case_is_ignored_in(int dir_fd);
 /* For such a directory: whether it lists `name` in exactly this spelling, or a negative errno. */

@@ -189,32 +189,13 @@ int host_open(int dir_fd, const char *path, int flags)
 
 bool fs_misses_inotify_events(int fd)
 {
-	/* A list of the local ones, so that one that is not known here is slower, and never stale. */
-	static const uint32_t local[] = {EXT4_SUPER_MAGIC,
-					 XFS_SUPER_MAGIC,
-					 BTRFS_SUPER_MAGIC,
-					 TMPFS_MAGIC,
-					 OVERLAYFS_SUPER_MAGIC,
-					 F2FS_SUPER_MAGIC,
-					 NILFS_SUPER_MAGIC,
-					 REISERFS_SUPER_MAGIC,
-					 MSDOS_SUPER_MAGIC,
-					 EXFAT_SUPER_MAGIC,
-					 SQUASHFS_MAGIC,
-					 EROFS_SUPER_MAGIC_V1,
-					 CRAMFS_MAGIC,
-					 ISOFS_SUPER_MAGIC,
-					 UDF_SUPER_MAGIC,
-					 JFFS2_SUPER_MAGIC,
-					 ECRYPTFS_SUPER_MAGIC,
-					 RAMFS_MAGIC,
-					 HUGETLBFS_MAGIC,
-					 DEVPTS_SUPER_MAGIC,
-					 ZFS_MAGIC,
-					 BCACHEFS_MAGIC,
-					 JFS_MAGIC,
-					 NTFS3_MAGIC,
-					 UBIFS_MAGIC};
+	/* A list of the local ones, so that another is slower, and never stale. Not vfat or exFAT: they ignore case. */
+	static const uint32_t local[] = {
+		EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,   BTRFS_SUPER_MAGIC,    TMPFS_MAGIC,       OVERLAYFS_SUPER_MAGIC,
+		F2FS_SUPER_MAGIC, NILFS_SUPER_MAGIC, REISERFS_SUPER_MAGIC, SQUASHFS_MAGIC,    EROFS_SUPER_MAGIC_V1,
+		CRAMFS_MAGIC,     ISOFS_SUPER_MAGIC, UDF_SUPER_MAGIC,      JFFS2_SUPER_MAGIC, ECRYPTFS_SUPER_MAGIC,
+		RAMFS_MAGIC,      HUGETLBFS_MAGIC,   DEVPTS_SUPER_MAGIC,   ZFS_MAGIC,         BCACHEFS_MAGIC,
+		JFS_MAGIC,        NTFS3_MAGIC,       UBIFS_MAGIC};
 	struct statfs fs;
 
 	if (fstatfs(fd, &fs) < 0)

@@ -192,9 +192,11 @@ static void drop_repeats(struct listing *listing)
 
 static int build(struct view *view, struct listing *listing, const struct decision *decision)
 {
+	bool committed = task_self.committed;
 	int r;
 
 	private_dirs_before_listing(view->rules, &view->host, decision);
+	task_self.committed = committed;
 	r = add_side(view, listing, decision, false);
 	if (r == 0)
 		r = add_side(view, listing, decision, true);

@@ -161,13 +161,32 @@ static void sweep_without_host(struct view *view, struct node *node)
 	suspect_node(view, node, SUSPECT_ITSELF);
 }
 
+/* A file that has lost its grant may now depend on what the host has, and the revocation must not wait to hear that. */
+static void revoke_by_rules(struct view *view, struct node *node)
+{
+	struct decision decision;
+
+	if (!S_ISREG(node->type) || node->is_private || !access_meets(node->access, NEED_READ) ||
+	    !policy_shows_existence(view->rules->spec.policy))
+		return;
+	decide_path(view->rules->tree, locate_path(view, node, NULL), &decision);
+	if (decision_may_read(&decision))
+		return;
+	notice_post(view, node, NOTICE_CONTENT);
+	shared_barrier();
+	node->access = ACCESS_REFUSED;
+	suspect_node(view, node, SUSPECT_ITSELF);
+}
+
 static void sweep_next(struct view *view)
 {
 	struct sweep *sweep = view->sweep;
 	struct node *node = node_at(&view->nodes, sweep->next++);
 
-	if (node->live)
+	if (node->live) {
+		revoke_by_rules(view, node);
 		(suspects_may_examine(view, node) ? sweep_node : sweep_without_host)(view, node);
+	}
 	if (sweep->next >= view->shared->node_count)
 		*sweep = (struct sweep){0};
 }
@@ -189,10 +208,22 @@ static bool run_slice(struct view *view)
 	return done;
 }
 
-void refresh_rules(struct view *view, const struct spec *spec)
+/* In a request that is cancelled every host call fails, and rules made from that would miss links. */
+static struct rules *make_rules(struct view *view, const struct spec *spec)
 {
 	WITH_PATIENCE(PATIENCE_LONG);
-	struct rules *made = watch_new_rules(view, spec);
+	bool committed = task_self.committed;
+	struct rules *made;
+
+	task_self.committed = true;
+	made = watch_new_rules(view, spec);
+	task_self.committed = committed;
+	return made;
+}
+
+void refresh_rules(struct view *view, const struct spec *spec)
+{
+	struct rules *made = make_rules(view, spec);
 	_cleanup_rules_ struct rules *old = made ? view->rules : NULL;
 
 	view->rules = made ? made : view->rules;

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/alloc.h"
+#include "base/case.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cache/suspects.h"
@@ -152,7 +153,8 @@ void watch_check_manifest(struct view *view)
 static struct watch *add_watch(struct view *view, int fd, bool content)
 {
 	uint32_t mask = NAME_EVENTS | IN_ONLYDIR | IN_MASK_ADD | (content ? CONTENT_EVENTS : 0);
-	int descriptor = fs_misses_inotify_events(fd)
+	/* Where case is ignored, an event may spell a name otherwise than its node or its rule does. */
+	int descriptor = fs_misses_inotify_events(fd) || case_is_flagged(fd)
 				 ? -1
 				 : inotify_add_watch(view->shared->inotify_fd, file_fd_path(fd).text, mask);
 	struct watch *watch = find_watch(view, descriptor);

@@ -188,8 +188,11 @@ void locate_probe(struct view *view, const struct node *parent, const char *name
 {
 	_unused_ const struct node *known = use_path_of(view, parent, name);
 	_cleanup_close_ int dir_fd = -EBADF;
+	bool committed = task_self.committed;
 
 	private_dirs_before_lookup(view->rules, &view->host, decision);
+	/* Making that directory is no effect of the request's own. */
+	task_self.committed = committed;
 	if (decision_needs_host(decision))
 		dir_fd = locate_parent_of(view, parent, decision);
 	entry_probe(view->rules, decision, dir_fd, name, ret);

@@ -141,8 +141,9 @@ static void sweep_one(struct shared *shared, int fd)
 {
 	struct statx x;
 
-	if (shared->suspended && statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &x) == 0 &&
-	    S_ISREG(x.stx_mode) && !x.stx_dev_major)
+	if ((shared->suspended || shared->lingering) &&
+	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &x) == 0 && S_ISREG(x.stx_mode) &&
+	    !x.stx_dev_major)
 		shared->descriptors[shared_keep(shared, fd)] =
 			(struct descriptor){.device = makedev(0, x.stx_dev_minor), .kind = DESCRIPTOR_CLOSING};
 	else

@@ -67,7 +67,8 @@ void io_mode_choose(struct target *target, int fd, const struct host_stat *stat,
 	struct node *node = target->node;
 	enum db_part part = locks_db_part(target);
 
-	if (view->shared->passthrough && !node->backing_id &&
+	/* A stale request may have lost its grant while it waited, and passthrough cannot be taken back. */
+	if (view->shared->passthrough && !node->backing_id && !task_self.stale &&
 	    (!node->opened_cached || (node->cached_by_choice && is_only_handle(view, node, fd))))
 		choose_anew(target, fd, stat, file->flags);
 	channel_reply_with_passthrough(view, node->backing_id);

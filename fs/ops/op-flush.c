@@ -59,7 +59,9 @@ static void finish_flush(struct job *job)
 static void start_flush(fuse_req_t req, int fd, bool data_only, bool directory)
 {
 	struct view *view = fuse_req_userdata(req);
-	bool may_wait = fd >= 0 && (!directory || view->flushes->directories < DIRECTORY_FLUSH_LIMIT);
+	/* On a server that hangs it would keep a job's thread, of which there are few. Here it can be suspended. */
+	bool may_wait = fd >= 0 && !fs_misses_inotify_events(fd) &&
+			(!directory || view->flushes->directories < DIRECTORY_FLUSH_LIMIT);
 	struct flush flush = {{run_flush, finish_flush},
 			      view,
 			      may_wait ? channel_park_for_job(view) : NULL,

@@ -147,7 +147,8 @@ static int remove_name(const struct change *change, int flags)
 		/* A dead worker has the result. */
 	} else if (once.in_doubt && !name_leads_to(change, node)) {
 		/* The file is gone, and one that the host has made there since is not the one that was meant. */
-		once_end(&once, 0);
+		r = host_stat(change->dir_fd, change->name, &(struct host_stat){0});
+		once_end(&once, r == 0 || r == -ENOENT ? 0 : -EIO);
 	} else {
 		change_hold_directory(change, node);
 		once_end(&once, negative_errno(unlinkat(change->dir_fd, change->name, flags)));

@@ -7,7 +7,7 @@
 int ops_refuse(struct view *view, const char *op, const struct node *node, const char *name, int error,
 	       enum reason reason, const struct rule *rule)
 {
-	if (!rule_is_unlogged(rule))
+	if (!rule_is_unlogged(rule) && !task_is_cancelled())
 		refusals_add(view->refusals, op, locate_path(view, node, name), -error, reason, rule);
 	return error;
 }

@@ -30,6 +30,7 @@ def test_a_missing_read_path_is_mentioned_on_a_terminal_only(isoctl, home):
     terminal = Terminal(isoctl, *isoctl.run_arguments("echo", "done", flags=flags))
     terminal.expect("done")
     assert f"{home / 'tpyo'} does not exist" in terminal.screen and str(home.skills) not in terminal.screen
+    assert terminal.process.wait() == 0
     assert isoctl.run("true", flags=flags).err == ""
 
 

@@ -35,6 +35,7 @@ CALLS = {
     "list": ("os.listdir('far/b/slow')", [], "secret"),
     "write": ("append('far/a/slow', b'!')", 1, "secret!"),
     "close": ("append('far/a/slow', b'!')", 1, "secret!"),
+    "fsync": ("os.fsync(os.open('far/a/slow', os.O_RDWR))", None, "secret"),
     "mkdir": ("os.mkdir('far/c/slow')", None, "secret"),
     "unlink": ("os.unlink('far/a/slow')", None, None),
     "rename": ("os.rename('far/a/slow', 'far/a/other')", None, None),
@@ -117,6 +118,16 @@ def test_what_arrives_after_a_revocation_is_not_delivered(isoctl, home, far, ent
     isoctl("update", ALPHA, "-p", isoctl.policy({"read": "~/work"})).ok()
     assert view.attempt("read", "far/d/quick") == "EACCES"
     far.release()
+    assert outcomes(view) == ["EACCES"]
+
+
+def test_cached_pages_are_revoked_without_asking_the_host_what_exists(isoctl, far, enter):
+    view = enter({"existence": "shown", "read": ["~/far", "~/work"]})
+    fd = view.open("far/d/quick")
+    assert view.eval("os.pread(fd, 9, 0)", fd=fd) == b"quick"
+    with stopped(far.process):
+        isoctl("update", ALPHA, "-p", isoctl.policy({"existence": "shown", "read": "~/work"})).ok()
+        view.exec("start(0, 'os.pread(fd, 9, 0)')")
     assert outcomes(view) == ["EACCES"]
 
 

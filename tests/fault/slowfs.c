@@ -80,6 +80,13 @@ static int on_flush(const char *path, __attribute__((unused)) struct fuse_file_i
 	return 0;
 }
 
+static int on_fsync(const char *path, int data_only __attribute__((unused)),
+		    __attribute__((unused)) struct fuse_file_info *file)
+{
+	pass("fsync", path);
+	return 0;
+}
+
 static int on_release(__attribute__((unused)) const char *path, struct fuse_file_info *file)
 {
 	return result(close((int)file->fh));
@@ -123,6 +130,7 @@ int main(int argc, char **argv)
 		.read = on_read,
 		.write = on_write,
 		.flush = on_flush,
+		.fsync = on_fsync,
 		.release = on_release,
 		.readdir = on_readdir,
 		.mkdir = on_mkdir,
