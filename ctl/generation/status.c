@@ -9,10 +9,14 @@
 /* For a session without a server: the manifest and skills as it would find them now. */
 static json_t *describe_from_host(const struct session *session)
 {
-	_cleanup_rules_ struct rules *rules = rules_new(&session->spec, NULL, NULL);
+	/* Without a manifest there is nothing to find, and the policy's paths may be on a disk that hangs. */
+	_cleanup_rules_ struct rules *rules =
+		json_object_get(session->spec.policy, "manifest") ? rules_new(&session->spec, NULL, NULL) : NULL;
 
-	return json_pack("{s:o, s:o, s:n, s:O}", "manifest", rules_manifest_to_json(rules), "skills",
-			 rules_skills_to_json(rules), "session_db", "denials",
+	return json_pack("{s:o, s:o, s:n, s:O}", "manifest",
+			 rules ? rules_manifest_to_json(rules)
+			       : json_pack("{s:s, s:n, s:n}", "state", "none", "path", "cause"),
+			 "skills", rules ? rules_skills_to_json(rules) : json_array(), "session_db", "denials",
 			 json_object_get(session->record, "denials"));
 }
 

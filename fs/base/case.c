@@ -9,13 +9,14 @@
 #include <sys/statfs.h>
 #include <unicase.h>
 #include <unictype.h>
+#include <unistr.h>
 
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/host.h"
 #include "base/text.h"
 
-#define SHORT_ALIAS_LENGTH 12
+#define SHORT_ALIAS_STEM 8
 /* How many of a directory's names are tried in the other case. Each could exist in both. */
 #define SAMPLE_LIMIT 8
 
@@ -77,9 +78,10 @@ char *case_fold_name(const char *name)
 
 bool case_is_short_alias(const char *name)
 {
-	const char *tilde = strchr(name, '~');
+	const char *tilde = strchr(name, '~'), *dot = strchrnul(name, '.');
 
-	return tilde && isalnum((unsigned char)tilde[1]) && strlen(name) <= SHORT_ALIAS_LENGTH;
+	return tilde && tilde < dot && isalnum((unsigned char)tilde[1]) &&
+	       u8_mbsnlen((const uint8_t *)name, (size_t)(dot - name)) <= SHORT_ALIAS_STEM;
 }
 
 static DIR *open_listing(int dir_fd)

@@ -48,6 +48,7 @@ def test_no_spelling_gets_past_a_carve_out(odd, isoctl):
     assert view.attempt("write", "CONFIG/settings") == view.attempt("write", "keys/.ENV") == "EACCES"
     assert view.refusal("NEW") == "EACCES"
     assert view.list("stored") == []
+    view.write("b.c.~1~")
     assert view.text("Makefile") == view.text("MAKEFILE") == view.text("config/settings") == "{}"
     assert "letter case" in isoctl("explain", ALPHA, odd / ".ENV").out
 

@@ -202,6 +202,7 @@ def test_a_filesystem_whose_server_is_gone_can_be_revoked_and_its_view_closed(is
         isoctl("update", ALPHA, "-p", isoctl.policy({"read": "~/work"})).ok()
         assert view.attempt("read", "far/d/quick") == "EACCES"
         isoctl("close", ALPHA, "--force").ok()
+        assert [session["state"] for session in isoctl.json("list")] == ["closed"]
         assert not is_running(server.keeper) and outcomes(view)[0] in ("ENOTCONN", "ECONNABORTED")
 
 
