@@ -29,18 +29,27 @@ def pytest_configure():
     os.umask(0o022)
 
 
+def mark_all_but_one(groups, marker):
+    """Which one is left differs from group to group."""
+    for group in groups.values():
+        del group[zlib.crc32(group[0].name.encode()) % len(group)]
+        for item in group:
+            item.add_marker(marker)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark all but one setting of each test as `repeat`. Which one is left differs from test to test."""
-    groups = defaultdict(list)
+    """Mark all but one setting of each test as `repeat`, and of the rest all but one row of each table as `row`."""
+    groups, tables = defaultdict(list), defaultdict(list)
     for item in items:
         if hasattr(item, "callspec") and "setting" in item.callspec.params:
             others = [id(value) for name, value in item.callspec.params.items() if name != "setting"]
             groups[(item.function, *others)].append(item)
-    for group in groups.values():
-        del group[zlib.crc32(group[0].name.encode()) % len(group)]
-        for item in group:
-            item.add_marker("repeat")
+    mark_all_but_one(groups, "repeat")
+    for item in items:
+        if not item.get_closest_marker("repeat"):
+            tables[item.function].append(item)
+    mark_all_but_one(tables, "row")
 
 
 def public_directory(parent):
