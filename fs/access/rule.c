@@ -113,11 +113,6 @@ bool rule_is_private_db(const struct rule *rule)
 	return rule && rule->is_private_db;
 }
 
-bool rule_is_only_new(const struct rule *rule)
-{
-	return rule && rule->only_new;
-}
-
 bool rule_is_overruled(const struct rule *rule)
 {
 	return rule && rule->overruled;

@@ -69,7 +69,6 @@ bool rule_hides_other_sessions(const struct rule *rule);
 bool rule_is_unlogged(const struct rule *rule);
 bool rule_is_uncached(const struct rule *rule);
 bool rule_is_private_db(const struct rule *rule);
-bool rule_is_only_new(const struct rule *rule);
 bool rule_is_overruled(const struct rule *rule);
 
 /* "key: pattern", or NULL for no rule. */

@@ -13,6 +13,7 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/host.h"
 #include "base/text.h"
 
@@ -86,12 +87,14 @@ bool case_is_short_alias(const char *name)
 
 static DIR *open_listing(int dir_fd)
 {
-	int fd = host_open(dir_fd, "", O_RDONLY | O_DIRECTORY);
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	return file_open_stream(host_open(dir_fd, "", O_RDONLY | O_DIRECTORY));
+}
 
-	if (fd >= 0 && !directory)
-		alloc_fail();
-	return directory;
+static bool has_casefold_flag(int fd)
+{
+	int flags = 0;
+
+	return ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL);
 }
 
 enum finding {
@@ -106,15 +109,12 @@ static enum finding ask_filesystem(DIR *directory)
 	static const uint32_t types[] = {EXT4_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC, BTRFS_SUPER_MAGIC,
 					 OVERLAYFS_SUPER_MAGIC};
 	struct statfs fs;
-	int flags = 0;
 
 	if (fstatfs(dirfd(directory), &fs) < 0)
 		return CASE_UNKNOWN;
 	for (size_t i = 0; i < COUNT_OF(types); i++)
 		if ((uint32_t)fs.f_type == types[i])
-			return ioctl(dirfd(directory), FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL)
-				       ? CASE_IGNORED
-				       : CASE_MATTERS;
+			return has_casefold_flag(dirfd(directory)) ? CASE_IGNORED : CASE_MATTERS;
 	return CASE_UNKNOWN;
 }
 
@@ -145,9 +145,8 @@ static enum finding try_other_case(DIR *directory)
 bool case_is_flagged(int dir_fd)
 {
 	_cleanup_close_ int fd = host_open(dir_fd, "", O_RDONLY | O_DIRECTORY);
-	int flags = 0;
 
-	return fd >= 0 && ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL);
+	return fd >= 0 && has_casefold_flag(fd);
 }
 
 bool case_is_ignored_in(int dir_fd)

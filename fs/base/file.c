@@ -164,3 +164,12 @@ struct fd_path file_fd_path(int fd)
 	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
 	return path;
 }
+
+DIR *file_open_stream(int fd)
+{
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+
+	if (fd >= 0 && !directory)
+		alloc_fail();
+	return directory;
+}

@@ -1,6 +1,7 @@
 /* Whole-file I/O and descriptor helpers. Failures are negative errnos. Every descriptor is close-on-exec. */
 #pragma once
 
+#include <dirent.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -24,6 +25,8 @@ int file_open_exact(int dir_fd, const char *path, int flags, mode_t mode, uint64
 int file_make_directories(const char *path, mode_t mode);
 /* Like rm -r, for a tree of isoview's own. It follows no link and enters no mount, and removes all else that it can. */
 int file_remove_tree(int dir_fd, const char *name);
+/* Takes over `fd`, an open directory. NULL if it is negative. */
+DIR *file_open_stream(int fd);
 char *file_read_link(int dir_fd, const char *name);
 
 /* "/proc/self/fd/N", for system calls that take only a path. */

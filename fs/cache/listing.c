@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "nodes/locate.h"
 #include "rules/private-dirs.h"
@@ -61,15 +62,6 @@ static const struct dirent *next_name(DIR *directory)
 	return entry;
 }
 
-static DIR *open_stream(int fd)
-{
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-
-	if (fd >= 0 && !directory)
-		alloc_fail();
-	return directory;
-}
-
 /* Before the host is asked, too: only a directory is searched for a match, and that stays on the way to one. */
 static bool may_lead_to_match(const struct decision *decision)
 {
@@ -86,7 +78,7 @@ static bool is_kept_privately(const struct decision *decision)
 static bool leads_to_match(const struct rules *rules, const struct decision *decision, bool is_private, int dir_fd,
 			   const char *name)
 {
-	DIR *directory = open_stream(host_open(dir_fd, name, O_RDONLY | O_DIRECTORY));
+	DIR *directory = file_open_stream(host_open(dir_fd, name, O_RDONLY | O_DIRECTORY));
 	bool found = false;
 
 	for (const struct dirent *entry; directory && !found && (entry = next_name(directory));) {
@@ -108,7 +100,7 @@ static bool leads_to_match(const struct rules *rules, const struct decision *dec
 static int add_names(struct view *view, struct listing *listing, const struct decision *decision, bool is_private)
 {
 	int fd = locate_open_on(view, listing->directory, is_private, O_RDONLY | O_DIRECTORY), r;
-	DIR *directory = open_stream(fd);
+	DIR *directory = file_open_stream(fd);
 
 	if (!directory)
 		return fd;
