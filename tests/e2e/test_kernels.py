@@ -1,5 +1,6 @@
 """Older kernels, an older bubblewrap and AppArmor, played by strace and stand-ins. tests/kernel/run boots real ones."""
 
+import ctypes
 import json
 import re
 import shutil
@@ -8,8 +9,8 @@ import subprocess
 
 import pytest
 from harness import ALPHA, BUILD, settings, wait_until
+from harness.faults import preload
 
-NOTIFY_INVAL_ENTRY, NOTIFY_STORE, EXPIRE_ONLY = 3, 4, 1
 VBOXSF_MAGIC = 0x786F4256
 RESTRICT_USER_NAMESPACES = """
 mkdir "$spare/kernel"
@@ -19,11 +20,15 @@ mount --bind "$spare/kernel" /proc/sys/kernel
 """
 
 
-def tampered(isoctl, *faults, options=(), log="/dev/null"):
+class Notices(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_int64) for name in ("minor", "dropped", "expired", "stored")]
+
+
+def tampered(isoctl, *faults, options=()):
     """From now on, isoctl and all that it starts meet these faults. LeakSanitizer cannot work under strace."""
     calls = ",".join(fault.partition(":")[0] for fault in faults)
     injections = [f"--inject={fault}" for fault in faults]
-    strace = ["/usr/bin/strace", "-f", "--quiet=all", "-o", log, f"--trace={calls}", *injections, *options]
+    strace = ["/usr/bin/strace", "-f", "--quiet=all", "-o", "/dev/null", f"--trace={calls}", *injections, *options]
     isoctl.launcher = [*isoctl.launcher, *strace]
     isoctl.env["ASAN_OPTIONS"] = isoctl.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
 
@@ -123,11 +128,10 @@ def test_without_mount_setattr_a_read_only_bind_leaves_out_the_mounts_beneath(is
 
 
 @pytest.mark.parametrize("minor, retries, stores", [(37, False, False), (40, True, False), (41, True, True)])
-def test_notices_that_an_older_fuse_would_get_wrong_are_not_sent(isoctl, home, top, minor, retries, stores):
-    # The start of the kernel's first request, FUSE_INIT: length, opcode, unique, the rest of the header, version.
-    init = struct.pack("IIQ24xII", 104, 26, 2, 7, minor)
-    faults = f"read:poke_exit=@arg2={init.hex()}:when=1", "writev:delay_exit=1"
-    tampered(isoctl, *faults, options=["-P", "/dev/fuse", "-xx"], log=top / "trace")
+def test_notices_that_an_older_fuse_would_get_wrong_are_not_sent(isoctl, home, minor, retries, stores):
+    orders = preload(isoctl, "older-fuse", Notices)
+    orders.minor = minor
+    isoctl.env["ASAN_OPTIONS"] = isoctl.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     for number in range(20):
         home.write(f"shelf/{number}")
     directory = home.directory("project/sub")
@@ -135,20 +139,12 @@ def test_notices_that_an_older_fuse_would_get_wrong_are_not_sent(isoctl, home, t
     for name in view.eval("os.listdir(path)", path=str(home / "shelf")):
         view.read(home / "shelf" / name)
     view.eval("os.chdir(path)", path=str(directory))
-    isoctl.launcher = []
     # The second time, the kernel has no entry to drop.
     for change in (directory.rmdir, directory.mkdir, directory.rmdir):
         change()
         isoctl.sync()
     view.finish()
-
-    sent = set()
-    for parts in re.findall(r'writev\(\d+, \[{iov_base="(.*?)".*?iov_base="(.*?)"', (top / "trace").read_text()):
-        header, body = (bytes.fromhex(part.replace("\\x", "")) for part in parts)
-        code = struct.unpack("IiQ", header)[1]
-        sent.add((code, body[12] if code == NOTIFY_INVAL_ENTRY else 0))
-    assert (NOTIFY_INVAL_ENTRY, 0) in sent
-    assert ((NOTIFY_INVAL_ENTRY, EXPIRE_ONLY) in sent, (NOTIFY_STORE, 0) in sent) == (retries, stores)
+    assert (orders.dropped > 0, orders.expired > 0, orders.stored > 0) == (True, retries, stores)
 
 
 @settings("run", "run-user")
