@@ -27,6 +27,8 @@
 #include "sandbox/init-protocol.h"
 
 #define OWN_FAILURE 125
+/* The kernel delivers it after every other pending signal. */
+#define LAST_SIGNAL SIGRTMAX
 #define PROC_FLAGS (MS_NOSUID | MS_NODEV | MS_NOEXEC)
 
 static void send_to_isoctl(int kind, int value)
@@ -122,6 +124,8 @@ static _Noreturn void watch_group(const sigset_t *signals)
 		int number = sigwaitinfo(signals, &info);
 		bool needs_terminal = number == SIGTTIN || number == SIGTTOU;
 
+		if (number == LAST_SIGNAL && info.si_pid == 1)
+			_exit(0);
 		if (needs_terminal || (number > 0 && number != SIGTSTP && info.si_code == SI_KERNEL))
 			send_to_isoctl(INIT_JOB_SIGNAL, number);
 	}
@@ -175,14 +179,23 @@ static _Noreturn void run_command(char **command, bool launcher, int start_fd, p
 	fail(INIT_NO_EXEC);
 }
 
+/* Ctrl-C reaches the watcher and the command together, and has to be reported before the command's end is. */
+static void finish_watching(pid_t watcher)
+{
+	if (kill(watcher, SIGCONT) == 0 && kill(watcher, LAST_SIGNAL) == 0)
+		waitpid(watcher, NULL, WUNTRACED);
+}
+
 static void reap(int signal_fd, pid_t command, pid_t group)
 {
+	static bool watcher_ended;
 	struct signalfd_siginfo info;
 	int status;
 
 	if (read(signal_fd, &info, sizeof(info)) < 0)
 		return;
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+		watcher_ended = watcher_ended || (pid == group && !WIFSTOPPED(status));
 		if (pid != command)
 			continue;
 		if (WIFSTOPPED(status)) {
@@ -191,6 +204,8 @@ static void reap(int signal_fd, pid_t command, pid_t group)
 				send_to_isoctl(INIT_JOB_SIGNAL, WSTOPSIG(status));
 			continue;
 		}
+		if (group && !watcher_ended)
+			finish_watching(group);
 		status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 		send_to_isoctl(INIT_EXITED, status);
 		_exit(status);

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import signal
+from pathlib import Path
 
 import pytest
 from harness import Terminal, settings, wait_until
@@ -77,6 +79,17 @@ def test_the_callers_shell_stops_and_continues_a_run(isoctl, form):
 def test_ctrl_c_reaches_the_command_and_the_caller(isoctl, streams):
     terminal = script(isoctl, f"trap 'echo caller-interrupted' INT; {run(isoctl, sh(IDLER))} {streams}; echo status=$?")
     terminal.expect("ready0")
+    answer(terminal, "\x03", "status=130")
+    assert "caller-interrupted" in terminal.screen
+
+
+def test_ctrl_c_reaches_the_caller_though_the_command_ends_before_it_is_reported(isoctl):
+    terminal = script(isoctl, f"trap 'echo caller-interrupted' INT; {run(isoctl, sh(IDLER))}; echo status=$?")
+    terminal.expect("ready0")
+    # The leader of the command's group is what reports the terminal's signals.
+    watcher = os.tcgetpgrp(terminal.fd)
+    os.kill(watcher, signal.SIGSTOP)
+    wait_until(lambda: ") T " in Path(f"/proc/{watcher}/stat").read_text())
     answer(terminal, "\x03", "status=130")
     assert "caller-interrupted" in terminal.screen
 
