@@ -239,3 +239,8 @@ bool host_stat_is_racy(const struct host_stat *stat)
 	/* Timestamps come from the kernel's coarse clock, which advances once a jiffy: at most every 10 ms. */
 	return age < 12 * MILLISECOND && age > -SECOND;
 }
+
+int host_lock(int fd, int command, struct flock *lock)
+{
+	return negative_errno(fcntl(fd, command, lock));
+}

@@ -1,6 +1,7 @@
 /* Looking at host files without following links, triggering automounts, or sending a request to a view. */
 #pragma once
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -19,6 +20,8 @@ struct host_stat {
 int host_stat(int dir_fd, const char *name, struct host_stat *ret_stat);
 /* The same without waiting for the server of a mounted directory, of which only the type and identity are current. */
 int host_stat_kind(int dir_fd, const char *name, struct host_stat *ret_stat);
+/* fcntl() with a command for locks, under a name of its own because it can wait for a server. */
+int host_lock(int fd, int command, struct flock *lock);
 /*
  * Opens `path`, of any length, beneath a directory. It follows no symlink and enters no reserved mount: inside its own
  * view a server would deadlock. An empty `path` is the directory.

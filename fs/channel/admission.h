@@ -1,6 +1,7 @@
 /*
  * Whether a request may start while others are suspended. One file or filesystem that hangs must not take all threads,
- * and a path must not be used while the host has renamed it and the nodes do not say so yet.
+ * a path must not be used while the host has renamed it and the nodes do not say so yet, and the requests for one
+ * file's locks take turns.
  */
 #pragma once
 

@@ -127,8 +127,10 @@ void descriptor_close(struct view *view, int fd)
 	struct descriptor *descriptor = &view->shared->descriptors[fd];
 
 	unlink_descriptor(view, fd);
-	/* Closing these is what releases their locks. */
-	if (descriptor->kind == DESCRIPTOR_LOCK || descriptor->kind == DESCRIPTOR_GUARD) {
+	/* Closing these releases their locks, so it is put off only where it could wait. */
+	if (descriptor->kind == DESCRIPTOR_GUARD ||
+	    (descriptor->kind == DESCRIPTOR_LOCK && !tasks_use_descriptor(fd) &&
+	     node_is_local(&view->nodes, node_at(&view->nodes, descriptor->node)))) {
 		shared_close(view->shared, &fd);
 		return;
 	}

@@ -176,6 +176,13 @@ struct node *node_get(const struct nodes *nodes, uint64_t id)
 	return node;
 }
 
+bool node_is_local(const struct nodes *nodes, const struct node *node)
+{
+	const struct node *parent = node_parent(nodes, node);
+
+	return parent && parent->watches_content && parent->device == node->device;
+}
+
 struct node *node_find(const struct nodes *nodes, const struct node *parent, const char *name)
 {
 	struct node *node = node_at(nodes, *bucket(nodes, node_index(nodes, parent), name));

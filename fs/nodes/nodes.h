@@ -42,6 +42,8 @@ void nodes_clear(struct nodes *nodes);
 unsigned nodes_fill(const struct nodes *nodes);
 
 struct node *node_get(const struct nodes *nodes, uint64_t id);
+/* Whether it is known to be on a filesystem with no server, since only those are watched. */
+bool node_is_local(const struct nodes *nodes, const struct node *node);
 /* The attached child of that name, or NULL. */
 struct node *node_find(const struct nodes *nodes, const struct node *parent, const char *name);
 /* Copies the durable members of `model`. NULL when the table is full. The name must be free. */

@@ -45,6 +45,7 @@ struct task {
 	uint64_t waits;   /* how often it has been suspended */
 	uint64_t stale;   /* how often it has come back stale */
 	bool active;
+	bool uses_locks;    /* a request that takes, tests or releases a lock on its subject */
 	bool changes_names; /* the host may be ahead of the nodes that it found by name */
 	bool committed;     /* a request that must be finished even if it is stale, because it has had its effect */
 	int32_t *changing;  /* if not NULL: holds the thread's id during a call that changes the host */

@@ -74,8 +74,10 @@ static int find_owner(const struct view *view, const struct node *node, uint64_t
 		const struct descriptor *descriptor = &view->shared->descriptors[fd];
 
 		if (descriptor->kind == DESCRIPTOR_LOCK && descriptor->lock_owner == owner &&
-		    descriptor->lock_kind == (int)kind)
+		    descriptor->lock_kind == (int)kind) {
+			task_use((uint64_t)fd, USE_DESCRIPTOR);
 			return fd;
+		}
 	}
 	return -1;
 }
@@ -114,6 +116,35 @@ static int owner_fd(struct target *target, const struct fuse_file_info *file, en
 	return fd < 0 ? -ENOLCK : descriptor_add(target->view, target->node, fd, &model);
 }
 
+static int apply(int fd, enum lock_kind kind, struct flock lock)
+{
+	lock.l_pid = 0;
+	if (kind == LOCK_FCNTL)
+		return host_lock(fd, F_OFD_SETLK, &lock);
+	return negative_errno(flock(fd, LOCK_NB | (lock.l_type == F_UNLCK   ? LOCK_UN
+						   : lock.l_type == F_RDLCK ? LOCK_SH
+									    : LOCK_EX)));
+}
+
+/*
+ * A lock call waits only for a server, and then the file's other lock requests wait behind it (channel/admission.h).
+ */
+static enum patience patience_for_locks(const struct view *view, const struct node *node)
+{
+	return !node || node_is_local(&view->nodes, node) ? PATIENCE_ENDLESS : PATIENCE_SHORT;
+}
+
+/* Closing may be put off (nodes/descriptors.h), so it is not left to release the locks. */
+static void drop_owner(struct view *view, int fd)
+{
+	const struct descriptor *descriptor = &view->shared->descriptors[fd];
+
+	task_use((uint64_t)fd, USE_DESCRIPTOR);
+	apply(fd, (enum lock_kind)descriptor->lock_kind, (struct flock){.l_type = F_UNLCK});
+	if (descriptor->kind == DESCRIPTOR_LOCK)
+		descriptor_close(view, fd);
+}
+
 static void after_release(struct view *view)
 {
 	release_unneeded_guard(view);
@@ -122,31 +153,31 @@ static void after_release(struct view *view)
 
 void locks_release_owner(struct view *view, struct node *node, uint64_t owner)
 {
+	WITH_PATIENCE(patience_for_locks(view, node));
 	int fd = find_owner(view, node, owner, LOCK_FCNTL);
 
 	if (fd < 0)
 		return;
-	descriptor_close(view, fd);
+	drop_owner(view, fd);
 	after_release(view);
 }
 
-void locks_release_file(struct view *view, struct node *node, uint32_t serial)
+static int find_by_file(const struct view *view, const struct node *node, uint32_t serial)
 {
 	descriptor_foreach (fd, view, node)
 		if (view->shared->descriptors[fd].kind == DESCRIPTOR_LOCK &&
 		    view->shared->descriptors[fd].serial == serial)
-			descriptor_close(view, fd);
-	after_release(view);
+			return fd;
+	return -1;
 }
 
-static int apply(int fd, enum lock_kind kind, struct flock lock)
+void locks_release_file(struct view *view, struct node *node, uint32_t serial)
 {
-	lock.l_pid = 0;
-	if (kind == LOCK_FCNTL)
-		return negative_errno(fcntl(fd, F_OFD_SETLK, &lock));
-	return negative_errno(flock(fd, LOCK_NB | (lock.l_type == F_UNLCK   ? LOCK_UN
-						   : lock.l_type == F_RDLCK ? LOCK_SH
-									    : LOCK_EX)));
+	WITH_PATIENCE(patience_for_locks(view, node));
+
+	for (int fd; (fd = find_by_file(view, node, serial)) >= 0;)
+		drop_owner(view, fd);
+	after_release(view);
 }
 
 /*
@@ -171,6 +202,8 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 {
 	struct target target;
 	int r = ops_target(req, id, "lock", need_for_lock(kind == LOCK_FLOCK, lock->l_type), &target);
+	/* The guard depends on the database's other files too. */
+	WITH_PATIENCE(r == 0 && is_guarded(&target, kind) ? PATIENCE_ENDLESS : PATIENCE_SHORT);
 	int fd = r < 0 ? r : owner_fd(&target, file, kind);
 
 	if (fd < 0)
@@ -188,10 +221,9 @@ static int acquire(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, enum lock_kind kind,
 		     const struct flock *lock, bool wait)
 {
-	/* Another request of the same owner could close its descriptor, or open a second one. */
-	WITH_PATIENCE(PATIENCE_ENDLESS);
 	struct view *view = fuse_req_userdata(req);
 	const struct node *node = node_get(&view->nodes, id);
+	WITH_PATIENCE(patience_for_locks(view, node));
 	int r;
 
 	if (lock->l_type == F_UNLCK) {
@@ -199,7 +231,7 @@ static void set_lock(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info 
 
 		r = fd < 0 ? 0 : apply(fd, kind, *lock);
 		/* Kept, it would tie the owner's next lock to this open file, whose last close may be a child's. */
-		if (fd >= 0 && !lock->l_start && !lock->l_len)
+		if (fd >= 0 && !lock->l_start && !lock->l_len && view->shared->descriptors[fd].kind == DESCRIPTOR_LOCK)
 			descriptor_close(view, fd);
 		after_release(view);
 	} else {
@@ -227,7 +259,8 @@ static void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file,
 
 static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct flock *lock)
 {
-	WITH_PATIENCE(PATIENCE_ENDLESS);
+	const struct view *view = fuse_req_userdata(req);
+	WITH_PATIENCE(patience_for_locks(view, node_get(&view->nodes, id)));
 	struct target target;
 	int r = ops_target(req, id, "lock", NEED_READ, &target);
 
@@ -235,7 +268,7 @@ static void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file,
 		r = locked_file(&target, file, LOCK_FCNTL);
 	lock->l_pid = 0;
 	if (r >= 0)
-		r = negative_errno(fcntl(r, F_OFD_GETLK, lock));
+		r = host_lock(r, F_OFD_GETLK, lock);
 	/* The host's pids mean nothing in a sandbox, and are none of its business. */
 	lock->l_pid = 0;
 	if (r < 0)

@@ -93,6 +93,8 @@ WRAP_AS(LOOKS, NULL, keep, struct dirent *, readdir64, (DIR *directory), (direct
 WRAP_AS(ALWAYS_RUNS, NULL, keep, DIR *, fdopendir, (int fd), (fd))
 WRAP(ALWAYS_RUNS, int, close, (int fd), (fd))
 WRAP(ALWAYS_RUNS, int, closedir, (DIR *directory), (directory))
+WRAP(ALWAYS_RUNS, int, flock, (int fd, int operation), (fd, operation))
+WRAP_AS(ALWAYS_RUNS, -EIO, keep, int, host_lock, (int fd, int command, struct flock *lock), (fd, command, lock))
 WRAP(ALWAYS_RUNS, int, fsync, (int fd), (fd))
 WRAP(ALWAYS_RUNS, int, fdatasync, (int fd), (fd))
 

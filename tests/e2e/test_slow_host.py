@@ -11,7 +11,7 @@ from harness.slowfs import SlowFs
 from harness.traffic import Traffic
 
 BACKGROUND = """
-import errno, threading
+import errno, fcntl, threading
 results = {}
 def start(key, source):
     def run():
@@ -26,6 +26,9 @@ def append(path, data):
         return os.write(fd, data)
     finally:
         os.close(fd)
+def lock_and_close(path, how):
+    with open(path, "r+") as file:
+        how(file, fcntl.LOCK_EX)
 """
 # The call that is held, what the session does, its result, and the file's content afterwards.
 CALLS = {
@@ -36,6 +39,9 @@ CALLS = {
     "write": ("append('far/a/slow', b'!')", 1, "secret!"),
     "close": ("append('far/a/slow', b'!')", 1, "secret!"),
     "fsync": ("os.fsync(os.open('far/a/slow', os.O_RDWR))", None, "secret"),
+    "lock": ("lock_and_close('far/a/slow', fcntl.lockf)", None, "secret"),
+    "unlock": ("lock_and_close('far/a/slow', fcntl.lockf)", None, "secret"),
+    "flock": ("lock_and_close('far/a/slow', fcntl.flock)", None, "secret"),
     "mkdir": ("os.mkdir('far/c/slow')", None, "secret"),
     "unlink": ("os.unlink('far/a/slow')", None, None),
     "rename": ("os.rename('far/a/slow', 'far/a/other')", None, None),
@@ -108,6 +114,17 @@ def test_other_requests_and_updates_go_on_while_a_call_hangs(isoctl, home, far, 
     file = far.backing / "a/slow"
     assert (file.read_text() if file.exists() else None) == content
     assert isoctl.status()["server"]["restarts"] == 0
+
+
+@settings("open-nopass")
+def test_a_lock_is_free_once_its_hung_release_has_ended(isoctl, home, far, enter):
+    view = enter(WRITE_BOTH)
+    hang(far, view, "unflock", "lock_and_close('far/a/slow', fcntl.flock)")
+    view.exec("start(1, \"lock_and_close('far/a/slow', fcntl.flock)\")")
+    assert_local_files_work(isoctl, home, view)
+    assert 1 not in view.eval("results")
+    far.release()
+    assert outcomes(view, 2) == [None, None]
 
 
 @settings("open", "run")

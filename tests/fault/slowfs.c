@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 static int backing, control;
@@ -87,6 +88,19 @@ static int on_fsync(const char *path, int data_only __attribute__((unused)),
 	return 0;
 }
 
+static int on_lock(const char *path, struct fuse_file_info *file, int command, struct flock *lock)
+{
+	pass(lock->l_type == F_UNLCK ? "unlock" : "lock", path);
+	lock->l_pid = 0;
+	return result(fcntl((int)file->fh, command == F_GETLK ? F_OFD_GETLK : F_OFD_SETLK, lock));
+}
+
+static int on_flock(const char *path, struct fuse_file_info *file, int operation)
+{
+	pass(operation & LOCK_UN ? "unflock" : "flock", path);
+	return result(flock((int)file->fh, operation));
+}
+
 static int on_release(__attribute__((unused)) const char *path, struct fuse_file_info *file)
 {
 	return result(close((int)file->fh));
@@ -131,6 +145,8 @@ int main(int argc, char **argv)
 		.write = on_write,
 		.flush = on_flush,
 		.fsync = on_fsync,
+		.lock = on_lock,
+		.flock = on_flock,
 		.release = on_release,
 		.readdir = on_readdir,
 		.mkdir = on_mkdir,
