@@ -1,6 +1,7 @@
 #include "cache/prefetch.h"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
@@ -46,24 +47,45 @@ static struct node *neighbour(const struct view *view, const struct node *node, 
 	return NULL;
 }
 
+size_t prefetch_read(int fd, const struct host_stat *stat, char *buffer, size_t size)
+{
+	ssize_t got;
+
+	if (!stat->st.st_size || stat->st.st_size > (off_t)size)
+		return 0;
+	/* RWF_NOWAIT: a guess is not worth waiting for a disk. tmpfs answers that flag with EOPNOTSUPP. */
+	got = preadv2(fd, &(struct iovec){buffer, size}, 1, 0, RWF_NOWAIT);
+	if (got < 0 && errno == EOPNOTSUPP)
+		got = pread(fd, buffer, size, 0);
+	return got == stat->st.st_size ? (size_t)got : 0;
+}
+
+void prefetch_store_now(const struct view *view, const struct node *node, char *content, size_t length)
+{
+	struct {
+		struct fuse_out_header header;
+		struct fuse_notify_store_out body;
+	} message = {{(uint32_t)(sizeof(message) + length), FUSE_NOTIFY_STORE},
+		     {node_id(&view->nodes, node), .size = (uint32_t)length}};
+	struct iovec parts[] = {{&message, sizeof(message)}, {content, length}};
+
+	/* What is not stored is asked for. */
+	if (shared_fuse_minor(view->shared) < SAFE_STORE_MINOR ||
+	    writev(view->shared->fuse_fd, parts, COUNT_OF(parts)) < 0)
+		return;
+}
+
 /* Returns how many bytes of the node's file are in `buffer`: all of them, or 0. */
 static size_t load(const struct view *view, int dir_fd, const struct node *node, char *buffer)
 {
 	_cleanup_close_ int fd = host_open(dir_fd, node_name(&view->nodes, node), O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	struct host_stat stat;
-	ssize_t got;
 
 	/* With another link, or mounted, it could change without an event. */
 	if (fd < 0 || host_stat(fd, "", &stat) < 0 || !node_has_identity(node, &stat) || stat.st.st_nlink != 1 ||
 	    stat.mount_root)
 		return 0;
-	if (stat.st.st_size > PREFETCH_SIZE || node->stat_hash != host_stat_hash(&stat))
-		return 0;
-	/* RWF_NOWAIT: a guess is not worth waiting for a disk. tmpfs answers that flag with EOPNOTSUPP. */
-	got = preadv2(fd, &(struct iovec){buffer, PREFETCH_SIZE}, 1, 0, RWF_NOWAIT);
-	if (got < 0 && errno == EOPNOTSUPP)
-		got = pread(fd, buffer, PREFETCH_SIZE, 0);
-	return got == stat.st.st_size ? (size_t)got : 0;
+	return node->stat_hash == host_stat_hash(&stat) ? prefetch_read(fd, &stat, buffer, PREFETCH_SIZE) : 0;
 }
 
 static bool push(struct view *view, struct notice *batch, size_t *count)

@@ -74,7 +74,6 @@ struct node {
 	bool prefetched;         /* it has been read or considered for prefetching */
 	bool notice_since_lock;  /* a notice has been posted since a lock last waited for one */
 	bool never_cached;       /* the kernel asks for its attributes every time, and needs no notice */
-	bool opened_before;      /* under a write grant, in a view that has passthrough */
 	bool cached_by_choice;   /* opened_cached, but only through handles, so that can end (ops/io-mode.h) */
 	uint32_t holds;          /* by suspended tasks (task.h) */
 	uint32_t changes;        /* those of them that may have renamed or removed it on the host */

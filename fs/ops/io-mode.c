@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "cache/prefetch.h"
 #include "channel/channel.h"
 #include "channel/negotiate.h"
 #include "nodes/descriptors.h"
 #include "ops/locks.h"
 
 #define SMALL_FILE_LIMIT (64 << 10)
-#define TEXT_SAMPLE_SIZE 512
 
 static bool is_only_handle(const struct view *view, const struct node *node, int handle)
 {
@@ -18,44 +18,48 @@ static bool is_only_handle(const struct view *view, const struct node *node, int
 	return true;
 }
 
-static bool starts_as_text(int fd)
-{
-	char sample[TEXT_SAMPLE_SIZE];
-	ssize_t got = pread(fd, sample, sizeof(sample), 0);
-
-	return got > 0 && !memchr(sample, 0, (size_t)got);
-}
-
-/*
- * A read with passthrough makes the kernel forget the file's atime, so the next stat() is a GETATTR. For a small file
- * that costs more than the read. A file that is read only once is still better off, as it needs no READ.
- *
- * The file must be unchanged, so that an open sees the host's last write as it does with passthrough. And it must be
- * text: a database's reader relies on seeing a writer's pages at once, and may map them.
- */
-static bool is_better_cached(const struct target *target, int fd, const struct host_stat *stat, int flags)
+/* Whether the view's cache holds nothing but the host's bytes, and an event will say when those change. */
+static bool is_small_and_unchanged(const struct target *target, const struct host_stat *stat, int flags)
 {
 	const struct node *node = target->node, *parent = node_parent(&target->view->nodes, node);
 
-	if (!node->opened_before || need_for_open(flags) == NEED_WRITE || stat->st.st_size > SMALL_FILE_LIMIT)
+	if (need_for_open(flags) == NEED_WRITE || stat->st.st_size > SMALL_FILE_LIMIT)
 		return false;
 	if (node->linked || stat->mount_root || !parent->watches_content || locks_db_part(target) != DB_PART_NONE)
 		return false;
-	if (node->stat_hash != host_stat_hash(stat) || host_stat_is_racy(stat))
+	return node->stat_hash == host_stat_hash(stat) && !host_stat_is_racy(stat);
+}
+
+/*
+ * For a node that has no cached pages and no other open file. Returns whether it is to be read from the cache.
+ *
+ * Passthrough costs a small file more than it saves: the kernel forgets the atime at each read, so the next stat() is
+ * a GETATTR. But only text does without. A database's reader relies on seeing a writer's pages at once, and may map
+ * them.
+ */
+static bool fill_cache(struct target *target, int fd, const struct host_stat *stat)
+{
+	char content[SMALL_FILE_LIMIT];
+	size_t length = prefetch_read(fd, stat, content, sizeof(content));
+
+	if (!length || (target->view->shared->passthrough && memchr(content, 0, length)))
 		return false;
-	return node->cached_by_choice || starts_as_text(fd);
+	target->node->opened_cached = true;
+	shared_barrier();
+	prefetch_store_now(target->view, target->node, content, length);
+	return true;
 }
 
 static void choose_anew(struct target *target, int fd, const struct host_stat *stat, int flags)
 {
 	struct node *node = target->node;
 
-	node->cached_by_choice = is_better_cached(target, fd, stat, flags);
-	node->opened_before = true;
+	node->cached_by_choice =
+		is_small_and_unchanged(target, stat, flags) && (node->opened_cached || fill_cache(target, fd, stat));
 	/* An open with passthrough drops the cached pages. */
-	node->opened_cached = node->cached_by_choice;
+	node->opened_cached = node->cached_by_choice || !target->view->shared->passthrough;
 	shared_barrier();
-	if (!node->cached_by_choice)
+	if (!node->opened_cached)
 		node->backing_id = backing_open(target->view, fd);
 }
 
@@ -68,7 +72,7 @@ void io_mode_choose(struct target *target, int fd, const struct host_stat *stat,
 	enum db_part part = locks_db_part(target);
 
 	/* A stale request may have lost its grant while it waited, and passthrough cannot be taken back. */
-	if (view->shared->passthrough && !node->backing_id && !task_self.stale &&
+	if (!node->backing_id && !task_self.stale &&
 	    (!node->opened_cached || (node->cached_by_choice && is_only_handle(view, node, fd))))
 		choose_anew(target, fd, stat, file->flags);
 	channel_reply_with_passthrough(view, node->backing_id);

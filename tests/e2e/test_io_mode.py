@@ -1,13 +1,15 @@
-"""With passthrough, a small text file that is read again comes from the view's cache. No other file does."""
+"""With passthrough, a small text file that is only read comes from the view's cache. No other file does."""
 
 import os
+import re
 import time
 
 import pytest
-from harness import ALPHA, wait_until
+from harness import ALPHA, settings, wait_until
 from harness.workspace import WORK, enter
 
 TEXT = b"first edition\n"
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
 @pytest.fixture
@@ -45,6 +47,7 @@ def uses_passthrough(isoctl, file):
         pytest.param(TEXT, os.O_RDWR, True, id="writer"),
         pytest.param(TEXT * 5000, os.O_RDONLY, True, id="large"),
         pytest.param(b"SQLite format 3\0" + TEXT, os.O_RDONLY, True, id="database"),
+        pytest.param(TEXT * 100 + b"\0", os.O_RDONLY, True, id="late-nul"),
         pytest.param(b"", os.O_RDONLY, True, id="empty"),
     ],
 )
@@ -52,6 +55,21 @@ def test_which_files_use_passthrough(isoctl, view, work, content, flags, expecte
     read_often(isoctl, view, work / "file", content)
     view.open("file", flags)
     assert uses_passthrough(isoctl, work / "file") is expected
+
+
+@pytest.mark.skipif(KERNEL < (6, 11), reason="only a later kernel is safe to store into")
+@settings("open", "open-nopass")
+def test_the_first_open_brings_a_small_file_into_the_cache(isoctl, work):
+    (work / "file").write_bytes(TEXT)
+    time.sleep(0.03)
+    view = enter(isoctl)
+    view.exec("os.chdir(work)", work=work)
+    fd = view.open("file")
+    with isoctl.server_paused():
+        assert view.eval("os.pread(fd, size, 0)", fd=fd, size=len(TEXT)) == TEXT
+    (work / "file").write_bytes(b"later")
+    wait_until(lambda: view.eval("os.pread(fd, 99, 0)") == b"later", "the host's write")
+    assert not uses_passthrough(isoctl, work / "file")
 
 
 @pytest.mark.parametrize("later", [b"later edition\n", b"short", b"a much longer edition"], ids=len)
