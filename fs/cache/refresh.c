@@ -296,6 +296,7 @@ bool refresh_waits_for_host(const struct view *view)
 /* Events miss writes through a mapping or another hard link, and new mounts; so this looks at everything. */
 void refresh_sync(struct view *view)
 {
+	locate_end_shortcut(view);
 	watch_drain(view);
 	watch_check_rules(view, false);
 	apply_if_dirty(view);

@@ -4,8 +4,18 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "nodes/descriptors.h"
 #include "rules/private-dirs.h"
+
+#define SHORTCUT_LIFE (10 * MILLISECOND)
+
+/* A directory of the root that is a mount point, as /home often is. Crossing into one takes four system calls. */
+struct shortcut {
+	char name[NAME_MAX + 1];
+	int fd;        /* negative if that name is no mount point */
+	int64_t until; /* or 0 if there is none */
+};
 
 /* Buffers that are used again, so that a request allocates nothing. */
 struct locator {
@@ -15,6 +25,7 @@ struct locator {
 	/* Requests come in runs for one directory, so the decision on the last one is kept. */
 	uint64_t directory_id; /* or 0 */
 	struct decision directory;
+	struct shortcut shortcut;
 };
 
 void locate_attach(struct view *view)
@@ -24,6 +35,8 @@ void locate_attach(struct view *view)
 
 void locate_detach(struct view *view)
 {
+	if (view->locator->shortcut.until)
+		close_fd(&view->locator->shortcut.fd);
 	buffer_free(&view->locator->path);
 	free(view->locator->ancestors);
 	free(TAKE(view->locator));
@@ -71,10 +84,55 @@ const char *locate_path(struct view *view, const struct node *node, const char *
 	return view->locator->path.data;
 }
 
+void locate_end_shortcut(struct view *view)
+{
+	if (view->locator->shortcut.until)
+		view->locator->shortcut.until = clock_now();
+}
+
+int64_t locate_close_shortcut(struct view *view)
+{
+	struct shortcut *shortcut = &view->locator->shortcut;
+
+	/* A suspended task may be using it. */
+	if (tasks_suspended)
+		return 0;
+	if (shortcut->until && shortcut->until <= clock_now()) {
+		shortcut->until = 0;
+		close_fd(&shortcut->fd);
+	}
+	return shortcut->until;
+}
+
+static void open_shortcut(struct view *view, const char *name, size_t length)
+{
+	struct shortcut made = {.until = clock_now() + SHORTCUT_LIFE};
+	struct host_stat stat;
+
+	memcpy(made.name, name, length);
+	made.fd = host_open(view->host.root_fd, made.name, O_PATH | O_DIRECTORY);
+	if (made.fd < 0 || host_stat_kind(made.fd, "", &stat) < 0 || !stat.mount_root || task_self.waits)
+		close_fd(&made.fd);
+	if (!view->locator->shortcut.until)
+		view->locator->shortcut = made;
+}
+
 int locate_open_on(struct view *view, const struct node *node, bool is_private, int flags)
 {
-	return build_path(view, node, NULL) ? host_open_path(&view->host, is_private, view->locator->path.data, flags)
-					    : -ENOENT;
+	const struct shortcut *shortcut = &view->locator->shortcut;
+	const char *path, *rest;
+
+	if (!build_path(view, node, NULL))
+		return -ENOENT;
+	path = view->locator->path.data;
+	rest = is_private ? NULL : strchr(path + 1, '/');
+	if (rest && !shortcut->until) {
+		open_shortcut(view, path + 1, (size_t)(rest - path - 1));
+		return locate_open_on(view, node, is_private, flags);
+	}
+	if (rest && shortcut->fd >= 0 && text_after(path + 1, shortcut->name) == rest && clock_now() < shortcut->until)
+		return host_open(shortcut->fd, rest + 1, flags);
+	return host_open_path(&view->host, is_private, path, flags);
 }
 
 int locate_open(struct view *view, const struct node *node, int flags)

@@ -2,7 +2,8 @@
  * From a node to its path, its decision and its file on the host.
  *
  * No directory descriptor is held between requests: each access starts again at the root, and follows no link. So a
- * directory that the host moves out of a grant is out of reach at once, and a link swapped in leads nowhere.
+ * directory that the host moves out of a grant is out of reach at once, and a link swapped in leads nowhere. Only a
+ * mount point directly beneath the root, which cannot be moved, is held for a moment.
  */
 #pragma once
 
@@ -19,6 +20,10 @@ void locate_decide_child(struct view *view, const struct node *parent, const str
 			 const char *name, struct decision *ret);
 /* Call it when the rules are replaced, or a node moves. */
 void locate_forget_decisions(struct view *view);
+/* Call it when the host's mounts may have changed. */
+void locate_end_shortcut(struct view *view);
+/* Between tasks: closes the mount point that was kept open, if its time is up. Returns when to call again, or 0. */
+int64_t locate_close_shortcut(struct view *view);
 /* The absolute path of the node, or of `name` inside it. Valid until the next call to this module. */
 const char *locate_path(struct view *view, const struct node *node, const char *name);
 

@@ -116,6 +116,7 @@ int64_t view_run_due_work(struct view *view)
 	eviction_step(view);
 	relay_end_task(view);
 	due = clock_earliest(due, channel_retry(view));
+	due = clock_earliest(due, locate_close_shortcut(view));
 	close_descriptors(view);
 	notices_send(view);
 	/* If other tasks have run in between, they may have left more. */

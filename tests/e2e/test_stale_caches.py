@@ -47,3 +47,13 @@ def test_a_cached_file_that_an_update_makes_the_manifest_is_never_stale(isoctl, 
         assert view.read(home.manifest()) == home.manifest().read_bytes() != before
     finally:
         os.kill(keeper, signal.SIGCONT)
+
+
+def test_a_mount_beneath_the_root_can_be_replaced_and_unmounted(isoctl, machine):
+    machine.sh("mount -t tmpfs first /mnt; mkdir /mnt/shelf; echo first >/mnt/shelf/file")
+    view = isoctl.view({"read": "/mnt/shelf"})
+    assert view.read("/mnt/shelf/file") == b"first\n"
+    machine.sh("mount -t tmpfs second /mnt; mkdir /mnt/shelf; echo second >/mnt/shelf/other")
+    isoctl.sync()
+    assert view.eval("os.listdir('/mnt/shelf')") == ["other"]
+    wait_until(lambda: isoctl.host("umount", "/mnt").status == 0, "the server to let go of the mount")
