@@ -1,19 +1,13 @@
 """The installed programs, and the demonstration that packaging/quickstart ends with."""
 
 import shutil
-import subprocess
 
-import pytest
-from harness import ALPHA, SOURCE, settings
+from harness import ALPHA, BUILD, SOURCE, settings
 
 
-@pytest.mark.timeout(400)
-def test_the_programs_work_from_any_prefix_without_the_build(isoctl, top, home):
-    build, prefix = top / "build", top / "odd prefix"
-    options = ["--buildtype=plain", "-Dtests=false", f"--prefix={prefix}"]
-    subprocess.run(["meson", "setup", *options, build, SOURCE], check=True)
-    subprocess.run(["meson", "install", "-C", build], check=True)
-    shutil.rmtree(build)
+def test_the_programs_work_from_any_prefix_without_the_build(machine, isoctl, installed, top, home):
+    prefix = shutil.copytree(installed.parents[1], top / "odd prefix", symlinks=True)
+    machine.sh('for hidden; do mount -t tmpfs hidden "$hidden"; done', installed.parents[1], BUILD, SOURCE)
     isoctl.program = top / "linked-isoctl"
     isoctl.program.symlink_to(prefix / "bin/isoctl")
 

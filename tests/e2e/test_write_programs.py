@@ -95,11 +95,12 @@ def test_an_offline_npm_install(home, both):
 @pytest.mark.timeout(400)
 def test_a_meson_build_of_this_project(home, both):
     shutil.copytree(SOURCE, home / "input", ignore=shutil.ignore_patterns(".git", "build*", "tests"))
-    script = "meson setup -Dbuildtype=plain -Dtests=false . ~/input >&2; ninja isoviewd >&2; ninja isoviewd"
-    script += "; ./isoviewd --version"
+    ninja = "ninja isoview-init libaccess.a"
+    script = f"meson setup -Dbuildtype=plain -Dtests=false . ~/input >&2; {ninja} >&2; {ninja}"
+    script += "; ./isoview-init || echo $?"
     inside, native = both(script)
     assert inside.keys() == native.keys()
     # The rest is meson's and ninja's own records, which hold times and the environment.
-    products = [name for name in native if name.endswith((".o", ".a", ".h", "isoviewd"))]
-    assert "isoviewd" in products
+    products = [name for name in native if name.endswith((".o", ".a", ".h", "isoview-init"))]
+    assert "isoview-init" in products
     assert [name for name in products if inside[name] != native[name]] == []
