@@ -26,19 +26,29 @@ void help_command(const struct command *command)
 	table_print(&table);
 }
 
-void help_overview(const struct command *const *table, const char *group)
+void help_overview(const struct overview_line *lines, const char *group)
 {
-	_cleanup_table_ struct table lines = {.columns = 2, .indent = 2};
+	const char *heading = NULL;
+	int width = 0;
 
-	for (; *table; table++) {
-		const char *rest = group ? text_after((*table)->name, group) : " ";
-
-		if (rest && *rest == ' ')
-			table_add(&lines, (*table)->name, (*table)->summary);
-	}
+	for (const struct overview_line *line = lines; line->heading || line->command; line++)
+		if (line->command && (int)strlen(line->command->name) > width)
+			width = (int)strlen(line->command->name);
 	puts("Usage: isoctl COMMAND [OPTION...]\n\n"
-	     "Gives each sandboxed session a view of the host's files that holds only what its policy grants.\n\n"
-	     "Commands:");
-	table_print(&lines);
+	     "Gives each sandboxed session a view of the host's files that holds only what its policy grants.");
+	for (const struct overview_line *line = lines; line->heading || line->command; line++) {
+		const char *rest;
+
+		if (!line->command) {
+			heading = line->heading;
+			continue;
+		}
+		rest = group ? text_after(line->command->name, group) : " ";
+		if (!rest || *rest != ' ')
+			continue;
+		if (heading)
+			printf("\n%s:\n", TAKE(heading));
+		printf("  %-*s  %s\n", width, line->command->name, line->command->summary);
+	}
 	puts("\nisoctl COMMAND --help describes a command; isoctl --version prints the version.");
 }

@@ -91,7 +91,7 @@ int main(int argc, char **argv)
 			return dispatch(*command, argc - words, argv + words);
 	}
 	if (argc > 1 && (asks_for_help(argv[1]) || (is_group(argv[1]) && asks_for_help(argv[2])))) {
-		help_overview(commands, asks_for_help(argv[1]) ? NULL : argv[1]);
+		help_overview(command_overview, asks_for_help(argv[1]) ? NULL : argv[1]);
 		return 0;
 	}
 	return fail_unknown_command(argc - 1, argv + 1);

@@ -1,47 +1,60 @@
 #include "commands/table.h"
 
 /* clang-format off */
-#define COMMANDS(X) \
+#define COMMANDS(TASK, X) \
+	TASK("Run a command in a sandbox") \
 	X(run) \
-	X(open) \
-	X(close) \
-	X(list) \
-	X(status) \
-	X(update) \
-	X(sync) \
-	X(bind_args) \
-	X(collect) \
-	X(restart) \
-	X(log) \
-	X(explain) \
-	X(check) \
-	X(policy) \
-	X(suggest) \
-	X(init) \
-	X(import) \
 	X(start) \
 	X(stop) \
+	TASK("Write a policy") \
+	X(init) \
+	X(import) \
+	X(check) \
+	X(policy) \
+	TASK("See what sessions do") \
+	X(list) \
+	X(status) \
+	X(log) \
+	X(explain) \
+	TASK("Change what a session may do") \
+	X(suggest) \
+	X(update) \
+	TASK("Review a session's work") \
+	X(collect) \
+	TASK("Use a view in a sandbox of your own") \
+	X(open) \
+	X(bind_args) \
+	X(sync) \
+	X(close) \
+	TASK("Prove how your own processes were started") \
 	X(gen_decide) \
 	X(gen_begin) \
 	X(gen_commit) \
 	X(gen_wait) \
 	X(gen_clear) \
 	X(gen_list) \
+	TASK("Approve launchers") \
 	X(pin_add) \
 	X(pin_check) \
 	X(pin_stage) \
 	X(pin_promote) \
 	X(pin_rollback) \
 	X(pin_list) \
+	TASK("Maintain the machine") \
+	X(doctor) \
+	X(restart) \
 	X(prune) \
 	X(metrics) \
-	X(doctor) \
 	X(bundle)
 /* clang-format on */
 
+#define SKIP(heading)
 #define DECLARE(name) extern const struct command command_##name;
 #define ENTRY(name) &command_##name,
+#define HEADING_LINE(text) {.heading = (text)},
+#define COMMAND_LINE(name) {.command = &command_##name},
 
-COMMANDS(DECLARE)
+COMMANDS(SKIP, DECLARE)
 
-const struct command *const commands[] = {COMMANDS(ENTRY) NULL};
+const struct command *const commands[] = {COMMANDS(SKIP, ENTRY) NULL};
+const struct overview_line command_overview[] = {COMMANDS(HEADING_LINE, COMMAND_LINE){0}};

@@ -31,8 +31,6 @@ and starts with a letter or a digit.
 *--json*
 	Print JSON, also for an error. Every command but *run* takes it.
 
-# COMMANDS
-
 @COMMANDS@
 
 # EXIT STATUS

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import stat
@@ -9,7 +10,7 @@ from contextlib import closing
 from subprocess import PIPE
 
 import pytest
-from harness import AGENT_POLICY, ALPHA, BETA, settings, wait_until
+from harness import AGENT_POLICY, ALPHA, BETA, SOURCE, settings, wait_until
 from harness.leaks import mounts, processes
 
 COMMANDS = ["run", "open", "close", "list", "status", "sync", "log"]
@@ -146,3 +147,13 @@ def test_with_json_an_error_is_json_on_stdout(isoctl):
     error = json.loads(result.out)["error"]
     assert (result.status, error["code"]) == (66, "SESSION_NOT_FOUND")
     assert "nobody" in error["message"] and error["hint"]
+
+
+def test_the_help_and_the_manual_group_the_commands_by_the_same_tasks(isoctl):
+    tasks = re.findall(r"^(\S.*):\n((?:  .*\n)+)", isoctl("--help").ok(), re.MULTILINE)
+    in_help = {task: {line.split()[0] for line in lines.splitlines()} for task, lines in tasks}
+    page = (SOURCE / "docs/commands.md").read_text()
+    tasks = re.findall(r"^\| \*\*(.*)\*\* \| \|\n((?:\| \[.*\n)+)", page, re.MULTILINE)
+    in_manual = {task: set(re.findall(r"(?:^\| \[|, )`([a-z-]+)`(?=[],])", rows, re.MULTILINE)) for task, rows in tasks}
+    assert "run" in in_help["Run a command in a sandbox"] and in_help == in_manual
+    assert re.findall(r"^(\S.*):$", isoctl("pin", "--help").ok(), re.MULTILINE) == ["Approve launchers"]
