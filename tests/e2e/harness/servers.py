@@ -39,18 +39,22 @@ class Server:
 
     def __init__(self, isoctl, session=ALPHA):
         self.keeper = isoctl.status(session)["server"]["keeper_pid"]
+        self.killed = set()
 
     def workers(self):
         return [int(pid) for pid in Path(f"/proc/{self.keeper}/task/{self.keeper}/children").read_text().split()]
 
     def worker(self, other_than=None):
-        return wait_until(lambda: [pid for pid in self.workers() if pid != other_than], "a worker")[0]
+        """The keeper does not wait for a killed worker that is slow to end, so that can still be its child."""
+        gone = {*self.killed, other_than}
+        return wait_until(lambda: [pid for pid in self.workers() if pid not in gone], "a worker")[-1]
 
     def kill_worker(self, number=signal.SIGKILL):
         """Returns once the next worker exists."""
         pid = self.worker()
         os.kill(pid, number)
-        self.worker(other_than=pid)
+        self.killed.add(pid)
+        self.worker()
 
     @contextmanager
     def tampering(self, *options, pid=None):
