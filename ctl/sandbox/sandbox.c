@@ -14,7 +14,7 @@
 #include "server/session-dir.h"
 
 #define END_LIMIT (10 * SECOND)
-#define IDLE_AFTER_MS 500
+#define IDLE_AFTER_MS 100
 
 static void passed_signals(sigset_t *ret)
 {

@@ -190,11 +190,11 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 		message = json_pack("{s:[], s:i}", "refusals", "dropped", 0);
 	else if (session_refusals(session, 0, &message, err) < 0)
 		return -1;
-	json_object_set(message, "spec", spec->json);
+	json_object_set_new(message, "spec", spec_outline(spec));
 	json_object_set_new(message, "instance", json_string(launch->instance));
 	if (json_object_get(spec->policy, "private") && private_dir_prepare(rules, err) < 0)
 		return -1;
-	if (message_send(launch->socket_fd, message) < 0)
+	if (message_send(launch->socket_fd, message) < 0 || message_send(launch->socket_fd, spec->json) < 0)
 		return session_launch_wait(launch, err) < 0
 			       ? -1
 			       : error_set(err, ERR_SERVER_FAILED, "cannot send isoviewd its view");

@@ -46,7 +46,6 @@ void tree_free(struct tree *tree)
 	clear_position(&tree->root);
 	for (struct rule *rule = tree->rules, *next; rule; rule = next) {
 		next = rule->next;
-		free(rule->pattern);
 		free(rule->link_target);
 		free(rule);
 	}
@@ -56,10 +55,11 @@ void tree_free(struct tree *tree)
 
 struct rule *tree_new_rule(struct tree *tree, const struct rule *model, const char *pattern)
 {
-	struct rule *rule = xcalloc(1, sizeof(*rule));
+	size_t size = strlen(pattern) + 1;
+	struct rule *rule = xcalloc(1, sizeof(*rule) + size);
 
 	*rule = *model;
-	rule->pattern = xstrdup(pattern);
+	rule->pattern = memcpy(rule + 1, pattern, size);
 	rule->next = tree->rules;
 	tree->rules = rule;
 	return rule;
@@ -120,7 +120,7 @@ static struct position *pattern_child(struct position *parent, const char *patte
 
 	child->carve_out = carve_out;
 	child->suffix = pattern_literal_end(child->name + PATTERN_KEY_PREFIX);
-	child->suffix_length = strlen(child->suffix);
+	child->suffix_length = (unsigned)strlen(child->suffix);
 	return child;
 }
 

@@ -13,42 +13,42 @@ struct rule {
 	enum rule_kind kind;
 	const char *key;               /* where it comes from: a policy key, "base" or "isoview" */
 	char *pattern;                 /* as the policy or the manifest spells it */
-	enum synthetic_kind synthetic; /* what the view serves at the rule's own path */
 	char *link_target;             /* for SYNTHETIC_LINK */
 	const struct position *source; /* for a bind, what is mounted: where "from" leads, or its own path */
 	/* It binds the processors' topology, the one part of a reserved place that a policy can open. */
-	bool binds_cpu_topology;
+	bool binds_cpu_topology : 1;
 	/* Its path has `*`, `?` or `**`. Such a grant never reopens a carve-out. */
-	bool has_wildcard;
+	bool has_wildcard : 1;
 	/* "base" added it. It applies only where no rule of the policy does; base-absence.h has the one exception. */
-	bool from_base_profile;
+	bool from_base_profile : 1;
 	/* It grants a skill that the manifest names. It never reopens a carve-out at `within_depth` or deeper. */
-	bool from_manifest;
-	unsigned within_depth;
+	bool from_manifest : 1;
 	/* A deny that ${session} or a shared store implies. It yields to a rule that names the path literally. */
-	bool hides_other_sessions;
+	bool hides_other_sessions : 1;
 	/* A read or private grant that a sandbox mounts past the view, where native.h allows that. */
-	bool prefers_native;
+	bool prefers_native : 1;
 	/* A private rule that covers only names that no other rule covers and that the host lacks. */
-	bool only_new;
+	bool only_new : 1;
 	/* A private rule for the temporary names beside a private file. It ranks with the base profile. */
-	bool for_temporaries;
+	bool for_temporaries : 1;
+	/* Its refusals are left out of the log. */
+	bool unlogged : 1;
+	/* An absent rule that does not make the directories above it passable. */
+	bool opens_no_passage : 1;
+	/* It grants the session's own SQLite file, or that file's -wal, -shm or -journal. */
+	bool is_private_db : 1;
+	/* Its path is left out of the parent's listing, although it leads to a grant. */
+	bool unlisted : 1;
+	/* The kernel must send FUSE_LOOKUP for its path at every access. What can only be read is then a snapshot. */
+	bool uncached : 1;
+	/* A grant or absent rule that wins nowhere, so no way leads to it. It is set after all rules are placed. */
+	bool overruled : 1;
 	/* Not 0 in a carve-out that has "except", and the same number in each of its exceptions. */
 	unsigned except_group;
+	unsigned within_depth;         /* see from_manifest */
+	enum synthetic_kind synthetic; /* what the view serves at the rule's own path */
 	/* Where its path ends. */
 	const struct position *end;
-	/* Its refusals are left out of the log. */
-	bool unlogged;
-	/* An absent rule that does not make the directories above it passable. */
-	bool opens_no_passage;
-	/* It grants the session's own SQLite file, or that file's -wal, -shm or -journal. */
-	bool is_private_db;
-	/* Its path is left out of the parent's listing, although it leads to a grant. */
-	bool unlisted;
-	/* The kernel must send FUSE_LOOKUP for its path at every access. What can only be read is then a snapshot. */
-	bool uncached;
-	/* A grant or absent rule that wins nowhere, so no way leads to it. It is set after all rules are placed. */
-	bool overruled;
 	struct rule *next; /* in the tree's list of all rules */
 };
 
@@ -58,45 +58,45 @@ struct position {
 	struct position *names, *patterns, *any_depth; /* its children: two lists, and `**` */
 	struct position *sibling;
 	const char *suffix; /* the literal end of a pattern, which rules out most names without the matcher */
-	size_t suffix_length;
+	unsigned suffix_length;
+	unsigned depth;
 	void *index;        /* the children by name, for tfind() */
 	char *folded_name;  /* case_fold() of the name of a position that restricts, if that differs */
 	void *folded_index; /* the named children that have one, for tfind() */
-	bool has_folded_child, shares_folded_name;
-	unsigned depth;
-	bool literal;   /* no pattern lies on the way here, so it stands for one path */
-	bool carve_out; /* beneath a pattern lie carve-outs or grants, never both */
 
 	const struct rule **rules; /* those whose path ends here */
-	size_t rule_count;
 	/* Carve-out patterns that matched a link to here. They go on matching beneath its target. */
 	const struct position **aliases;
-	size_t alias_count;
+	unsigned rule_count, alias_count;
+
+	bool literal : 1;   /* no pattern lies on the way here, so it stands for one path */
+	bool carve_out : 1; /* beneath a pattern lie carve-outs or grants, never both */
+	bool has_folded_child : 1, shares_folded_name : 1;
 
 	/* What lies at or beneath it. */
-	bool leads_to_grant;         /* a grant that can win, or a link on the way to one */
-	bool leads_to_pattern_grant; /* such a grant, by way of a pattern */
-	bool leads_to_write;         /* a write grant without wildcards */
-	bool leads_to_absent;        /* an absent rule */
-	bool leads_to_restriction;   /* strictly beneath: a rule of the policy that allows less than writing */
-	bool leads_to_within;        /* a `within` root, where a grant can appear at any time */
-	bool leads_to_private;       /* a private rule, up to its first wildcard */
-	bool leads_to_exception;     /* strictly beneath: an exception */
-	bool leads_to_mount;         /* a mount point of the sandbox */
+	bool leads_to_grant : 1;         /* a grant that can win, or a link on the way to one */
+	bool leads_to_pattern_grant : 1; /* such a grant, by way of a pattern */
+	bool leads_to_write : 1;         /* a write grant without wildcards */
+	bool leads_to_absent : 1;        /* an absent rule */
+	bool leads_to_restriction : 1;   /* strictly beneath: a rule of the policy that allows less than writing */
+	bool leads_to_within : 1;        /* a `within` root, where a grant can appear at any time */
+	bool leads_to_private : 1;       /* a private rule, up to its first wildcard */
+	bool leads_to_exception : 1;     /* strictly beneath: an exception */
+	bool leads_to_mount : 1;         /* a mount point of the sandbox */
 
-	bool link_to_grant;     /* a grant's path goes through this link, so the session may read it */
-	bool link_to_carve_out; /* a carve-out's path does, so the session may not remove it */
-	bool has_private_child; /* a private rule matches names in this directory */
-	bool conceals;          /* "existence": "shown" does not apply at it or beneath it */
-	bool reserved;          /* it is never looked up on the host */
+	bool link_to_grant : 1;     /* a grant's path goes through this link, so the session may read it */
+	bool link_to_carve_out : 1; /* a carve-out's path does, so the session may not remove it */
+	bool has_private_child : 1; /* a private rule matches names in this directory */
+	bool conceals : 1;          /* "existence": "shown" does not apply at it or beneath it */
+	bool reserved : 1;          /* it is never looked up on the host */
 
 	/* What the host had when the rules were made. */
+	bool is_other_sessions : 1; /* the name holds the session's id, and the host has it in another letter case */
+	bool children_probed : 1;   /* the rules depend on what is in this directory */
+	bool children_watched : 1;  /* and inotify reports changes to that */
 	enum host_kind host;
 	char *link_target;
-	bool is_other_sessions; /* the name holds the session's id, and the host has it in another letter case */
 	uint64_t inode;
-	bool children_probed;  /* the rules depend on what is in this directory */
-	bool children_watched; /* and inotify reports changes to that */
 };
 
 /* A slash, which no name has, and a letter that keeps carve-outs and grants apart. */

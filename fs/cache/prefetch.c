@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/fuse.h>
-#include <sys/mman.h>
 #include <sys/uio.h>
 
 #include "base/alloc.h"
@@ -160,5 +159,5 @@ void prefetch_after(struct view *view, struct node *node, enum access access)
 void prefetch_release_memory(struct view *view)
 {
 	if (view->shared->prefetched == view->shared->prefetch_stored)
-		madvise(view->shared->prefetch, sizeof(view->shared->prefetch), MADV_REMOVE);
+		shared_release(view->shared->prefetch, sizeof(view->shared->prefetch));
 }

@@ -106,6 +106,20 @@ static void release_journal(struct view *view)
 	view->channel->slots[serving.journal - view->shared->journals].server = NULL;
 }
 
+void channel_release_memory(struct view *view)
+{
+	for (uint32_t i = 0; i < view->shared->journal_count; i++) {
+		struct journal *journal = &view->shared->journals[i];
+		struct slot *slot = &view->channel->slots[i];
+
+		/* A dead worker's thread may still be in a host call that reads from it. */
+		if (slot->server || slot->left || !slot->populated || view->shared->lingering)
+			continue;
+		shared_release(journal->request, sizeof(journal->request));
+		slot->populated = false;
+	}
+}
+
 /* The length goes last, since it makes the copy count. */
 static void copy_request(char *to, const struct fuse_in_header *request)
 {
@@ -577,7 +591,9 @@ void channel_attach(struct view *view, const struct fuse_lowlevel_ops *ops)
 	fuse_opt_free_args(&arguments);
 	if (!view->channel->session || fuse_session_custom_io(view->channel->session, &io, fd) < 0)
 		alloc_fail();
-	view->channel->waits = xcalloc(PARKED_LIMIT, sizeof(*view->channel->waits));
+	/* The others are set when they are first used, and take no memory until then. */
+	view->channel->waits = xrealloc(NULL, PARKED_LIMIT, sizeof(struct wait));
+	memset(view->channel->waits, 0, view->shared->parked_count * sizeof(struct wait));
 	view->channel->retry_interval = FIRST_RETRY;
 	view->channel->next_retry = PARKED_LIMIT;
 	/* libfuse serves nothing before INIT. The kernel ignores the second answer. */

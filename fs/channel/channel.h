@@ -13,6 +13,8 @@
 
 void channel_attach(struct view *view, const struct fuse_lowlevel_ops *ops);
 void channel_detach(struct view *view);
+/* Gives back the journals that are not in use. */
+void channel_release_memory(struct view *view);
 
 /* Serves the requests that dead workers left; call it before any other work. Returns when to call it again, or 0. */
 int64_t channel_resume(struct view *view);

@@ -99,6 +99,14 @@ void shared_populate(void *start, size_t size)
 		__atomic_fetch_or((volatile char *)first + at, 0, __ATOMIC_RELAXED);
 }
 
+void shared_release(void *start, size_t size)
+{
+	size_t page = (size_t)getpagesize(), skip = -(uintptr_t)start % page;
+
+	if (size > skip)
+		madvise((char *)start + skip, (size - skip) / page * page, MADV_REMOVE);
+}
+
 uint32_t shared_fuse_minor(const struct shared *shared)
 {
 	const struct fuse_init_in *init = (const void *)(shared->init + sizeof(struct fuse_in_header));

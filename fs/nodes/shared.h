@@ -187,6 +187,8 @@ struct shared *shared_new(void);
 struct shared *shared_attach(int fd);
 /* Maps this part of the memory for writing now, so that no later write to them faults. */
 void shared_populate(void *start, size_t size);
+/* Gives back the pages that lie wholly in that range. They then read as zeros. */
+void shared_release(void *start, size_t size);
 /* The kernel's minor version of the FUSE protocol; 0 until FUSE_INIT has been answered. */
 uint32_t shared_fuse_minor(const struct shared *shared);
 

@@ -37,6 +37,13 @@ void spec_with_policy(const struct spec *spec, json_t *policy, const char *diges
 	spec_from_json(json, ret_spec);
 }
 
+json_t *spec_outline(const struct spec *spec)
+{
+	return json_pack("{s:{}, s:s, s:s, s:O, s:O, s:b}", "policy", "session", spec->session, "policy_digest",
+			 spec->digest, "state_dir", json_object_get(spec->json, "state_dir"), "runtime_dir",
+			 json_object_get(spec->json, "runtime_dir"), "shared", spec->shared);
+}
+
 char *spec_private_dir(const struct spec *spec)
 {
 	return xasprintf("%s/" PRIVATE_DIRECTORY "/%s", spec->state_dir, spec->session);

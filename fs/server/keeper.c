@@ -28,7 +28,7 @@
 
 struct keeper {
 	struct shared *shared;
-	struct spec spec; /* as it was when this keeper started. Its id and directories never change. */
+	struct spec spec; /* only for its id and directories, which never change */
 	int signal_fd;
 	pid_t worker;
 	int64_t worker_started, first_crash;
@@ -51,7 +51,7 @@ static int start_worker(struct keeper *keeper)
 	/* A fork that shares the descriptor table: what the worker opens stays open, and locked, when it dies. */
 	keeper->worker = negative_errno(syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, NULL));
 	if (keeper->worker == 0)
-		_exit(worker_main(shared, shared->restarts ? NULL : &keeper->spec));
+		_exit(worker_main(shared));
 	return keeper->worker;
 }
 

@@ -123,10 +123,12 @@ int64_t view_run_due_work(struct view *view)
 	return view->suspensions == suspensions && !suspects_pending(view) ? due : clock_now();
 }
 
-void view_release_memory(struct view *view)
+void view_release_memory(struct view *view, bool with_listings)
 {
+	channel_release_memory(view);
 	reads_release_memory(view);
-	listing_drop(view, NULL);
+	if (with_listings)
+		listing_drop(view, NULL);
 	prefetch_release_memory(view);
 	malloc_trim(0);
 }

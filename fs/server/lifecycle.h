@@ -12,4 +12,4 @@ int view_serve_request(struct view *view);
 /* Does a slice of the work that is due between requests. Returns when more will be due, or 0 for never. */
 int64_t view_run_due_work(struct view *view);
 /* Gives back memory that only a busy view needs. */
-void view_release_memory(struct view *view);
+void view_release_memory(struct view *view, bool with_listings);

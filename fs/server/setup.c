@@ -45,7 +45,10 @@ static int open_pipes(struct shared *shared)
 	return shared->acknowledge_fd;
 }
 
-/* isoctl sends {"spec","instance","refusals","dropped"}, and then the mounted /dev/fuse. */
+/*
+ * isoctl sends {"spec","instance","refusals","dropped"}, with an outline of the spec. Then come the whole spec, which
+ * only a worker reads, and the mounted /dev/fuse.
+ */
 static int receive_view(struct shared *shared, int socket_fd, struct spec *spec, struct error *err)
 {
 	_cleanup_json_ json_t *message = NULL;
@@ -60,7 +63,7 @@ static int receive_view(struct shared *shared, int socket_fd, struct spec *spec,
 	refusals_import(shared, json_object_get(message, "refusals"), (uint64_t)json_get_integer(message, "dropped"));
 	shared->lifeline_fd = spec->shared ? -1 : socket_fd;
 	if ((r = open_pipes(shared)) < 0 ||
-	    (r = shared->spec_fd = shared_keep(shared, message_to_file(spec->json))) < 0 ||
+	    (r = shared->spec_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
 	    (r = shared->fuse_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
 	    (r = negative_errno(fcntl(shared->fuse_fd, F_SETFL, O_NONBLOCK))) < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot set up the view's server");

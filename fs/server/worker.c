@@ -21,7 +21,9 @@
 
 /* The longest that a stream of requests keeps events and the operator waiting. */
 #define BURST MILLISECOND
-#define IDLE_AFTER (3 * SECOND)
+#define IDLE_AFTER (100 * MILLISECOND)
+/* A slow reader of a large directory would have it listed again and again. */
+#define LISTINGS_IDLE_AFTER (3 * SECOND)
 
 enum {
 	POLL_FUSE,
@@ -43,6 +45,7 @@ struct worker {
 	int64_t idle_at;
 	struct spec spec;
 	bool busy;    /* the last burst ended with requests left */
+	bool idle;    /* it has given back its buffers */
 	bool leaving; /* for a restart, once its suspended tasks have ended */
 	bool orphaned;
 };
@@ -109,9 +112,11 @@ static void handle_ready(struct worker *worker, const struct pollfd *fds)
 	control_serve(&worker->control, fds + POLL_CONTROL);
 	if (fds[POLL_FUSE].revents || fds[POLL_JOBS].revents || fds[POLL_CONTROL].revents) {
 		worker->idle_at = clock_now() + IDLE_AFTER;
+		worker->idle = false;
 	} else if (worker->idle_at && clock_now() >= worker->idle_at) {
-		view_release_memory(view);
-		worker->idle_at = 0;
+		view_release_memory(view, worker->idle);
+		worker->idle_at = worker->idle ? 0 : clock_now() + LISTINGS_IDLE_AFTER;
+		worker->idle = true;
 	}
 }
 
@@ -181,7 +186,7 @@ static _Noreturn void out_of_memory(void)
 	_exit(WORKER_FAILED);
 }
 
-int worker_main(struct shared *shared, const struct spec *first)
+int worker_main(struct shared *shared)
 {
 	struct worker worker = {0};
 	sigset_t signals;
@@ -192,8 +197,7 @@ int worker_main(struct shared *shared, const struct spec *first)
 	sigaddset(&signals, SIGUSR1);
 	worker.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid ||
-	    (first ? spec_from_json(first->json, &worker.spec) : worker_load_spec(shared, &worker.spec)) < 0 ||
+	if (worker.signal_fd < 0 || getppid() != shared->keeper_pid || worker_load_spec(shared, &worker.spec) < 0 ||
 	    confine_worker(&worker.spec) < 0)
 		return WORKER_FAILED;
 	shared->worker_pid = getpid();

@@ -10,8 +10,7 @@ enum {
 	WORKER_FAILED
 };
 
-/* `first` is the spec that the view opened with, or NULL if an earlier worker may have replaced it. */
-int worker_main(struct shared *shared, const struct spec *first);
+int worker_main(struct shared *shared);
 
 /* The spec in force. */
 int worker_load_spec(const struct shared *shared, struct spec *ret_spec);
