@@ -18,24 +18,35 @@ static void print_notes(const json_t *notes)
 	}
 }
 
+static importer *find_importer(const char *tool)
+{
+	if (text_equal(tool, "botmux"))
+		return import_botmux;
+	if (text_equal(tool, "claude-code"))
+		return import_claude_code;
+	return text_equal(tool, "sandbox-runtime") ? import_sandbox_runtime : NULL;
+}
+
 static int import(struct call *call)
 {
 	const char *tool = call->arguments[0], *given = call_option(call, "directory");
-	bool botmux = text_equal(tool, "botmux");
+	importer *convert = find_importer(tool);
+	bool botmux = convert == import_botmux;
 	_cleanup_free_ char *directory = realpath(given ? given : ".", NULL);
-	struct import_request request = {call->arguments[1], dirs_home(), call_option(call, "bot"), directory};
+	struct import_request request = {call->arguments[1], dirs_home(), call_option(call, "bot"), directory,
+					 given != NULL};
 	_cleanup_json_ json_t *notes = NULL;
 	json_t *policy;
 
 	if (!botmux && !directory)
 		return error_set_errno(&call->err, ERR_PATH_MISSING, errno, "cannot find %s", given ? given : ".");
-	if (!botmux && !text_equal(tool, "sandbox-runtime"))
-		return call_usage(call, "the tool is botmux or sandbox-runtime, not \"%s\"", tool);
+	if (!convert)
+		return call_usage(call, "the tool is botmux, claude-code or sandbox-runtime, not \"%s\"", tool);
 	if (botmux ? given : request.bot)
 		return call_usage(call, "%s does not apply to %s", botmux ? "--directory" : "--bot", tool);
 	if (!request.home || *request.home != '/')
 		return call_usage(call, "HOME is not set to an absolute path");
-	if (import_policy(botmux ? import_botmux : import_sandbox_runtime, &request, &policy, &notes, &call->err) < 0)
+	if (import_policy(convert, &request, &policy, &notes, &call->err) < 0)
 		return -1;
 	output_json(policy);
 	if (fflush(stdout) == 0)
@@ -45,11 +56,12 @@ static int import(struct call *call)
 
 const struct command command_import = {
 	.name = "import",
-	.usage = "botmux|sandbox-runtime FILE",
+	.usage = "botmux|claude-code|sandbox-runtime FILE",
 	.summary = "Print a policy made from another sandbox's settings",
 	.details = "The policy grants no more than the settings did. What was left out or narrowed goes to stderr.",
 	.flags = (const struct flag[]){{"bot", 0, "NAME", "botmux: the bot's name, app id or position in the file"},
-				       {"directory", 0, "DIR", "sandbox-runtime: where it is run (default: here)"},
+				       {"directory", 0, "DIR",
+					"Where the sandbox is run, except for botmux (default: here)"},
 				       {0}},
 	.min_arguments = 2,
 	.max_arguments = 2,

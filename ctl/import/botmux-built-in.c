@@ -4,34 +4,15 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "import/botmux.h"
+#include "import/built-in.h"
 
 #define BOTMUX_HOME ".botmux"
-#define LARK_STORES ".lark-cli .lark-cli-bots .local/share/lark-cli"
 
-/* Paths separated by spaces. Those that are not absolute start at the home directory. */
-static const char denied[] =
-	".1password .aws .azure .cargo/credentials .cargo/credentials.toml .config/1Password .config/gcloud "
-	".config/gh .config/glab-cli .config/op .docker/config.json .gem/credentials .git-credentials .gnupg "
-	".gradle/gradle.properties .kube .m2/settings-security.xml .m2/settings.xml .netrc .npmrc .password-store "
-	".pypirc .ssh " BOTMUX_HOME " " LARK_STORES;
-
-static const char read_only[] =
-	"/etc /opt /usr .asdf .bash_profile .bashrc .bun .cargo .config/git .cpan .cpanm .deno .fnm .gem .ghcup "
-	".gitattributes .gitconfig .gitignore_global .goenv .gradle .gvm .jenv .local/bin .local/lib .local/share .m2 "
-	".mise .nimble .nodenv .npm-global .nvm .opam .pipx .plenv .pnpm .profile .pub-cache .pyenv .rbenv .rustup "
-	".rvm .sdkman .stack .volta .yarn .zprofile .zshenv .zshrc Library/Python go perl5";
-
-static bool is_under_any(const struct draft *draft, const char *names, const char *path)
+static bool is_under(const struct draft *draft, const char *name, const char *path)
 {
-	_cleanup_free_ char *copy = xstrdup(names);
+	_cleanup_location_ struct location location = location_from_path(draft->home, name);
 
-	for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
-		_cleanup_location_ struct location location = location_from_path(draft->home, name);
-
-		if (path_covers(location.path, path))
-			return true;
-	}
-	return false;
+	return path_covers(location.path, path);
 }
 
 static bool is_in_bot_directory(const struct draft *draft, const json_t *bot, const char *path)
@@ -45,10 +26,13 @@ static bool is_in_bot_directory(const struct draft *draft, const json_t *bot, co
 
 bool botmux_always_denies(const struct draft *draft, const json_t *bot, const char *path)
 {
-	if (json_get_bool(bot, "apiOnly"))
-		return is_under_any(draft, BOTMUX_HOME " " LARK_STORES, path);
-	return is_under_any(draft, BOTMUX_HOME, path) && !is_under_any(draft, BOTMUX_HOME "/skills", path) &&
-	       !is_in_bot_directory(draft, bot, path);
+	if (!json_get_bool(bot, "apiOnly"))
+		return is_under(draft, BOTMUX_HOME, path) && !is_under(draft, BOTMUX_HOME "/skills", path) &&
+		       !is_in_bot_directory(draft, bot, path);
+	built_in_foreach (name, list_botmux_api_only)
+		if (is_under(draft, *name, path))
+			return true;
+	return false;
 }
 
 /* Returns whether the restriction was needed. At the very same path, the bot's own rule wins. */
@@ -66,14 +50,13 @@ static bool restrict_location(struct draft *draft, enum draft_access access, con
 	return true;
 }
 
-static size_t restrict_all(struct draft *draft, enum draft_access access, const char *names)
+static size_t restrict_all(struct draft *draft, enum draft_access access, const char *const *names)
 {
-	_cleanup_free_ char *copy = xstrdup(names);
 	size_t count = 0;
 
-	for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
+	built_in_foreach (name, names) {
 		_cleanup_location_ struct location location =
-			location_from_path(*name == '/' ? "/" : draft->home, name);
+			location_from_path(**name == '/' ? "/" : draft->home, *name);
 
 		count += restrict_location(draft, access, &location);
 	}
@@ -83,9 +66,9 @@ static size_t restrict_all(struct draft *draft, enum draft_access access, const 
 void botmux_add_built_in_rules(struct draft *draft, const char *settings_file)
 {
 	_cleanup_free_ char *file = realpath(settings_file, NULL);
-	size_t count = restrict_all(draft, DRAFT_DENY, denied);
+	size_t count = restrict_all(draft, DRAFT_DENY, list_botmux_denied);
 
-	count += restrict_all(draft, DRAFT_READ, read_only);
+	count += restrict_all(draft, DRAFT_READ, list_botmux_read_only);
 	if (count)
 		draft_note(draft, "note", "%zu of botmux's built-in restrictions lie inside the grants, and were added",
 			   count);

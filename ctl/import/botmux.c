@@ -61,9 +61,8 @@ static int read_list(struct draft *draft, const json_t *object, const char *key,
 		     struct botmux_import *import)
 {
 	import->access = access;
-	return settings_each(
-		draft, json_object_get(object, key), key,
-		&(struct list_reader){pattern_escape, access == DRAFT_DENY ? "/**" : "/", import_entry, import});
+	return settings_each(draft, json_object_get(object, key), key,
+			     &(struct list_reader){access == DRAFT_DENY ? "/**" : "/", import_entry, import});
 }
 
 static int read_paths(struct draft *draft, json_t *bot, struct botmux_import *import)

@@ -12,12 +12,15 @@ enum draft_access {
 	DRAFT_WRITE,
 	DRAFT_READ,
 	DRAFT_DENY,
+	DRAFT_SCRATCH,
 };
 
 struct draft_rule {
 	enum draft_access access; /* DRAFT_NONE once it is withdrawn */
 	struct location location;
-	bool final; /* a deny that no deeper grant may reopen */
+	bool final;            /* a deny that no deeper grant may reopen */
+	bool absent;           /* a deny that gives ENOENT */
+	struct strings except; /* of a deny: the paths that it leaves out */
 };
 
 struct draft {
@@ -40,8 +43,8 @@ enum draft_access draft_access_at(const struct draft *draft, const char *path);
 /* Whether anything that the location matches may be writable. */
 bool draft_may_write(const struct draft *draft, const struct location *location);
 /*
- * Makes the location read-only where it is writable, without granting any new reads. It must have no `**`. Returns
- * whether anything was writable.
+ * Makes the location read-only where it is writable, with each link or file on the way to it, and grants no new reads.
+ * It must have no `**`. Returns whether anything was writable.
  */
 bool draft_make_read_only(struct draft *draft, const struct location *location);
 

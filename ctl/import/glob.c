@@ -1,8 +1,9 @@
 #include "import/glob.h"
 
-#include "base/buffer.h"
+#include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/pattern.h"
 
 static void drop_partial_name(struct buffer *out)
 {
@@ -13,7 +14,7 @@ static void drop_partial_name(struct buffer *out)
 static bool bracket_is_untranslatable(const char *open, const char *close)
 {
 	for (const char *p = open + 1; p < close; p++)
-		if (strchr("/*?[", *p) || (*p == '-' && p > open + 1 && p + 1 < close && (unsigned char)p[-1] < '/'))
+		if (strchr("/*?[\\", *p) || (*p == '-' && p > open + 1 && p + 1 < close && (unsigned char)p[-1] < '/'))
 			return true;
 	return close == open + 1;
 }
@@ -38,43 +39,83 @@ static const char *add_stars(struct buffer *out, const char *stars, bool *exact)
 	return end;
 }
 
-static bool translate(const char *p, struct buffer *out)
+/* sandbox-runtime takes brackets with a range such as z-a for text. Bytes do not tell the order beyond ASCII. */
+static bool may_be_text(const char *open, const char *close)
+{
+	for (const char *p = open + 1; p + 2 < close; p++) {
+		if (p[1] != '-')
+			continue;
+		if ((unsigned char)p[2] < (unsigned char)*p || (unsigned char)*p > 0x7f)
+			return true;
+		p += 2;
+	}
+	return false;
+}
+
+static void add_literal(struct buffer *out, char c)
+{
+	if (strchr("*?$\\", c))
+		buffer_add_char(out, '\\');
+	buffer_add_char(out, c);
+}
+
+static bool translate(const char *p, enum glob_syntax syntax, struct buffer *out)
 {
 	bool exact = true;
 
 	while (*p) {
 		const char *close = *p == '[' ? strchr(p, ']') : NULL;
 
-		if (close && bracket_is_untranslatable(p, close)) {
+		if (syntax == GLOB_GITIGNORE && *p == '\\' && p[1]) {
+			add_literal(out, p[1]);
+			p += 2;
+		} else if (close && bracket_is_untranslatable(p, close)) {
 			drop_partial_name(out);
 			return false;
-		}
-		if (close) {
-			buffer_add_char(out, '?');
+		} else if (close) {
+			buffer_add(out, may_be_text(p, close) && close[1] != '*' ? "?*" : "?");
 			exact = false;
 			p = close + 1;
 		} else if (*p == '*') {
 			p = add_stars(out, p, &exact);
-		} else {
-			if (*p == '$' || *p == '\\')
-				buffer_add_char(out, '\\');
+		} else if (*p == '?') {
 			buffer_add_char(out, *p++);
+		} else {
+			add_literal(out, *p++);
 		}
 	}
 	return exact;
 }
 
-char *glob_translate(const char *glob)
+char *glob_translate(const char *glob, enum glob_syntax syntax)
 {
 	struct buffer out = {0};
 
-	translate(glob, &out);
+	if (syntax == GLOB_LITERAL)
+		return pattern_escape(glob);
+	translate(glob, syntax, &out);
 	return buffer_take(&out);
 }
 
-bool glob_is_exact(const char *glob)
+bool glob_is_exact(const char *glob, enum glob_syntax syntax)
 {
 	_cleanup_buffer_ struct buffer out = {0};
 
-	return translate(glob, &out);
+	return syntax == GLOB_LITERAL || translate(glob, syntax, &out);
+}
+
+void glob_readings(const char *glob, enum glob_syntax syntax, struct strings *patterns)
+{
+	strings_push(patterns, glob_translate(glob, syntax));
+	if (syntax == GLOB_LITERAL)
+		return;
+	for (const char *end = glob; (end = strchr(end, '['));) {
+		_cleanup_free_ char *prefix = xasprintf("%.*s", (int)(strchrnul(end, '/') - glob), glob);
+		_cleanup_free_ char *head = pattern_escape(prefix);
+		_cleanup_free_ char *tail = NULL;
+
+		end = glob + strlen(prefix);
+		tail = glob_translate(end, syntax);
+		strings_push(patterns, xasprintf("%s%s", head, tail));
+	}
 }

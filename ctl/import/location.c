@@ -6,17 +6,23 @@
 #include "base/text.h"
 #include "diagnose/roots.h"
 
+char *location_literal_prefix(const char *pattern)
+{
+	char *prefix = xstrdup(pattern);
+
+	while (pattern_has_wildcard(prefix))
+		*strrchr(prefix, '/') = '\0';
+	return prefix;
+}
+
 struct location location_from_pattern(const char *pattern)
 {
-	_cleanup_free_ char *literal_prefix = xstrdup(pattern);
+	_cleanup_free_ char *literal_prefix = location_literal_prefix(pattern);
 	_cleanup_free_ char *unescaped = NULL;
 	_cleanup_free_ char *real_prefix = NULL;
 	_cleanup_free_ char *escaped = NULL;
-	const char *rest;
+	const char *rest = pattern + strlen(literal_prefix);
 
-	while (pattern_has_wildcard(literal_prefix))
-		*strrchr(literal_prefix, '/') = '\0';
-	rest = pattern + strlen(literal_prefix);
 	unescaped = pattern_unescape(literal_prefix);
 	real_prefix = root_resolve(unescaped);
 	escaped = pattern_escape(real_prefix);

@@ -20,6 +20,8 @@ enum relation {
 	RELATION_COVERS,  /* it matches the path or an ancestor */
 };
 
+/* The components before the first that has a wildcard; "" if there are none. */
+char *location_literal_prefix(const char *pattern);
 struct location location_from_pattern(const char *pattern);
 struct location location_from_path(const char *directory, const char *name);
 void location_clear(struct location *location);

@@ -12,17 +12,20 @@ struct settings_entry {
 	struct location location;
 };
 
-/* Turns the text of an entry, after any `~`, into our pattern syntax. */
-typedef char *entry_translator(const char *text);
-
 struct list_reader {
-	entry_translator *translate;
 	const char *directory; /* the pattern at which relative entries start */
 	void (*handle)(struct draft *draft, const struct settings_entry *entry, void *data);
 	void *data;
 };
 
-/* Calls reader->handle for each path in `list`, which may be NULL. */
+/* Returns NULL with `err` set. */
+json_t *settings_read(const char *file, struct error *err);
+/* Sets the entry's location from `pattern`, its text in our syntax. A relative one starts at the pattern `directory`.
+ */
+int settings_locate(struct draft *draft, struct settings_entry *entry, const char *directory, const char *pattern);
+/* `list` may be NULL. */
+int settings_check_list(struct draft *draft, const json_t *list, const char *key);
+/* Calls reader->handle for each literal path in `list`, which may be NULL. */
 int settings_each(struct draft *draft, const json_t *list, const char *key, const struct list_reader *reader);
 /* Checks the type of a member, if it is present. JSON_TRUE stands for any boolean. */
 int settings_check_type(struct draft *draft, const json_t *object, const char *key, json_type type);

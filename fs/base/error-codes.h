@@ -15,7 +15,7 @@
 	X(PIN_TOO_LARGE, 65, "pin a smaller program that starts it") \
 	X(PATH_UNPRINTABLE, 65, "rename it, or use isoctl run, which takes any name") \
 	X(POLICY_MISSING, 66, "check the path of the policy file") \
-	X(IMPORT_MISSING, 66, "the usual files are ~/.botmux/bots.json and ~/.srt-settings.json") \
+	X(IMPORT_MISSING, 66, "the usual files are ~/.botmux/bots.json, ~/.claude/settings.json and ~/.srt-settings.json") \
 	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \
 	X(PATH_MISSING, 66, "create it first, or correct the path") \
 	X(HANDOFF_NOT_FOUND, 66, "open the session with a policy that has \"handoff\"") \

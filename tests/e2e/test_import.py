@@ -7,6 +7,7 @@ from harness import settings
 
 SECRET = "not-a-real-secret"
 REFUSED, READ, WRITE = ("EACCES", "EACCES"), ("text\n", "EROFS"), ("text\n", None)
+ABSENT = ("ENOENT", "ENOENT")
 
 
 def bot(name="helper", **fields):
@@ -27,6 +28,11 @@ def botmux(isoctl, home, paths, **fields):
 
 def srt(isoctl, home, files, **others):
     return convert(isoctl, home, "sandbox-runtime", {"filesystem": files, **others})
+
+
+def make(home, *names):
+    for name in names:
+        home.write(name)
 
 
 def assert_access(isoctl, home, result, expected):
@@ -112,6 +118,7 @@ def test_one_bot_is_chosen_and_none_is_guessed(isoctl, home):
 
 @settings("open", "run-link")
 def test_srt_usual_settings(isoctl, home):
+    make(home, "app/sub/.vscode/tasks.json", "app/a/b/.mcp.json")
     files = {
         "denyRead": ["~/.ssh"],
         "allowRead": ["."],
@@ -128,15 +135,16 @@ def test_srt_usual_settings(isoctl, home):
 
 
 def test_srt_deny_write_wins_at_any_depth(isoctl, home):
+    make(home, "c/x/y/k.pem")
     grants = ["~/a/b", "~/c", "~/locked-1/d", "~/wild*", "~/r/.git", "~/s/.git/hooks", "~/e/x.pem/d"]
     result = srt(
         isoctl, home, {"allowWrite": grants, "denyWrite": ["~/a", "~/locked-*", "~/c/**/*.pem", "~/e/**/*.pem"]}
     )
     read = ["a/b/f", "locked-1/d/f", "wilder/f", "r/.git/hooks/f", "s/.git/hooks/f", "e/x.pem/d/f"]
-    expected = {"c/f": WRITE, "r/.git/HEAD": WRITE, "c/x/y/k.pem": REFUSED, "c/k.pem": REFUSED}
+    expected = {"c/f": WRITE, "r/.git/HEAD": WRITE, "c/x/y/k.pem": READ, "c/k.pem": READ}
     assert_access(isoctl, home, result, expected | dict.fromkeys(read, READ))
     assert_noted(result, "left out", "~/a/b", "~/locked-1/d", "~/wild*", "~/s/.git/hooks")
-    assert_noted(result, "narrowed", "~/c/**/*.pem")
+    assert_noted(result, "note", "~/c/**/*.pem: its 1 present matches")
 
 
 def test_srt_reopens_only_what_allow_read_names(isoctl, home):
@@ -147,9 +155,9 @@ def test_srt_reopens_only_what_allow_read_names(isoctl, home):
         "denyWrite": ["~/private", "~/docs/../hidden*"],
     }
     result = srt(isoctl, home, files, credentials={"files": [{"path": "~/token", "mode": "mask", "x": SECRET}]})
-    refused = ["public/f", "app/build/keep/f", "drop/f", "private/f", "hidden", "token"]
+    refused, absent = ["app/build/keep/f", "token"], ["public/f", "drop/f", "private/f", "hidden/f"]
     expected = {"app/f": WRITE, "app/src/f": WRITE, "docs/f": READ, "docs/build/f": READ}
-    assert_access(isoctl, home, result, expected | dict.fromkeys(refused, REFUSED))
+    assert_access(isoctl, home, result, expected | dict.fromkeys(refused, REFUSED) | dict.fromkeys(absent, ABSENT))
     assert_noted(result, "left out", "~/pub*", "build/keep", "~/drop")
 
 
@@ -174,6 +182,9 @@ def test_srt_links_widen_nothing(isoctl, home):
         ("/d/a[/]b", "/d"),
         ("/d/a[+-9]b", "/d"),
         ("/d/$HOME/a\\b{c,d}[", "/d/\\$HOME/a\\\\b{c,d}["),
+        ("/d/k[z-a]x*", "/d/k?*x*"),
+        ("/d/[a]/[b]/*", "/d/[a]/?/*"),
+        ("/d/[a]/[b]/*", "/d/[a]/[b]/*"),
         ("**/.env", "~/app/**/.env"),
     ],
 )
@@ -182,11 +193,121 @@ def test_srt_globs_never_deny_less(isoctl, home, glob, pattern):
 
 
 def test_srt_options(isoctl, home):
+    make(home, "x/a/b/c/.git/HEAD", "x/a/b/c/d/.git/HEAD")
     content = {"filesystem": {"allowWrite": ["."], "allowGitConfig": True}, "mandatoryDenySearchDepth": 4}
     policy = json.loads(convert(isoctl, home, "sandbox-runtime", content, "--directory", home.directory("x")).ok())
     assert policy["write"] == ["~/x"]
-    assert "~/x/*/*/*/.git/hooks" in policy["read"] and "~/x/.git/config" not in policy["read"]
+    assert [path for path in policy["read"] if "/.git/" in path] == ["~/x/.git/hooks", "~/x/a/b/c/.git/hooks"]
     assert "read" not in json.loads(srt(isoctl, home, {"denyRead": ["/"]}).ok())
+
+
+def test_srt_brackets_and_literal_entries(isoctl, home):
+    make(home, "[out]/f", "[out]/[ro]/f", "st*r/f")
+    star, question = {"path": "~/st*r", "literal": True}, {"path": "wh?", "literal": True}
+    files = {
+        "denyRead": ["[WIP] a/key", "[WIP] a/*.pem", question],
+        "allowWrite": ["~/[out]/**", "~/[missing]", star],
+        "denyWrite": ["~/[out]/[ro]"],
+    }
+    result = srt(isoctl, home, files, credentials={"files": [{"path": "~/[x]/token", "mode": "deny"}]})
+    refused = ["app/[WIP] a/key", "app/W a/key", "app/[WIP] a/k.pem", "app/wh?", "[x]/token"]
+    read = ["app/[WIP] a/notes", "app/why", "[out]/[ro]/f", "o/f", "[missing]/f", "star/f"]
+    expected = dict.fromkeys(refused, REFUSED) | dict.fromkeys(read, READ)
+    assert_access(isoctl, home, result, expected | {"[out]/ff": WRITE, "st*r/f": WRITE})
+
+
+def test_srt_protects_what_its_search_finds(isoctl, home):
+    found = ["app/s/.VSCode/t", "app/s/.Bashrc", "app/s/.git/CONFIG", "app/new\nline/.mcp.json"]
+    on_the_way = ["app/.git", "app/.claude", "app/file"]
+    free = ["app/node_modules/p/.profile", "app/a/b/c/.mcp.json", "app/s/.git/HEAD", "app/real/other"]
+    make(home, *found, *on_the_way, *free)
+    (home / "app/link").symlink_to("real")
+    result = srt(isoctl, home, {"allowWrite": [".", "s/.VSCode"], "denyWrite": ["file/x", "link/x"]})
+    read = [*found, *on_the_way, "app/s/.git/hooks/later", "app/real/x"]
+    view = assert_access(isoctl, home, result, dict.fromkeys(read, READ) | dict.fromkeys(free, WRITE))
+    for name in ("app/.git", "app/link"):
+        assert view.attempt("eval", f"os.unlink({str(home / name)!r})") == "EROFS"
+
+
+def test_srt_patterns_follow_links_and_allow_read_cancels(isoctl, home):
+    make(home, "real/secret", "real/d/k.pem", "app/.env.example", "app/both/f", "keys/a.pub", "keys/w/f", "token")
+    for name, target in {"a.pem": "../real/secret", "dir": "../real/d", "up": "..", "loop": "loop"}.items():
+        (home / "app" / name).symlink_to(target)
+    files = {
+        "denyRead": ["**/*.pem", "**/.env*", "both", "~/keys"],
+        "allowRead": [".env.example", "both", "~/keys/*.pub", "~/token"],
+        "allowWrite": [".", "~/keys/w"],
+    }
+    result = srt(isoctl, home, files, credentials={"files": [{"path": "~/tok*", "mode": "deny"}]})
+    refused = ["real/secret", "real/d/k.pem", "app/.env", "app/s/.env.example", "keys/a", "token"]
+    expected = {"app/.env.example": WRITE, "app/both/f": READ, "keys/a.pub": READ, "keys/w/f": WRITE, "k.pem": READ}
+    assert_access(isoctl, home, result, expected | dict.fromkeys(refused, REFUSED))
+
+
+def run_in(isoctl, home, result, directory, script):
+    policy = home.write("imported.json", result.ok())
+    return isoctl("run", "-q", "-p", policy, "--", "sh", "-ec", script, cwd=home / directory)
+
+
+GIT = "git -c user.name=Example -c user.email=example@example.org"
+
+
+def test_srt_allows_everyday_work_in_a_denied_home(isoctl, home):
+    make(home, "app/lib/a", "app/core/b", "app/.helper/rules.json", ".gitconfig", ".config/git/ignore")
+    isoctl.host("git", "init", "-q", home / "app", env={"GIT_CONFIG_GLOBAL": "/dev/null"}).ok()
+    result = srt(isoctl, home, {"denyRead": ["~"], "allowWrite": ["."], "denyWrite": ["**/.helper/*.json"]})
+    script = f"""git add -A; git mv lib core/lib; {GIT} commit -qm first; git init -qb main vendor
+        mkdir -p node_modules/p/.idea ~/.cache/tool; cat .helper/rules.json; test ! -w .helper/rules.json"""
+    done = run_in(isoctl, home, result, "app", script)
+    assert (done.ok(), done.err) == ("text\n", "")
+    assert not (home / ".cache").exists()
+
+
+def test_claude_rules_and_their_anchors(isoctl, home):
+    make(home, "app/deep/x.lock")
+    permissions = {
+        "deny": ["Read(.env)", "Read(/own)", f"Read(/{home / 'abs'})", "Read(~/t/**)", "Read(secrets/**)"]
+        + ["Read(a/b)", r"Read(\[x\] (1))", "Edit(*.lock)", f"Bash(curl {SECRET})", "Read", "Read(!.env)"],
+        "ask": ["Edit(./asked)"],
+        "allow": ["Edit(~/ed/**)", "Edit(~/ed/*/x)", "Write(~/no)", "Read(~/.ssh/**)"],
+        "additionalDirectories": ["../extra", "inner"],
+    }
+    files = {"denyRead": ["mine"], "allowRead": ["~/.aws", "~/t/f"], "allowWrite": ["~/notes"]}
+    content = {"env": {"TOKEN": SECRET}, "permissions": permissions, "sandbox": {"filesystem": files}}
+    result = isoctl("import", "claude-code", home.write(".claude/settings.json", content), cwd=home / "app")
+    assert SECRET not in result.out + result.err
+    refused = ["app/.env", "app/s/.env", ".claude/own", "abs", "t/f", "app/s/secrets/f", "app/a/b", "app/[x] (1)"]
+    refused += [".claude/mine", ".claude/.credentials.json", ".ssh/key"]
+    read = ["app/y.lock", "app/deep/x.lock", "app/asked", "no", ".aws/f", ".env", "app/.claude/skills/s"]
+    read += ["app/.claude/settings.local.json", "app/inner/.mcp.json", "extra/.claude/hooks/h", "app/.git/config.lock"]
+    write = ["app/own", "app/s/a/b", "app/mine", "ed/f", "extra/f", "notes/f"]
+    expected = dict.fromkeys(refused, REFUSED) | dict.fromkeys(read, READ) | dict.fromkeys(write, WRITE)
+    assert_access(isoctl, home, result, expected)
+    assert_noted(result, "left out", "Read(!.env)", "Edit(~/ed/*/x)", "permissions.deny: 2 of", "allowRead: ~/t/f")
+
+
+def test_claude_project_settings_keep_the_other_files_restrictions(isoctl, home):
+    home.write(".claude/settings.json", {"permissions": {"deny": ["Read(~/user)"], "allow": ["Edit(~/other)"]}})
+    local = home.write("app/.claude/settings.local.json", {"sandbox": {"filesystem": {"denyWrite": ["local"]}}})
+    sandbox = {"filesystem": {"allowRead": ["~/.ssh"], "denyRead": ["./a"]}, "credentials": {"preset": "none"}}
+    file = home.write("app/.claude/settings.json", {"sandbox": sandbox, "permissions": {"deny": ["Read(/b)"]}})
+    result = isoctl("import", "sandbox-runtime", file, cwd="/")
+    expected = dict.fromkeys(["user", ".ssh/key", "app/a", "app/b"], REFUSED)
+    assert_access(isoctl, home, result, expected | {"other": READ, "app/local": READ, "app/f": WRITE})
+    local.write_text("{")
+    assert str(local) in isoctl("import", "claude-code", file).error("IMPORT_INVALID", 65)
+
+
+def test_claude_commits_in_a_linked_worktree_with_outside_reads_blocked(isoctl, home):
+    script = f"git init -q main; cd main; {GIT} commit -q --allow-empty -m first; git worktree add -q ../app"
+    isoctl.host("sh", "-ec", f"cd {home.path}; {script}; git worktree add -q ../other").ok()
+    make(home, "notes")
+    result = convert(isoctl, home, "claude-code", {"permissions": {"blockReadsOutsideWorkingDirectories": True}})
+    script = f"""touch f; git add f; {GIT} commit -qm second; test ! -e ~/notes; cd ~/main/.git
+        for path in ~/app/.git config hooks worktrees/other/HEAD worktrees/app/commondir; do
+            test -e $path; test ! -w $path
+        done"""
+    run_in(isoctl, home, result, "app", script).ok()
 
 
 @pytest.mark.parametrize(
@@ -208,6 +329,14 @@ def test_srt_options(isoctl, home):
         ("sandbox-runtime", {"filesystem": {"denyRead": ["/a\n"]}}, "control character"),
         ("sandbox-runtime", {"filesystem": {"denyRead": ["/a"] * 1001}}, "limit"),
         ("sandbox-runtime", {"filesystem": {}, "credentials": {"files": ["/a"]}}, "credentials.files"),
+        ("sandbox-runtime", {"filesystem": {"denyRead": [{"path": "/a"}]}}, '"literal": true'),
+        ("sandbox-runtime", {"filesystem": {"denyRead": [{"path": "/a", "literal": False}]}}, "entry 1"),
+        ("sandbox-runtime", {"filesystem": {"allowWrite": [{"path": "/a", "literal": True, "if": 1}]}}, "entry 1"),
+        ("claude-code", [], "not an object"),
+        ("claude-code", {"filesystem": {}}, "sandbox-runtime"),
+        ("claude-code", {"sandbox": {"filesystem": []}}, "must be an object"),
+        ("claude-code", {"permissions": {"deny": "Read(.env)"}}, "must be a list"),
+        ("claude-code", {"permissions": {"deny": ["Read(.env"]}}, "does not end"),
         ("sandbox-runtime", {"filesystem": {}, "mandatoryDenySearchDepth": 11}, "1 to 10"),
     ],
 )

@@ -31,7 +31,8 @@ GIVEN = {
         git config --global url./srv/remote.git.insteadOf git@example.org:app.git
         """,
     "import": """
-        mkdir -p ~/.botmux ~/src/app
+        mkdir -p ~/.botmux ~/.claude ~/src/app
+        echo '{"permissions": {"deny": ["Read(.env)"]}}' >~/.claude/settings.json
         echo '[{"name": "oncall", "sandboxPaths": {"readOnly": ["/opt"]}}]' >~/.botmux/bots.json
         echo '{"filesystem": {"allowWrite": ["."]}}' >~/.srt-settings.json
         """,
