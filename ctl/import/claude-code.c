@@ -44,6 +44,11 @@ static char *project_of(const struct merge *merge, const char *file)
 	return realpath(project, NULL);
 }
 
+static bool blocks_outside_reads(const json_t *settings)
+{
+	return json_get_bool(json_object_get(settings, "permissions"), "blockReadsOutsideWorkingDirectories");
+}
+
 static int read_layer(struct merge *merge, json_t *settings, const char *file, bool with_grants)
 {
 	struct runtime *runtime = &merge->runtime;
@@ -60,7 +65,7 @@ static int read_layer(struct merge *merge, json_t *settings, const char *file, b
 	    runtime_read_section(runtime, sandbox, &base, with_grants) < 0 ||
 	    claude_read_permissions(runtime, permissions, &base, with_grants) < 0)
 		return -1;
-	if (json_get_bool(permissions, "blockReadsOutsideWorkingDirectories"))
+	if (blocks_outside_reads(settings))
 		merge->blocks_outside_reads = true;
 	if (json_get_bool(settings, "allowManagedPermissionRulesOnly") ||
 	    json_get_bool(json_object_get(sandbox, "filesystem"), "allowManagedReadPathsOnly"))
@@ -125,12 +130,22 @@ static int block_outside_reads(struct runtime *runtime)
 	return runtime_add_built_in(runtime, RUNTIME_ALLOW_READ, list_claude_outside_readable);
 }
 
+static const char *why_no_grants(const struct merge *merge, const json_t *settings, bool of_project)
+{
+	if (merge->only_managed_grants)
+		return "managed settings allow only their own";
+	if (of_project && (merge->blocks_outside_reads || blocks_outside_reads(settings)))
+		return "Claude Code ignores a project's under blockReadsOutsideWorkingDirectories";
+	return NULL;
+}
+
 int import_claude_code(struct draft *draft, json_t *settings, const struct import_request *request)
 {
 	_cleanup_(merge_clear) struct merge merge = {.user_directory = find_user_directory(draft->home)};
 	_cleanup_free_ char *file = path_absolute(request->file);
 	_cleanup_free_ char *project = file ? project_of(&merge, file) : NULL;
 	json_t *sandbox = json_object_get(settings, "sandbox");
+	const char *why;
 
 	if (!file)
 		return error_set_errno(draft->err, ERR_PATH_MISSING, errno, "cannot find the working directory");
@@ -143,10 +158,11 @@ int import_claude_code(struct draft *draft, json_t *settings, const struct impor
 		   merge.runtime.directory.path);
 	if (read_other_layers(&merge, file) < 0)
 		return -1;
-	if (merge.only_managed_grants)
-		draft_note(draft, "left out", "this file's grants: managed settings allow only their own");
+	why = why_no_grants(&merge, settings, project != NULL);
+	if (why)
+		draft_note(draft, "left out", "this file's grants: %s", why);
 	runtime_add_own(&merge.runtime, RUNTIME_DENY_WRITE, file, "");
-	if (read_layer(&merge, settings, file, !merge.only_managed_grants) < 0 ||
+	if (read_layer(&merge, settings, file, !why) < 0 ||
 	    hide_credentials(&merge.runtime, sandbox, project != NULL) < 0 ||
 	    (merge.blocks_outside_reads && block_outside_reads(&merge.runtime) < 0) || claude_apply(&merge.runtime) < 0)
 		return -1;

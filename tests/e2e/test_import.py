@@ -298,6 +298,23 @@ def test_claude_project_settings_keep_the_other_files_restrictions(isoctl, home)
     assert str(local) in isoctl("import", "claude-code", file).error("IMPORT_INVALID", 65)
 
 
+@pytest.mark.parametrize(
+    "user, project",
+    [
+        ({"permissions": {"blockReadsOutsideWorkingDirectories": True}}, {}),
+        ({}, {"blockReadsOutsideWorkingDirectories": True}),
+        ({"allowManagedPermissionRulesOnly": True}, {}),
+    ],
+)
+def test_claude_settings_that_void_a_projects_grants(isoctl, home, user, project):
+    make(home, "extra/f")
+    home.write(".claude/settings.json", user)
+    file = home.write("app/.claude/settings.json", {"permissions": {"additionalDirectories": ["~/extra"], **project}})
+    result = isoctl("import", "claude-code", file)
+    assert json.loads(result.ok())["write"] == ["~/app"]
+    assert_noted(result, "left out", "this file's grants")
+
+
 def test_claude_commits_in_a_linked_worktree_with_outside_reads_blocked(isoctl, home):
     script = f"git init -q main; cd main; {GIT} commit -q --allow-empty -m first; git worktree add -q ../app"
     isoctl.host("sh", "-ec", f"cd {home.path}; {script}; git worktree add -q ../other").ok()
