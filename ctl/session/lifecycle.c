@@ -183,6 +183,9 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 	/* The server first: it loads while the record is written, and does nothing until it is sent the view. */
 	if (start_server(spec, launch, err) < 0)
 		return -1;
+	/* Only a directory that exists is mounted. */
+	if (json_object_get(spec->policy, "private") && private_dir_prepare(rules, err) < 0)
+		return -1;
 	remember_native(spec, rules);
 	if (record_opening(session, spec, launch->instance, terms, err) < 0)
 		return -1;
@@ -192,8 +195,6 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 		return -1;
 	json_object_set_new(message, "spec", spec_outline(spec));
 	json_object_set_new(message, "instance", json_string(launch->instance));
-	if (json_object_get(spec->policy, "private") && private_dir_prepare(rules, err) < 0)
-		return -1;
 	if (message_send(launch->socket_fd, message) < 0 || message_send(launch->socket_fd, spec->json) < 0)
 		return session_launch_wait(launch, err) < 0
 			       ? -1

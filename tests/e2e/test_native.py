@@ -106,6 +106,13 @@ def test_an_update_that_would_not_hold_there_needs_a_restart(isoctl, home, new):
     isoctl("update", ALPHA, "-p", isoctl.policy({**TOOL, "deny": ["**/*.pem", "~/other"]})).ok()
 
 
+def test_a_private_directory_that_the_start_has_made_counts_for_an_update(isoctl, home):
+    policy = {"private": [{"path": "~/cache", "native": True}]}
+    isoctl.session(policy)
+    update = isoctl("update", ALPHA, "-p", isoctl.policy({**policy, "deny": "~/cache/secret"}))
+    assert str(home / "cache") in update.error("POLICY_NEEDS_RESTART", 75)
+
+
 def test_a_mount_counts_for_an_update_after_the_host_has_moved_its_directory(isoctl, home):
     isoctl.session(TOOL)
     (home / "tool").rename(home / "moved")
