@@ -74,6 +74,7 @@ struct node {
 	bool prefetched;         /* it has been read or considered for prefetching */
 	bool notice_since_lock;  /* a notice has been posted since a lock last waited for one */
 	bool never_cached;       /* the kernel asks for its attributes every time, and needs no notice */
+	bool was_binary;         /* so it gets passthrough, and is not read again to find that out */
 	bool cached_by_choice;   /* opened_cached, but only through handles, so that can end (ops/io-mode.h) */
 	uint32_t holds;          /* by suspended tasks (task.h) */
 	uint32_t changes;        /* those of them that may have renamed or removed it on the host */

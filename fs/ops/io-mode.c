@@ -40,13 +40,16 @@ static bool is_small_and_unchanged(const struct target *target, const struct hos
 static bool fill_cache(struct target *target, int fd, const struct host_stat *stat)
 {
 	char content[SMALL_FILE_LIMIT];
-	size_t length = prefetch_read(fd, stat, content, sizeof(content));
+	struct node *node = target->node;
+	size_t length = node->was_binary ? 0 : prefetch_read(fd, stat, content, sizeof(content));
 
-	if (!length || (target->view->shared->passthrough && memchr(content, 0, length)))
+	if (target->view->shared->passthrough && memchr(content, 0, length))
+		node->was_binary = true;
+	if (!length || node->was_binary)
 		return false;
-	target->node->opened_cached = true;
+	node->opened_cached = true;
 	shared_barrier();
-	prefetch_store_now(target->view, target->node, content, length);
+	prefetch_store_now(target->view, node, content, length);
 	return true;
 }
 
