@@ -1,12 +1,19 @@
 #include "session/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "diagnose/grant-check.h"
 #include "diagnose/routine.h"
+
+/* Each one costs a trial of the grant, and a session can be refused thousands of paths in a second. */
+#define ADVICE_LIMIT 20
 
 struct printer {
 	bool json, all, follow, heading_printed;
 	size_t hidden;
 	json_int_t dropped;
+	const struct session *session;
+	json_t *advised; /* the set of commands that were printed; NULL if none are to be */
 };
 
 static void print_table(struct printer *printer, const json_t *lines)
@@ -37,6 +44,42 @@ static void print_table(struct printer *printer, const json_t *lines)
 	table_print(&table);
 }
 
+static bool deserves_advice(const json_t *line)
+{
+	/* The log spells a byte that is not UTF-8 as \xNN, so such a path may be another file's. */
+	return !refusal_is_routine(line) && !strstr(json_get_string(line, "path"), "\\x") &&
+	       (text_equal(json_get_string(line, "reason"), "read_only") || !refusal_is_of_nothing(line));
+}
+
+static void print_grant_commands(struct printer *printer, const json_t *lines)
+{
+	_cleanup_json_ json_t *latest = json_array();
+	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_grant_adviser_ struct grant_adviser *adviser = NULL;
+	_cleanup_error_ struct error ignored = {0};
+	const json_t *line;
+	size_t i;
+
+	for (i = json_array_size(lines); i-- && json_array_size(latest) < ADVICE_LIMIT;)
+		if (deserves_advice(json_array_get(lines, i)))
+			json_array_insert(latest, 0, json_array_get(lines, i));
+	/* Again each time, because the policy may have changed. */
+	if (!json_array_size(latest) ||
+	    session_get(printer->session->registry, printer->session->id, &session, &ignored) < 0)
+		return;
+	adviser = grant_adviser_new(&session);
+	json_array_foreach (latest, i, line) {
+		bool write = text_equal(json_get_string(line, "reason"), "read_only");
+		_cleanup_free_ char *command = grant_adviser_command(
+			adviser, (struct question){json_get_string(line, "path"), write, !session.spec.shared});
+
+		if (!command || json_object_get(printer->advised, command))
+			continue;
+		json_object_set(printer->advised, command, json_true());
+		output_labelled(stdout, STYLE_BOLD, "to allow it now:", " %s", command);
+	}
+}
+
 static bool print_lines(void *data, const json_t *lines, json_int_t dropped)
 {
 	struct printer *printer = data;
@@ -45,6 +88,8 @@ static bool print_lines(void *data, const json_t *lines, json_int_t dropped)
 		output_json_line(json_array_get(lines, i));
 	if (!printer->json)
 		print_table(printer, lines);
+	if (printer->advised)
+		print_grant_commands(printer, lines);
 	printer->dropped = dropped;
 	return fflush(stdout) == 0 && printer->follow;
 }
@@ -54,8 +99,11 @@ static int show_log(struct call *call)
 	struct printer printer = {call->json, call_option(call, "all"), call_option(call, "follow")};
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_json_ json_t *advised = printer.follow && !call->json && isatty(1) ? json_object() : NULL;
 	struct error *err = &call->err;
 
+	printer.session = &session;
+	printer.advised = advised;
 	if (registry_open(&registry, err) < 0 || session_get(&registry, call->arguments[0], &session, err) < 0 ||
 	    session_follow(&session, print_lines, &printer, err) < 0)
 		return -1;
@@ -75,7 +123,8 @@ const struct command command_log = {
 	.name = "log",
 	.usage = "ID [--all] [--follow]",
 	.summary = "Show what a session was refused",
-	.details = "Repeats are counted, not repeated. With --json, each refusal is one object on a line of its own.",
+	.details = "Repeats are counted, not repeated. With --json, each refusal is one object on a line of its own.\n"
+		   "On a terminal, --follow also prints the isoctl grant command for a refusal that can be granted.",
 	.flags = (const struct flag[]){{"all", 'a', NULL, "include routine probes of what the host does not have"},
 				       {"follow", 'f', NULL, "go on printing until the session ends"},
 				       {0}},

@@ -1,4 +1,5 @@
 sources = files(
+  'amend.c',
   'bind-args.c',
   'bundle.c',
   'check.c',
@@ -12,6 +13,7 @@ sources = files(
   'gen-decide.c',
   'gen-list.c',
   'gen-wait.c',
+  'grant.c',
   'import.c',
   'init.c',
   'list.c',
@@ -29,6 +31,7 @@ sources = files(
   'policy.c',
   'prune.c',
   'restart.c',
+  'revoke.c',
   'run-nonce.c',
   'run-notes.c',
   'run-outcome.c',

@@ -28,6 +28,17 @@ static void add_server(struct table *table, const json_t *server)
 		table_add(table, "log not saved", json_get_string(server, "log_error"));
 }
 
+static void add_amendments(struct table *table, const json_t *amendments)
+{
+	const json_t *amendment;
+	size_t i;
+
+	json_array_foreach (amendments, i, amendment) {
+		table_add(table, "amendment");
+		table_addf(table, "%s %s", json_get_string(amendment, "access"), json_get_string(amendment, "path"));
+	}
+}
+
 static void print_skills(const json_t *skills)
 {
 	_cleanup_table_ struct table table = {.columns = 3, .heading = true, .state_columns = 1 << 1};
@@ -72,6 +83,7 @@ static void print_status(const json_t *status)
 	add_server(&table, json_object_get(status, "server"));
 	add_file(&table, "manifest", json_object_get(status, "manifest"));
 	add_file(&table, "session db", json_object_get(status, "session_db"));
+	add_amendments(&table, json_object_get(status, "amendments"));
 	table_add(&table, "denials");
 	table_addf(&table, "%lld", json_get_integer(status, "denials"));
 	table_print(&table);

@@ -17,6 +17,8 @@
 	X(log) \
 	X(explain) \
 	TASK("Change what a session may do") \
+	X(grant) \
+	X(revoke) \
 	X(suggest) \
 	X(update) \
 	TASK("Review a session's work") \

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "commands/amend.h"
 #include "commands/policy-flags.h"
 #include "sandbox/layout.h"
 
@@ -29,18 +30,12 @@ static void print_report(const json_t *report)
 	bool same = text_equal(digest, json_get_string(report, "previous_digest")) &&
 		    !json_array_size(json_object_get(report, "added")) &&
 		    !json_array_size(json_object_get(report, "removed"));
-	const json_t *item;
-	size_t i;
 
 	output_line(stdout, "%s %s policy %.12s", json_get_string(report, "session"), same ? "already had" : "now has",
 		    digest);
 	print_changes(json_object_get(report, "added"), STYLE_GOOD, "+");
 	print_changes(json_object_get(report, "removed"), STYLE_BAD, "-");
-	json_array_foreach (json_object_get(report, "not_revoked"), i, item)
-		output_labelled(stdout, STYLE_WARNING, "not revoked:", " %s: %s", json_get_string(item, "path"),
-				json_get_string(item, "why"));
-	json_array_foreach (json_object_get(report, "notes"), i, item)
-		output_labelled(stdout, STYLE_WARNING, "note:", " %s", json_string_value(item));
+	print_reservations(report);
 }
 
 /* Then no mount is missing, and the paths that were granted need no look: their disk may be why they are revoked. */
@@ -86,7 +81,8 @@ const struct command command_update = {
 		"When it returns, what is revoked is refused, also through descriptors that are open. It names the\n"
 		"files for which that is not possible. bind, scratch, private, base, env, network, owner and handoff\n"
 		"cannot change, and a view that was opened without a write grant cannot get one. Variables keep the\n"
-		"session's values, unless --var or --chdir gives others.",
+		"session's values, unless --var or --chdir gives others. What grant and revoke have changed stays,\n"
+		"except for a grant that the new policy overrules.",
 	.flags = (const struct flag[]){POLICY_FLAGS("the new policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,

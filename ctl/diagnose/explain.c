@@ -9,6 +9,7 @@
 #include "diagnose/secrets.h"
 #include "policy/load.h"
 #include "rules/git-probe.h"
+#include "session/amendments.h"
 #include "session/dirs.h"
 
 static json_t *take_text(char *text)
@@ -42,6 +43,8 @@ static char *source_of(const struct rules *rules, const struct rule *rule)
 		return xasprintf("the manifest %s", manifest);
 	if (rule_is_from_base_profile(rule) || text_equal(rule_key(rule), "isoview"))
 		return xstrdup(rule_is_from_base_profile(rule) ? "the base profile" : "isoview itself");
+	if (layers_amendment_gives_rule(&rules->spec, rule))
+		return xstrdup(rule_is_carve_out(rule) ? "isoctl revoke" : "isoctl grant");
 	if (layers_profile_gives_rule(&rules->spec, rule))
 		return profile_source(&rules->spec, rule);
 	return xasprintf("%s\"%s\" in %s", rule_hides_other_sessions(rule) ? "implied by " : "", rule_key(rule),
@@ -144,7 +147,7 @@ static void note_other_policy(const struct spec *spec, json_t *notes)
 
 	/* A policy that came through a pipe cannot be read again. */
 	if (spec->policy_file && stat(spec->policy_file, &st) == 0 && S_ISREG(st.st_mode) &&
-	    policy_load(&request, &now, &ignored) == 0 && !json_equal(now.policy, spec->policy))
+	    policy_load(&request, &now, &ignored) == 0 && !json_equal(now.policy, amendments_base_policy(spec)))
 		json_array_append_new(notes,
 				      json_string("the session's policy is not what its file says now: options of "
 						  "run added to it, or the file has changed; -p asks about the file"));
@@ -189,6 +192,8 @@ int explain_open(const struct spec *spec, struct question question, json_t **ret
 		return -1;
 	rule = walk->state.mount_kind == ON_PROC_OR_DEV ? NULL : walk->state.decision.rule;
 	cause_find(&attempt, &cause);
+	if (walk->error && !cause.hint && rule_is_carve_out(rule) && layers_amendment_gives_rule(spec, rule))
+		cause.hint = xstrdup("it was revoked, until isoctl grant lifts that or the session ends");
 	edits = cause.hint ? json_array() : remedy_find(&attempt);
 	if (walk->error && !cause.hint && !json_array_size(edits) && layers_profile_gives_rule(spec, rule))
 		cause.hint =

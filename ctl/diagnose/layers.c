@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "diagnose/roots.h"
 #include "policy/merge.h"
+#include "session/amendments.h"
 
 #define layers_foreach(spec, i, layer) json_array_foreach (json_object_get((spec)->json, "layers"), i, layer)
 
@@ -45,7 +46,13 @@ bool layers_profile_gives(const struct spec *spec, const char *key, const char *
 			return false;
 	}
 	return json_array_size(json_object_get(spec->json, "layers")) &&
-	       lists(spec->policy, key, pattern, spec->session);
+	       lists(amendments_base_policy(spec), key, pattern, spec->session);
+}
+
+bool layers_amendment_gives_rule(const struct spec *spec, const struct rule *rule)
+{
+	return rule && lists(spec->policy, rule_key(rule), rule_pattern(rule), spec->session) &&
+	       !lists(amendments_base_policy(spec), rule_key(rule), rule_pattern(rule), spec->session);
 }
 
 bool layers_profile_gives_rule(const struct spec *spec, const struct rule *rule)

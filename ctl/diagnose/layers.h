@@ -11,6 +11,8 @@ json_t *layers_profiles(const struct spec *spec);
 /* Whether only a profile puts this pattern into the list `key`. It may have the session's id for ${session}. */
 bool layers_profile_gives(const struct spec *spec, const char *key, const char *pattern);
 bool layers_profile_gives_rule(const struct spec *spec, const struct rule *rule);
+/* Whether the rule comes from `isoctl grant` or `isoctl revoke`. */
+bool layers_amendment_gives_rule(const struct spec *spec, const struct rule *rule);
 /* A policy that means the same, names the profiles in "extends", and has the rest expanded. The caller may edit it. */
 json_t *layers_own_policy(const struct spec *spec);
 /* The policy file and those that it extends, with links resolved. */

@@ -10,6 +10,7 @@ sources = files(
   'edit.c',
   'explain.c',
   'failure.c',
+  'grant-check.c',
   'hidden-program.c',
   'installation.c',
   'layers.c',
@@ -18,6 +19,7 @@ sources = files(
   'path-walk.c',
   'proposal.c',
   'remedy.c',
+  'revoke-check.c',
   'roots.c',
   'routine.c',
   'secrets.c',
@@ -27,7 +29,7 @@ sources = files(
   'temporary-names.c',
   'tools.c',
 )
-foreach list : ['routine', 'scripts', 'tools']
+foreach list : ['routine', 'scripts', 'secrets', 'tools']
   generated += custom_target(
     input: list + '.json',
     output: list + '.inc',

@@ -5,62 +5,71 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/json.h"
 #include "base/path.h"
 
 #define SEARCH_DEPTH 5
 #define SEARCH_ENTRIES 20000
 
-/* clang-format off */
-static const char *const in_home[] = {
-	".aws", ".azure", ".cargo/credentials", ".cargo/credentials.toml", ".claude/.credentials.json",
-	".codex/auth.json", ".config/gcloud", ".config/gh", ".config/google-chrome", ".config/rclone",
-	".docker/config.json", ".env", ".git-credentials", ".gnupg", ".kube", ".local/share/keyrings", ".mozilla",
-	".netrc", ".npmrc", ".password-store", ".pgpass", ".pypirc", ".ssh", ".terraform.d/credentials.tfrc.json",
-	".vault-token", ".bash_history", ".node_repl_history", ".python_history", ".sqlite_history", ".zsh_history"};
-static const char *const in_system[] = {
-	"/etc/gshadow", "/etc/gshadow-", "/etc/krb5.keytab", "/etc/shadow", "/etc/shadow-", "/etc/ssl/private",
-	"/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", "/etc/ssh/ssh_host_rsa_key", "/run/secrets"};
-static const char *const anywhere[] = {".env.local", ".env.production", "id_ecdsa", "id_ed25519", "id_rsa"};
-static const char *const stores[] = {
-	"sessions*.db", "sessions*.sqlite", "sessions*.sqlite3", "sessions*.json",
-	/* A journal or a draft holds the same rows. */
-	"sessions*.db[-.]*", "sessions*.sqlite[-.]*", "sessions*.sqlite3[-.]*", "sessions*.json.*"};
-/* clang-format on */
+static const char *const embedded[] = {
+#include "secrets.inc"
+};
 
-static bool passes_through(const char *path, const char *const *names, size_t count)
+static const json_t *secrets_list(const char *key)
 {
-	for (size_t i = 0; i < count; i++) {
-		size_t length = strlen(names[i]);
+	static json_t *lists;
 
-		for (const char *at = path; (at = strstr(at, names[i])); at++)
-			if (at > path && at[-1] == '/' && (!at[length] || at[length] == '/'))
-				return true;
-	}
+	if (!lists && !(lists = json_loads(embedded[0], 0, NULL)))
+		alloc_fail();
+	return json_object_get(lists, key);
+}
+
+static bool any_matches(const char *key, bool (*matches)(const char *entry, const char *path), const char *path)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach (secrets_list(key), i, entry)
+		if (matches(json_string_value(entry), path))
+			return true;
 	return false;
+}
+
+static bool is_on_the_way(const char *name, const char *path)
+{
+	size_t length = strlen(name);
+
+	for (const char *at = path; (at = strstr(at, name)); at++)
+		if (at > path && at[-1] == '/' && (!at[length] || at[length] == '/'))
+			return true;
+	return false;
+}
+
+static bool matches_last_name(const char *pattern, const char *path)
+{
+	return fnmatch(pattern, path_name(path), 0) == 0;
 }
 
 bool secret_is(const char *path)
 {
-	for (size_t i = 0; i < COUNT_OF(in_system); i++)
-		if (path_covers(in_system[i], path))
-			return true;
-	return passes_through(path, in_home, COUNT_OF(in_home)) || passes_through(path, anywhere, COUNT_OF(anywhere));
+	return any_matches("in_system", path_covers, path) || any_matches("in_home", is_on_the_way, path) ||
+	       any_matches("anywhere", is_on_the_way, path);
 }
 
 void secrets_known_paths(const char *home, struct strings *out)
 {
-	for (size_t i = 0; home && i < COUNT_OF(in_home); i++)
-		strings_push(out, path_join(home, in_home[i]));
-	for (size_t i = 0; i < COUNT_OF(in_system); i++)
-		strings_add(out, in_system[i]);
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach (home ? secrets_list("in_home") : NULL, i, entry)
+		strings_push(out, path_join(home, json_string_value(entry)));
+	json_array_foreach (secrets_list("in_system"), i, entry)
+		strings_add(out, json_string_value(entry));
 }
 
 bool secret_is_session_store(const char *path)
 {
-	for (size_t i = 0; i < COUNT_OF(stores); i++)
-		if (fnmatch(stores[i], path_name(path), 0) == 0)
-			return true;
-	return false;
+	return any_matches("session_stores", matches_last_name, path);
 }
 
 void secrets_search(const char *root, struct strings *out)

@@ -1,6 +1,6 @@
 /*
- * Recognizes files that usually hold credentials, or the data of all sessions. It goes by names alone and reads no
- * file.
+ * Recognizes files that usually hold credentials, or the data of all sessions. It goes by the names in secrets.json,
+ * and reads no file.
  */
 #pragma once
 

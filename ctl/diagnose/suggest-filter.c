@@ -19,7 +19,7 @@ static void add_own_path(const char *pattern, const char *session, struct string
 		strings_push(out, root_resolve(path));
 }
 
-void suggest_filter_add_session_paths(const json_t *policy, const char *session, struct strings *out)
+static void add_session_paths(const json_t *policy, const char *session, struct strings *out)
 {
 	static const char *const lists[] = {"read", "write", "bind"};
 	const json_t *entry;
@@ -32,6 +32,26 @@ void suggest_filter_add_session_paths(const json_t *policy, const char *session,
 	for (size_t k = 0; k < COUNT_OF(lists); k++)
 		json_array_foreach (json_object_get(policy, lists[k]), i, entry)
 			add_own_path(policy_entry_path(entry), session, out);
+}
+
+int suggest_filter_list_others(const struct session *session, struct strings *ids, struct strings *paths,
+			       struct error *err)
+{
+	_cleanup_json_ json_t *rows = NULL;
+	const json_t *row;
+	size_t i;
+
+	if (store_list_policies_with(session->registry->store, PATTERN_SESSION, &rows, err) < 0)
+		return -1;
+	json_array_foreach (rows, i, row) {
+		const char *id = json_get_string(row, "session");
+
+		if (!id || text_equal(id, session->id))
+			continue;
+		strings_add(ids, id);
+		add_session_paths(json_object_get(row, "policy"), id, paths);
+	}
+	return 0;
 }
 
 static bool is_in_other_session(const struct suggest_filter *filter, const char *path)
@@ -75,6 +95,11 @@ static bool matches_other_session_read_grant(const struct spec *spec, const char
 	return false;
 }
 
+bool suggest_filter_is_other_sessions(const struct suggest_filter *filter, const char *path)
+{
+	return is_in_other_session(filter, path) || matches_other_session_read_grant(&filter->rules->spec, path);
+}
+
 static bool touches_repository(const struct spec *spec, const char *path)
 {
 	const char *pattern = json_get_string(json_object_get(spec->policy, "handoff"), "repo");
@@ -107,8 +132,8 @@ static const char *reason_for_path(const struct suggest_filter *filter, const ch
 
 	decide_path(rules->tree, path, &decision);
 	reason = decision_reason(&decision);
-	if (reason == REASON_OTHER_SESSION || names_other_session(filter, path) || is_in_other_session(filter, path) ||
-	    matches_other_session_read_grant(&rules->spec, path))
+	if (reason == REASON_OTHER_SESSION || names_other_session(filter, path) ||
+	    suggest_filter_is_other_sessions(filter, path))
 		return "it is another session's";
 	if (reason == REASON_RESERVED || path_covers("/dev", path))
 		return "it is reserved";

@@ -4,16 +4,19 @@
  */
 #pragma once
 
-#include "rules/rules.h"
+#include "session/session.h"
 
 struct suggest_filter {
 	const struct rules *rules;
 	const struct strings *other_ids;   /* the other sessions that state.db knows */
-	const struct strings *other_paths; /* from suggest_filter_add_session_paths(), for each */
+	const struct strings *other_paths; /* what their policies name by ${session}, with links resolved */
 };
 
-/* Adds the paths that a policy names by ${session}, with their links resolved. */
-void suggest_filter_add_session_paths(const json_t *policy, const char *session, struct strings *out);
+/* Fills the two lists of a filter. */
+int suggest_filter_list_others(const struct session *session, struct strings *ids, struct strings *paths,
+			       struct error *err);
+/* Whether a policy gives the resolved `path` to another id. Unlike the next, it makes no guess from a name. */
+bool suggest_filter_is_other_sessions(const struct suggest_filter *filter, const char *path);
 /* Why the path must not be proposed, by this spelling or with its links resolved; or NULL. */
 const char *suggest_filter_reason(const struct suggest_filter *filter, const char *path, bool write);
 /* Whether it is a directory that holds too much to be proposed whole. */

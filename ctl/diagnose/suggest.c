@@ -14,6 +14,7 @@
 #include "diagnose/temporary-names.h"
 #include "diagnose/tools.h"
 #include "policy/fields.h"
+#include "session/amendments.h"
 #include "session/last-run.h"
 #include "session/log.h"
 
@@ -319,29 +320,11 @@ static void choose_for_command(struct chooser *chooser)
 		propose_file(chooser, program, INTERPRETER_LIMIT);
 }
 
-static int list_others(const struct session *session, struct strings *ids, struct strings *paths, struct error *err)
-{
-	_cleanup_json_ json_t *records = NULL;
-	const json_t *record;
-	size_t i;
-
-	if (store_list_sessions(session->registry->store, &records, err) < 0)
-		return -1;
-	json_array_foreach (records, i, record) {
-		const char *id = json_get_string(record, "session");
-
-		if (!id || text_equal(id, session->id))
-			continue;
-		strings_add(ids, id);
-		suggest_filter_add_session_paths(json_object_get(json_object_get(record, "spec"), "policy"), id, paths);
-	}
-	return 0;
-}
-
 int suggest_policy(const struct session *session, bool probes_too, struct suggestion *ret, struct error *err)
 {
-	_cleanup_rules_ struct rules *rules = rules_new(&session->spec, NULL, NULL);
-	_cleanup_json_ json_t *policy = layers_own_policy(&session->spec);
+	/* The result is for the next session, which has no amendments. */
+	_cleanup_rules_ struct rules *rules = amendments_base_rules(&session->spec);
+	_cleanup_json_ json_t *policy = layers_own_policy(&rules->spec);
 	_cleanup_json_ json_t *sets = json_pack("[{},{},{},{}]");
 	_cleanup_strings_ struct strings other_ids = {0};
 	_cleanup_strings_ struct strings other_paths = {0};
@@ -360,7 +343,7 @@ int suggest_policy(const struct session *session, bool probes_too, struct sugges
 	*ret = (struct suggestion){.added = json_array(), .withheld = json_object()};
 	last_run_get(session, &chooser.run);
 	if (session_refusals(session, chooser.run.started_ms, &log, err) < 0 ||
-	    list_others(session, &other_ids, &other_paths, err) < 0)
+	    suggest_filter_list_others(session, &other_ids, &other_paths, err) < 0)
 		return -1;
 	choose_for_command(&chooser);
 	choose_for_log(&chooser, json_object_get(log, "refusals"));

@@ -68,7 +68,7 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 	_cleanup_json_ json_t *details = NULL;
 	_cleanup_free_ char *view = NULL;
 	enum session_state state = session->state;
-	json_t *server;
+	json_t *server, *amendments;
 
 	if (state == SESSION_OPEN && session_ask(session, json_pack("{s:s}", "command", "status"), &details, err) < 0) {
 		if (err->code != ERR_SESSION_NOT_OPEN)
@@ -91,6 +91,8 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 			  "policy_file", session->spec.policy_file, "opened_at", json_object_get(record, "opened_at"),
 			  "closed_at", json_object_get(record, "closed_at"), "server", server);
 	json_object_update(*ret_status, details);
+	amendments = state == SESSION_OPEN ? json_object_get(session->spec.json, "amendments") : NULL;
+	json_object_set_new(*ret_status, "amendments", amendments ? json_incref(amendments) : json_array());
 	if (add_generation(session, *ret_status, err) == 0)
 		return 0;
 	json_decref(TAKE(*ret_status));

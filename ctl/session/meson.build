@@ -1,4 +1,5 @@
 sources = files(
+  'amendments.c',
   'dirs.c',
   'handoff-terms.c',
   'last-run.c',

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "server/session-dir.h"
+#include "session/amendments.h"
 
 #define PING_LIMIT (8 * SECOND)
 #define ANSWER_LIMIT (60 * SECOND)
@@ -77,6 +78,18 @@ int session_watch_keeper(const struct session *session, struct error *err)
 	return take_fd(&pid_fd);
 }
 
+/* Amendments end with the view. */
+static void drop_amendments(struct spec *spec)
+{
+	struct spec plain;
+
+	if (!json_object_get(spec->json, "amendments"))
+		return;
+	amendments_strip(spec, &plain);
+	spec_clear(spec);
+	*spec = plain;
+}
+
 static int read_record(struct session *session, struct error *err)
 {
 	bool open;
@@ -90,6 +103,8 @@ static int read_record(struct session *session, struct error *err)
 				 session->id, session->registry->dirs.state_dir);
 	open = text_equal(json_get_string(session->record, "state"), "open");
 	session->state = open ? SESSION_DEAD : session->record ? SESSION_CLOSED : SESSION_UNKNOWN;
+	if (!open)
+		drop_amendments(&session->spec);
 	/* A cron job and a login shell may differ in XDG_RUNTIME_DIR, and must not take each other's views for dead. */
 	if (!session->locked) {
 		free(session->runtime_dir);

@@ -121,40 +121,75 @@ static int apply(const struct session *session, const struct spec *spec, json_t 
 		return 0;
 	if (err->code == ERR_SERVER_UNRESPONSIVE)
 		return error_hint(err,
-				  "the new policy may not be in force yet; repeat the update, or close the session");
+				  "the new policy may not be in force yet; repeat the command, or close the session");
 	record(session, &session->spec, &ignored);
 	return -1;
 }
 
 static void replace_policy(const struct spec *old, const struct loaded_policy *loaded, struct spec *ret)
 {
+	_cleanup_spec_ struct spec plain = {0};
 	_cleanup_spec_ struct spec spec = {0};
 
-	spec_with_policy(old, loaded->policy, policy_digest(loaded->identity, old->session).hex, NULL, &spec);
+	amendments_strip(old, &plain);
+	spec_with_policy(&plain, loaded->policy, policy_digest(loaded->identity, old->session).hex, NULL, &spec);
 	json_object_update(spec.json, loaded->source);
 	spec_from_json(spec.json, ret);
+}
+
+int session_check_change(const struct session *session, const struct spec *spec, struct rules **ret_rules,
+			 struct error *err)
+{
+	_cleanup_rules_ struct rules *rules = NULL;
+
+	if (check_live(&session->spec, spec->policy, err) < 0 || session_check_spec(spec, &rules, err) < 0 ||
+	    check_native(&session->spec, rules, err) < 0 ||
+	    handoff_check_stored(session->registry->store, spec, err) < 0)
+		return -1;
+	*ret_rules = TAKE(rules);
+	return 0;
 }
 
 int session_update(struct session *session, const struct loaded_policy *loaded, json_t **ret_report,
 		   struct rules **ret_rules, struct error *err)
 {
-	json_t *policy = loaded->policy;
-	_cleanup_rules_ struct rules *rules = NULL;
-	_cleanup_spec_ struct spec spec = {0};
-	_cleanup_json_ json_t *reply = NULL;
 	const struct spec *old = &session->spec;
+	json_t *policy = loaded->policy, *previous = amendments_base_policy(old);
+	_cleanup_rules_ struct rules *rules = NULL;
+	_cleanup_spec_ struct spec plain = {0};
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_json_ json_t *notes = json_array();
+	_cleanup_json_ json_t *reply = NULL;
 
 	if (session_require_open(session, err) < 0 || check_live(old, policy, err) < 0)
 		return -1;
-	replace_policy(old, loaded, &spec);
-	if (repository_add_to_spec(&spec, dirs_home(), err) < 0 || session_check_spec(&spec, &rules, err) < 0 ||
-	    check_native(old, rules, err) < 0 || handoff_check_stored(session->registry->store, &spec, err) < 0 ||
-	    apply(session, &spec, &reply, err) < 0)
+	replace_policy(old, loaded, &plain);
+	if (repository_add_to_spec(&plain, dirs_home(), err) < 0 ||
+	    amendments_carry_over(old, &plain, notes, &spec, err) < 0 ||
+	    session_check_change(session, &spec, &rules, err) < 0 || apply(session, &spec, &reply, err) < 0)
 		return -1;
 	*ret_rules = TAKE(rules);
-	*ret_report = json_pack("{s:s, s:s, s:s, s:o, s:o, s:O, s:[]}", "session", session->id, "policy_digest",
-				spec.digest, "previous_digest", old->digest, "added", difference(policy, old->policy),
-				"removed", difference(old->policy, policy), "not_revoked",
+	*ret_report = json_pack("{s:s, s:s, s:s, s:o, s:o, s:O, s:O}", "session", session->id, "policy_digest",
+				spec.digest, "previous_digest", old->digest, "added", difference(policy, previous),
+				"removed", difference(previous, policy), "not_revoked",
+				json_object_get(reply, "not_revoked"), "notes", notes);
+	return 0;
+}
+
+int session_amend(struct session *session, struct amendment amendment, json_t **ret_report, struct rules **ret_rules,
+		  struct error *err)
+{
+	_cleanup_rules_ struct rules *rules = NULL;
+	_cleanup_spec_ struct spec spec = {0};
+	_cleanup_json_ json_t *reply = NULL;
+
+	if (session_require_open(session, err) < 0 || amendments_add(&session->spec, amendment, &spec, err) < 0 ||
+	    session_check_change(session, &spec, &rules, err) < 0 || apply(session, &spec, &reply, err) < 0)
+		return -1;
+	*ret_rules = TAKE(rules);
+	*ret_report = json_pack("{s:s, s:s, s:s, s:s, s:O, s:O, s:[]}", "session", session->id, "path", amendment.path,
+				"access", amendment.access, "policy_digest", spec.digest, "amendments",
+				json_object_get(spec.json, "amendments"), "not_revoked",
 				json_object_get(reply, "not_revoked"), "notes");
 	return 0;
 }

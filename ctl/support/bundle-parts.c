@@ -149,7 +149,8 @@ const struct bundle_part bundle_parts[] = {
 	       {MASK_ERRNO_TEXT, "check.cause"},
 	       {MASK_PUBLIC, "digest staged previous history.action history.digest history.staged history.time"})},
 	{"status", SCOPE_SESSION_STATUS, gather_status,
-	 RULES({MASK_FIELDS, "server manifest skills session_db"},
+	 RULES({MASK_FIELDS, "server manifest skills session_db"}, {MASK_FIELDS, "amendments"},
+	       {MASK_PUBLIC, "amendments.access"}, {MASK_PATH, "amendments.path amendments.resolved"},
 	       {MASK_PUBLIC, "state policy_digest opened_at closed_at server.version server.cache manifest.state "
 			     "backend skills.state skills.cause session_db.mode session_db.state"},
 	       {MASK_NAME, "session skills.name"},

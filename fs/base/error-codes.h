@@ -57,6 +57,7 @@
 	X(GEN_REFUSED, 75, "nothing was changed; try again when the cause has passed") \
 	X(STOP_FAILED, 75, "the record is kept; look for a process of another user or stuck in I/O, and try again") \
 	X(GEN_TIMEOUT, 75, "send the process no input; end it, and start again") \
+	X(GRANT_OVERRULED, 77, "nothing was changed; to open it, change the policy with isoctl update") \
 	X(ROOT_REQUIRED, 77, "run isoctl as root, or remove \"owner\" from the policy") \
 	X(HANDOFF_BAD_FILE, 77, "have the session leave change.patch and message in its hand-off directory, as plain files") \
 	X(HANDOFF_BAD_PATCH, 77, "have the session make the patch with git diff --binary, against the commit that it started from") \

@@ -90,9 +90,11 @@ char *text_shell_quote(const char *text)
 		return xstrdup(text);
 	buffer_add_char(&out, '\'');
 	for (; *text; text++) {
-		if (*text == '\'')
-			buffer_add(&out, "'\\'");
-		buffer_add_char(&out, *text);
+		/* In fish a backslash escapes inside single quotes too, and could end them early. */
+		if (*text == '\'' || *text == '\\')
+			buffer_printf(&out, "'\\%c'", *text);
+		else
+			buffer_add_char(&out, *text);
 	}
 	buffer_add_char(&out, '\'');
 	return buffer_take(&out);

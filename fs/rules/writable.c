@@ -18,11 +18,14 @@ static void add_writable(struct rules *rules, const char *pattern, const char *s
 void place_writable(struct rules *rules)
 {
 	_cleanup_strings_ struct strings patterns = {0};
-	json_t *bind;
+	json_t *bind, *pattern;
 	size_t i;
 
 	policy_write_patterns(rules->spec.policy, &patterns);
 	repository_write_patterns(rules, &patterns);
+	/* What `isoctl grant --write` has opened stays untrusted after it is taken back. */
+	json_array_foreach (json_object_get(rules->spec.json, "once_writable"), i, pattern)
+		strings_add(&patterns, json_string_value(pattern));
 	if (repository_own_pattern(rules))
 		strings_add(&patterns, repository_own_pattern(rules));
 	json_array_foreach (json_object_get(rules->spec.policy, "bind"), i, bind)

@@ -38,6 +38,24 @@ int store_list_sessions(struct store *store, json_t **ret_records, struct error 
 	return 0;
 }
 
+int store_list_policies_with(struct store *store, const char *text, json_t **ret_rows, struct error *err)
+{
+	_cleanup_json_ json_t *rows = NULL;
+	json_t *row;
+	size_t i;
+
+	if (store_query(store,
+			"SELECT id AS session, iif(instr(spec, ?), json_extract(spec, '$.policy'), '{}') AS policy "
+			"FROM sessions ORDER BY id",
+			json_pack("[s]", text), &rows, err) < 0)
+		return -1;
+	json_array_foreach (rows, i, row)
+		if (store_decode(store, row, "policy", err) < 0)
+			return -1;
+	*ret_rows = TAKE(rows);
+	return 0;
+}
+
 int store_open_session(struct store *store, const char *id, const char *instance, json_t *spec, struct error *err)
 {
 	if (store_query(

@@ -15,6 +15,8 @@
 /* NULL if there is none. */
 int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err);
 int store_list_sessions(struct store *store, json_t **ret_records, struct error *err);
+/* {"session","policy"} for every session. To save parsing it, the policy is empty unless the spec holds `text`. */
+int store_list_policies_with(struct store *store, const char *text, json_t **ret_rows, struct error *err);
 
 /*
  * Call it in a transaction. `instance` identifies this opening of the session. Of the refusals of earlier openings, the

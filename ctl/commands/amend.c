@@ -1,0 +1,51 @@
+#include "commands/amend.h"
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "diagnose/grant-check.h"
+#include "diagnose/revoke-check.h"
+#include "sandbox/layout.h"
+
+void print_reservations(const json_t *report)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach (json_object_get(report, "not_revoked"), i, item)
+		output_labelled(stdout, STYLE_WARNING, "not revoked:", " %s: %s", json_get_string(item, "path"),
+				json_get_string(item, "why"));
+	json_array_foreach (json_object_get(report, "notes"), i, item)
+		output_labelled(stdout, STYLE_WARNING, "note:", " %s", json_string_value(item));
+}
+
+int amend_session(struct call *call, const char *access)
+{
+	const char *id = call->arguments[0];
+	bool revokes = text_equal(access, "deny");
+	_cleanup_registry_ struct registry registry = {0};
+	_cleanup_session_ struct session session = SESSION_INIT;
+	_cleanup_rules_ struct rules *rules = NULL;
+	_cleanup_json_ json_t *report = NULL;
+	_cleanup_free_ char *path = NULL;
+	struct error *err = &call->err;
+	struct stat st;
+
+	if (session_id_check(id, err) < 0 || amendment_parse_path(call->arguments[1], &path, err) < 0 ||
+	    registry_open(&registry, err) < 0 || session_lock(&registry, id, &session, err) < 0 ||
+	    session_require_open(&session, err) < 0 ||
+	    (revokes ? revoke_check(&session.spec, path, err) : grant_check(&session, path, err)) < 0 ||
+	    session_amend(&session, (struct amendment){path, access}, &report, &rules, err) < 0)
+		return -1;
+	if (revokes)
+		revoke_list_remaining(rules, path, json_object_get(report, "not_revoked"));
+	else
+		layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
+	if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
+		json_array_append_new(json_object_get(report, "notes"),
+				      json_sprintf("%s does not exist; this holds for it if it appears", path));
+	if (call->json)
+		return output_json(TAKE(report));
+	output_line(stdout, "%s %s %s %s", id, revokes ? "may not" : "may", revokes ? "open" : access, path);
+	print_reservations(report);
+	return 0;
+}

@@ -1,0 +1,62 @@
+#include "diagnose/revoke-check.h"
+
+#include "base/path.h"
+#include "diagnose/attempt.h"
+#include "diagnose/roots.h"
+
+int revoke_check(const struct spec *spec, const char *path, struct error *err)
+{
+	_cleanup_rules_ struct rules *rules =
+		json_object_get(spec->policy, "bind") ? rules_new(spec, NULL, NULL) : NULL;
+	_cleanup_free_ char *resolved = rules ? root_resolve(path) : NULL;
+	struct decision decision;
+
+	if (!rules)
+		return 0;
+	decide_path(rules->tree, resolved, &decision);
+	if (!rule_is(decision.rule, RULE_BIND))
+		return 0;
+	return error_set(err, ERR_POLICY_NEEDS_RESTART,
+			 "%s is mounted past the view of session %s, where no rule holds", rule_pattern(decision.rule),
+			 spec->session);
+}
+
+static void add(json_t *remaining, const char *path, json_t *why)
+{
+	json_array_append_new(remaining, json_pack("{s:o, s:o}", "path", json_text(path), "why", why));
+}
+
+static void list_own_mount(const struct rules *rules, const char *path, json_t *remaining)
+{
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_layout_ struct layout layout = {0};
+	struct path_state state;
+
+	if (layout_plan(rules, "", &layout, &ignored) < 0)
+		return;
+	path_state_get(&(struct path_context){rules, &layout}, path, &state);
+	if (state.mount_kind == ON_PROC_OR_DEV || rule_is(state.decision.rule, RULE_INFO))
+		add(remaining, path, json_string("every sandbox has it, whatever the rules say"));
+}
+
+void revoke_list_remaining(const struct rules *rules, const char *path, json_t *remaining)
+{
+	_cleanup_free_ char *revoked = root_resolve(path);
+	_cleanup_json_ json_t *grants = rules_grants_to_json(rules);
+	const json_t *grant;
+	size_t i;
+
+	list_own_mount(rules, revoked, remaining);
+	json_array_foreach (grants, i, grant) {
+		_cleanup_free_ char *spelled = pattern_unescape(json_get_string(grant, "path"));
+		_cleanup_free_ char *resolved = root_resolve(spelled);
+		struct decision decision;
+
+		if (!path_covers(revoked, resolved))
+			continue;
+		decide_path(rules->tree, resolved, &decision);
+		if (decision_may_read(&decision) || rule_is_native(decision.rule))
+			add(remaining, resolved,
+			    json_sprintf("\"%s\" gives it by a deeper rule", json_get_string(grant, "source")));
+	}
+}
