@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "store/sessions.h"
 
 #define OPTION_LIMIT 20
 #define ANY_NUMBER (-1)
@@ -37,6 +38,7 @@ struct command {
 	const char *details;              /* may be NULL */
 	const struct flag *flags;         /* ends with an empty entry; may be NULL */
 	int min_arguments, max_arguments; /* the maximum may be ANY_NUMBER */
+	enum session_set sessions;        /* those that completion offers for ID */
 	bool takes_program;               /* the arguments end in "-- CMD..." */
 	bool forwards_exit_status;        /* of that program; so it has no --json, and its own failures are 125 */
 	bool prints_json_lines;           /* with --json, each value, and an error, takes one line */

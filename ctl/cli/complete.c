@@ -27,8 +27,10 @@ static void offer(const char *typed, const char *word, const char *description)
 		printf("%s\t%s\n", printable, description);
 }
 
-static void offer_from_store(const char *typed, int (*list)(struct store *, json_t **, struct error *), const char *key)
+/* The names of the pins, or else the ids of the sessions that fit the command. */
+static void offer_from_store(const struct command *command, const char *typed, bool pins)
 {
+	const char *key = pins ? "name" : "session";
 	_cleanup_dirs_ struct dirs dirs = {0};
 	_cleanup_store_ struct store *store = NULL;
 	_cleanup_error_ struct error ignored = {0};
@@ -37,7 +39,9 @@ static void offer_from_store(const char *typed, int (*list)(struct store *, json
 	size_t i;
 
 	if (dirs_find(&dirs, &ignored) < 0 || dirs_check_directory(dirs.state_dir, ERR_STATE_IO, &ignored) < 0 ||
-	    store_open_existing(dirs.state_dir, &store, &ignored) < 0 || list(store, &rows, &ignored) < 0)
+	    store_open_existing(dirs.state_dir, &store, &ignored) < 0 ||
+	    (pins ? store_list_pins(store, &rows, &ignored)
+		  : store_list_ids(store, command->sessions, &rows, &ignored)) < 0)
 		return;
 	json_array_foreach (rows, i, row)
 		if (json_get_string(row, key))
@@ -54,7 +58,7 @@ static void offer_profiles(const char *typed)
 }
 
 /* `usage` starts with the value's placeholder: a name such as ID, or choices such as yes|no. */
-static void complete_value(const char *usage, const char *typed, bool names_pin)
+static void complete_value(const struct command *command, const char *usage, const char *typed, bool names_pin)
 {
 	const char *start = usage + strspn(usage, "[");
 	_cleanup_free_ char *name = xstrndup(start, strcspn(start, " .[])"));
@@ -65,11 +69,11 @@ static void complete_value(const char *usage, const char *typed, bool names_pin)
 	}
 	puts("words");
 	if (text_equal(name, "ID"))
-		offer_from_store(typed, store_list_sessions, "session");
+		offer_from_store(command, typed, false);
 	else if (text_equal(name, "PROFILE"))
 		offer_profiles(typed);
 	else if (names_pin && text_equal(name, "NAME"))
-		offer_from_store(typed, store_list_pins, "name");
+		offer_from_store(command, typed, true);
 	else if (islower((unsigned char)*name))
 		for (char *rest = name, *choice; (choice = strsep(&rest, "|"));)
 			offer(typed, choice, "");
@@ -81,16 +85,20 @@ static void complete_flag_value(const struct command *command, const struct flag
 	const char *in_usage = strstr(command->usage, prefix);
 
 	/* Prefer the usage string: it lists the choices, where flag->value has only a name. */
-	complete_value(in_usage ? in_usage + strlen(prefix) : flag->value, typed, text_equal(flag->name, "launcher"));
+	complete_value(command, in_usage ? in_usage + strlen(prefix) : flag->value, typed,
+		       text_equal(flag->name, "launcher"));
 }
 
 static void complete_argument(const struct command *command, int position, const char *typed)
 {
 	const char *name = command->usage;
 
+	/* An id has no slash, so this is the argument after an optional one. */
+	if (!position && text_after(name, "[ID] PATH") && strchr(typed, '/'))
+		position++;
 	for (int i = 0; i < position && strchr(name, ' '); i++)
 		name = strchr(name, ' ') + 1;
-	complete_value(name, typed, text_after(command->name, "pin "));
+	complete_value(command, name, typed, text_after(command->name, "pin "));
 }
 
 static void complete_options(const struct command *command, const char *typed)

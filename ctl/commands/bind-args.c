@@ -65,5 +65,6 @@ const struct command command_bind_args = {
 	.flags = (const struct flag[]){{"for", 0, "RUNTIME", "the runtime", .required = true}, {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_MOUNTED,
 	.run = print_bind_args,
 };

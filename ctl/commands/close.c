@@ -29,5 +29,6 @@ const struct command command_close = {
 				       {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_OPEN,
 	.run = close_view,
 };

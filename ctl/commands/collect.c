@@ -12,5 +12,6 @@ const struct command command_collect = {
 				       {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_WITH_HANDOFF,
 	.helper = HANDOFF_PROGRAM,
 };

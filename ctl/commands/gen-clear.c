@@ -20,5 +20,6 @@ const struct command command_gen_clear = {
 	.flags = (const struct flag[]){LIVE_NO_FLAG, {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_WITH_GENERATION,
 	.run = clear,
 };

@@ -28,5 +28,6 @@ const struct command command_gen_commit = {
 				       {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_WITH_GENERATION,
 	.run = commit,
 };

@@ -39,5 +39,6 @@ const struct command command_gen_list = {
 	.summary = "List a session's generations, oldest first",
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_WITH_GENERATION,
 	.run = list_generations,
 };

@@ -30,5 +30,6 @@ const struct command command_gen_wait = {
 				       {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_WITH_GENERATION,
 	.run = wait_for_commit,
 };

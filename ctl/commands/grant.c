@@ -15,5 +15,6 @@ const struct command command_grant = {
 	.flags = (const struct flag[]){{"write", 'w', NULL, "allow writing too"}, {0}},
 	.min_arguments = 2,
 	.max_arguments = 2,
+	.sessions = SESSIONS_OPEN,
 	.run = grant_path,
 };

@@ -11,7 +11,8 @@ static int show_metrics(struct call *call)
 	_cleanup_json_ json_t *families = NULL;
 	_cleanup_buffer_ struct buffer text = {0};
 
-	if (registry_open(&registry, &call->err) < 0 || registry_statuses(&registry, &statuses, &call->err) < 0)
+	if (registry_open(&registry, &call->err) < 0 ||
+	    registry_statuses(&registry, (struct status_request){0}, &statuses, &call->err) < 0)
 		return -1;
 	families = metrics_from_statuses(statuses);
 	if (call->json)

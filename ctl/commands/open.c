@@ -36,5 +36,6 @@ const struct command command_open = {
 	.flags = (const struct flag[]){POLICY_FLAGS("the session's policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_USABLE,
 	.run = open_view,
 };

@@ -11,6 +11,13 @@
 #define PROFILE_FLAGS \
 	{"profile", 0, "PROFILE", "extend this shipped profile; it can stand in for the file", .repeats = true}, \
 	{"var", 0, "NAME=VALUE", "the value of ${NAME} in the policy's paths", .repeats = true}
+#define ADDING_FLAGS \
+	{"read", 0, "PATH", "grant a path for reading", .repeats = true}, \
+	{"write", 0, "PATH", "grant a path for writing", .repeats = true}, \
+	{"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true}, \
+	{"env", 0, "NAME[=VALUE]", "keep or set an environment variable", .repeats = true}, \
+	{"net", 0, NULL, "share the host's network"}, \
+	{"chdir", 0, "DIR", "start in this directory, which is also ${cwd}"}
 #define CWD_FLAG {"chdir", 0, "DIR", "the value of ${cwd}"}
 #define POLICY_FLAGS(help) {"policy", 'p', "FILE", help}, PROFILE_FLAGS, CWD_FLAG
 /* clang-format on */

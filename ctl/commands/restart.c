@@ -74,5 +74,6 @@ const struct command command_restart = {
 	.details = "No session stops: calls pause for a moment, and open files, locks and mappings stay as they are.",
 	.flags = (const struct flag[]){{"all", 'a', NULL, "every view that is open"}, {0}},
 	.max_arguments = 1,
+	.sessions = SESSIONS_OPEN,
 	.run = restart_views,
 };

@@ -14,5 +14,6 @@ const struct command command_revoke = {
 		   "descriptors that are open; what keeps its access is named. isoctl grant ID PATH lifts it.",
 	.min_arguments = 2,
 	.max_arguments = 2,
+	.sessions = SESSIONS_OPEN,
 	.run = revoke_path,
 };

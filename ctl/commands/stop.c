@@ -22,5 +22,6 @@ const struct command command_stop = {
 		"once that is confirmed. Stopping twice is fine.",
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_RUNNING,
 	.run = stop_session,
 };

@@ -21,5 +21,6 @@ const struct command command_sync = {
 	.summary = "Wait until every earlier change on the host shows in the view",
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_OPEN,
 	.run = sync_view,
 };

@@ -86,5 +86,6 @@ const struct command command_update = {
 	.flags = (const struct flag[]){POLICY_FLAGS("the new policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,
+	.sessions = SESSIONS_OPEN,
 	.run = update_policy,
 };

@@ -17,6 +17,10 @@ int want_from_flags(struct call *call, struct registry *ret_registry, struct des
 	_cleanup_loaded_policy_ struct loaded_policy policy = {0};
 	_cleanup_json_ json_t *pin = NULL;
 
+	if (isolated && call_option(call, "unisolated") && !call_option(call, "policy") &&
+	    !call_option(call, "profile"))
+		return call_usage(
+			call, "--read, --write, --deny, --env and --net make a policy, which --unisolated cannot have");
 	if (!isolated == !call_option(call, "unisolated"))
 		return call_usage(call, "%s needs either --policy or --unisolated; --profile can stand in for --policy",
 				  call->command->name);

@@ -25,3 +25,5 @@ int attempt_run(const struct spec *spec, struct question question, struct attemp
 void attempt_clear(struct attempt *attempt);
 /* The negative errno with which a sandbox would refuse the way to a program. 0 also if there can be no sandbox. */
 int attempt_program(const struct spec *spec, const char *path);
+/* The same for chdir(). */
+int attempt_directory(const struct spec *spec, const char *path);

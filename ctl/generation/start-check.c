@@ -14,15 +14,22 @@
 /* How much of a "#!" line the kernel reads (BINPRM_BUF_SIZE). */
 #define SCRIPT_HEAD 256
 
+/* A relative path starts at the directory that the command starts in. */
+static char *as_started(const struct start_request *request, const char *path)
+{
+	return request->directory && *path != '/' ? path_join(request->directory, path) : xstrdup(path);
+}
+
 /* 0, or the negative errno that execve() would give. If `view` is NULL, only the host's file is checked. */
 static int try_program(const struct start_request *request, const struct spec *view, const char *path)
 {
-	_cleanup_free_ char *absolute = path_absolute(path);
+	_cleanup_free_ char *from_here = as_started(request, path);
+	_cleanup_free_ char *absolute = path_absolute(from_here);
 	struct stat st;
 
-	if (stat(path, &st) < 0)
+	if (stat(from_here, &st) < 0)
 		return -ENOENT;
-	if (!S_ISREG(st.st_mode) || access(path, X_OK) < 0)
+	if (!S_ISREG(st.st_mode) || access(from_here, X_OK) < 0)
 		return -EACCES;
 	return view && absolute ? request->check_program_access(view, absolute) : 0;
 }
@@ -71,13 +78,14 @@ static int check_command(const struct start_request *request, const struct spec 
 	directories = xstrdup(strchr(name, '/') ? "" : search ? search : "/bin:/usr/bin");
 	for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));) {
 		_cleanup_free_ char *path = *directory ? path_join(directory, name) : xstrdup(name);
+		_cleanup_free_ char *from_here = as_started(request, path);
 		_cleanup_close_ int fd = -1;
 		int r = is_only_in_view(desired, path) ? 0 : try_program(request, view, path);
 
 		refused |= r == -EACCES;
 		if (r < 0)
 			continue;
-		fd = replacing ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+		fd = replacing ? open(from_here, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 		/* Like execvp(), go on past a script that cannot run. */
 		error_clear(err);
 		if (check_interpreter(request, view, fd, name, err) == 0)
@@ -89,6 +97,25 @@ static int check_command(const struct start_request *request, const struct spec 
 		return error_set(err, ERR_COMMAND_NOT_FOUND, "%s: command not found", name);
 	error_set_errno(err, ERR_COMMAND_REFUSED, EACCES, "cannot execute %s", name);
 	return error_hint(err, "check its mode and, for a sandbox, its grant: isoctl explain -p tells of that");
+}
+
+/* A sandbox has directories that the host lacks, so its own start judges best. But that comes after the kill. */
+static int check_directory(const struct start_request *request, const struct spec *spec, bool replacing,
+			   struct error *err)
+{
+	/* With the final slash, a file is ENOTDIR. */
+	_cleanup_free_ char *path = request->directory ? xasprintf("%s/", request->directory) : NULL;
+	int r = 0;
+
+	if (path && !request->desired->isolated)
+		r = negative_errno(access(path, X_OK));
+	else if (path && replacing)
+		r = request->check_directory_access(spec, request->directory);
+	if (r == 0)
+		return 0;
+	error_set_errno(err, r == -EACCES ? ERR_PATH_REFUSED : ERR_PATH_MISSING, r, "cannot start in %s",
+			request->directory);
+	return error_hint(err, "--chdir needs a directory that exists and, in a sandbox, is granted");
 }
 
 /* session_lock_record() does not contact the server, so it reports an open session as SESSION_DEAD. */
@@ -158,7 +185,7 @@ int start_check(struct registry *registry, const struct start_request *request, 
 		return -1;
 	/* A shared view that is already open keeps the grants that came from its opener's HOME and PATH. */
 	spec = has_view(&session) && session.spec.shared ? &session.spec : &desired->spec;
-	if (check_command(request, spec, replacing, err) < 0)
+	if (check_directory(request, spec, replacing, err) < 0 || check_command(request, spec, replacing, err) < 0)
 		return -1;
 	/* Called only to see that the hand-off directory can be created. The terms are stored when the view opens. */
 	if (replacing && desired->isolated && handoff_prepare(registry->store, &desired->spec, &terms, err) < 0)

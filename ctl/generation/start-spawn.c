@@ -77,10 +77,10 @@ static int send_launch_request(int listen_fd, const struct pane *pane, int pid_f
 	const struct desired_process *desired = request->desired;
 	int64_t deadline = clock_now() + START_TIMEOUT;
 	_cleanup_close_ int fd = pid_fd < 0 ? -ESRCH : accept_from(listen_fd, pane->pid, pid_fd, deadline);
-	_cleanup_json_ json_t *message =
-		json_pack("{s:s, s:s, s:s?, s:O?}", "state_dir", desired->spec.state_dir, "nonce",
-			  json_get_string(pending, "nonce"), "target", request->in_tmux ? pane->target : NULL, "spec",
-			  desired->isolated ? desired->spec.json : NULL);
+	_cleanup_json_ json_t *message = json_pack(
+		"{s:s, s:s?, s:s, s:s?, s:O?}", "state_dir", desired->spec.state_dir, "directory", request->directory,
+		"nonce", json_get_string(pending, "nonce"), "target", request->in_tmux ? pane->target : NULL, "spec",
+		desired->isolated ? desired->spec.json : NULL);
 	_cleanup_json_ json_t *reply = NULL;
 	int r = fd < 0 ? fd : launch_request_send(fd, message, desired->launcher, request->argv);
 

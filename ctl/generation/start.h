@@ -11,8 +11,11 @@ struct start_request {
 	struct desired_process *desired;
 	char *const *argv; /* with a launcher, only its arguments */
 	bool in_tmux;
-	/* attempt_program() from ctl/diagnose, passed in because that folder is a higher layer. */
+	/* attempt_program() and attempt_directory() from ctl/diagnose, passed in because that folder is a higher layer.
+	 */
 	int (*check_program_access)(const struct spec *spec, const char *path);
+	int (*check_directory_access)(const struct spec *spec, const char *path);
+	const char *directory; /* absolute; NULL for the working directory */
 };
 
 /* The report is the output of `isoctl start --json`. */

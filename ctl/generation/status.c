@@ -7,17 +7,20 @@
 #include "server/session-dir.h"
 
 /* For a session without a server: the manifest and skills as it would find them now. */
-static json_t *describe_from_host(const struct session *session)
+static json_t *describe_from_host(const struct session *session, bool looks)
 {
+	bool has_manifest = json_object_get(session->spec.policy, "manifest");
 	/* Without a manifest there is nothing to find, and the policy's paths may be on a disk that hangs. */
-	_cleanup_rules_ struct rules *rules =
-		json_object_get(session->spec.policy, "manifest") ? rules_new(&session->spec, NULL, NULL) : NULL;
+	_cleanup_rules_ struct rules *rules = has_manifest && looks ? rules_new(&session->spec, NULL, NULL) : NULL;
+	json_t *details = json_pack("{s:{s:s, s:n, s:n}, s:[], s:n, s:O}", "manifest", "state", "none", "path", "cause",
+				    "skills", "session_db", "denials", json_object_get(session->record, "denials"));
 
-	return json_pack("{s:o, s:o, s:n, s:O}", "manifest",
-			 rules ? rules_manifest_to_json(rules)
-			       : json_pack("{s:s, s:n, s:n}", "state", "none", "path", "cause"),
-			 "skills", rules ? rules_skills_to_json(rules) : json_array(), "session_db", "denials",
-			 json_object_get(session->record, "denials"));
+	if (rules)
+		json_object_update_new(details, json_pack("{s:o, s:o}", "manifest", rules_manifest_to_json(rules),
+							  "skills", rules_skills_to_json(rules)));
+	else if (has_manifest)
+		json_object_update_new(details, json_pack("{s:n, s:n}", "manifest", "skills"));
+	return details;
 }
 
 /* An unisolated process has no view, so the session's state is derived from the process's record. */
@@ -40,7 +43,8 @@ static int add_generation(const struct session *session, json_t *status, struct 
 	const char *ended;
 	struct identity boot;
 
-	if (store_latest_generation(session->registry->store, session->id, &latest, err) < 0 ||
+	if (((session->state != SESSION_CLOSED || json_get_integer(session->record, "generations")) &&
+	     store_latest_generation(session->registry->store, session->id, &latest, err) < 0) ||
 	    (latest && identity_of_boot(&boot, err) < 0))
 		return -1;
 	if (latest)
@@ -62,7 +66,7 @@ static int add_generation(const struct session *session, json_t *status, struct 
 	return 0;
 }
 
-int session_status(const struct session *session, json_t **ret_status, struct error *err)
+static int describe(const struct session *session, bool looks_at_host, json_t **ret_status, struct error *err)
 {
 	const json_t *record = session->record;
 	_cleanup_json_ json_t *details = NULL;
@@ -81,7 +85,7 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 	if (state == SESSION_OPEN) {
 		server = json_incref(session->server);
 	} else {
-		details = describe_from_host(session);
+		details = describe_from_host(session, looks_at_host);
 		server = json_pack("{s:n, s:O, s:O}", "pid", "restarts", json_object_get(record, "restarts"),
 				   "requests", json_object_get(record, "requests"));
 	}
@@ -99,33 +103,59 @@ int session_status(const struct session *session, json_t **ret_status, struct er
 	return -1;
 }
 
-int registry_statuses(struct registry *registry, json_t **ret_statuses, struct error *err)
+int session_status(const struct session *session, json_t **ret_status, struct error *err)
+{
+	return describe(session, true, ret_status, err);
+}
+
+/* A closed session has no server to ask, so the record that was listed is all that it needs. */
+static int describe_listed(struct registry *registry, json_t *record, struct status_request request,
+			   json_t **ret_status, struct error *err)
+{
+	_cleanup_session_ struct session session = SESSION_INIT;
+	const char *id = json_get_string(record, "session");
+
+	if (id && text_equal(json_get_string(record, "state"), "closed") &&
+	    spec_from_json(json_object_get(record, "spec"), &session.spec) == 0) {
+		session.registry = registry;
+		session.id = id;
+		session.state = SESSION_CLOSED;
+		session.record = json_incref(record);
+		return describe(&session, !request.skips_closed_manifests, ret_status, err);
+	}
+	if (session_get(registry, id, &session, err) == 0 && session_status(&session, ret_status, err) == 0)
+		return 0;
+	/* One unresponsive server must not hide the other sessions. Its view is still open. */
+	if (err->code == ERR_SERVER_UNRESPONSIVE) {
+		session.state = SESSION_DEAD;
+		session_status(&session, ret_status, err);
+		json_object_set_new(*ret_status, "state", json_string("open"));
+		json_object_set_new(json_object_get(*ret_status, "server"), "responding", json_false());
+	} else if (err->code != ERR_SESSION_NOT_FOUND) {
+		return -1;
+	}
+	error_clear(err);
+	return 0;
+}
+
+int registry_statuses(struct registry *registry, struct status_request request, json_t **ret_statuses,
+		      struct error *err)
 {
 	_cleanup_json_ json_t *statuses = json_array();
 	_cleanup_json_ json_t *records = NULL;
-	const json_t *record;
+	json_t *record;
 	size_t i;
 
-	if (store_list_sessions(registry->store, &records, err) < 0)
+	if (store_list_briefly(registry->store, request.only_open ? SESSIONS_RUNNING : SESSIONS_ALL,
+			       !request.skips_closed_manifests, &records, err) < 0)
 		return -1;
 	json_array_foreach (records, i, record) {
-		_cleanup_session_ struct session session = SESSION_INIT;
-		json_t *status = NULL;
+		_cleanup_json_ json_t *status = NULL;
 
-		if (session_get(registry, json_get_string(record, "session"), &session, err) < 0 ||
-		    session_status(&session, &status, err) < 0) {
-			/* One unresponsive server must not hide the other sessions. Its view is still open. */
-			if (err->code == ERR_SERVER_UNRESPONSIVE) {
-				session.state = SESSION_DEAD;
-				session_status(&session, &status, err);
-				json_object_set_new(status, "state", json_string("open"));
-				json_object_set_new(json_object_get(status, "server"), "responding", json_false());
-			} else if (err->code != ERR_SESSION_NOT_FOUND) {
-				return -1;
-			}
-			error_clear(err);
-		}
-		json_array_append_new(statuses, status);
+		if (describe_listed(registry, record, request, &status, err) < 0)
+			return -1;
+		if (status && (!request.only_open || text_equal(json_get_string(status, "state"), "open")))
+			json_array_append(statuses, status);
 	}
 	*ret_statuses = TAKE(statuses);
 	return 0;

@@ -44,6 +44,7 @@ static int run_isolated(struct supervisor_job *job, struct spec *spec, struct er
 	_cleanup_sandbox_ struct sandbox *sandbox = NULL;
 	struct hooks hooks = {job, &session, spec->digest};
 	struct sandbox_command command = {job->launch.argv.items,
+					  json_get_string(job->launch.json, "directory"),
 					  .launcher_fd = job->launch.launcher_fd,
 					  .launcher_path =
 						  job->launch.launcher_fd < 0 ? NULL : job->launch.argv.items[0],
@@ -70,8 +71,11 @@ static int commit_unisolated(struct supervisor_job *job, struct error *err)
 static int run_unisolated(struct supervisor_job *job, struct error *err)
 {
 	char **argv = job->launch.argv.items;
+	const char *directory = json_get_string(job->launch.json, "directory");
 	int launcher_fd = job->launch.launcher_fd;
 
+	if (directory && (chdir(directory) < 0 || setenv("PWD", directory, 1) < 0))
+		return error_set_errno(err, ERR_PATH_MISSING, errno, "cannot start in %s", directory);
 	if (commit_unisolated(job, err) < 0)
 		return -1;
 	if (launcher_fd < 0)

@@ -1,12 +1,32 @@
 #include "store/sessions.h"
 
+#include "base/alloc.h"
 #include "store/query.h"
 
-#define SELECT_SESSIONS                                                                                                \
-	"SELECT id AS session, state, instance, spec, " SQL_TIME("opened_ms") " AS opened_at, " SQL_TIME(              \
-		"closed_ms") " AS closed_at, opened_ms, restarts, requests, dropped, "                                 \
-			     "dropped + (SELECT coalesce(sum(count), 0) FROM refusals WHERE session = id) AS denials " \
-			     "FROM sessions "
+/* clang-format off */
+#define SELECT_SESSIONS(spec) \
+	"SELECT id AS session, state, instance, " spec " AS spec, " SQL_TIME("opened_ms") " AS opened_at, " \
+	SQL_TIME("closed_ms") " AS closed_at, opened_ms, restarts, requests, dropped, " \
+	"dropped + (SELECT coalesce(sum(count), 0) FROM refusals WHERE session = id) AS denials, " \
+	"(SELECT count(*) FROM generations WHERE session = id) AS generations FROM sessions "
+
+/* Only what a status needs. The rest is most of state.db, and parsing it would take most of the time. */
+#define BRIEF_SPEC \
+	"iif(?1 AND json_type(spec, '$.policy.manifest') IS NOT NULL, spec, json_object(" \
+	"'session', id, 'state_dir', '', 'runtime_dir', '', 'policy_digest', json_extract(spec, '$.policy_digest'), " \
+	"'policy_file', json_extract(spec, '$.policy_file'), " \
+	"'policy', json_patch('{}', json_object('manifest', json_extract(spec, '$.policy.manifest')))))"
+/* clang-format on */
+
+static const char *const set_conditions[] = {
+	[SESSIONS_ALL] = "1",
+	[SESSIONS_OPEN] = "state = 'open'",
+	[SESSIONS_MOUNTED] = "state = 'open' AND json_extract(spec, '$.shared')",
+	[SESSIONS_USABLE] = "state = 'closed' OR json_extract(spec, '$.shared')",
+	[SESSIONS_RUNNING] = "state = 'open' OR id IN (SELECT session FROM generations WHERE state != 'ended')",
+	[SESSIONS_WITH_GENERATION] = "id IN (SELECT session FROM generations)",
+	[SESSIONS_WITH_HANDOFF] = "id IN (SELECT session FROM handoffs)",
+};
 
 #define OLDEST_REFUSALS                                                                                                \
 	"session = ?1 AND time_ms <= (SELECT time_ms FROM refusals WHERE session = ?1 ORDER BY time_ms DESC LIMIT 1 "  \
@@ -16,44 +36,59 @@ int store_find_session(struct store *store, const char *id, json_t **ret_record,
 {
 	_cleanup_json_ json_t *record = NULL;
 
-	if (store_query_row(store, SELECT_SESSIONS "WHERE id = ?", json_pack("[s]", id), &record, err) < 0 ||
+	if (store_query_row(store, SELECT_SESSIONS("spec") "WHERE id = ?", json_pack("[s]", id), &record, err) < 0 ||
 	    store_decode(store, record, "spec", err) < 0)
 		return -1;
 	*ret_record = TAKE(record);
 	return 0;
 }
 
-int store_list_sessions(struct store *store, json_t **ret_records, struct error *err)
-{
-	_cleanup_json_ json_t *records = NULL;
-	json_t *record;
-	size_t i;
-
-	if (store_query(store, SELECT_SESSIONS "ORDER BY id", NULL, &records, err) < 0)
-		return -1;
-	json_array_foreach (records, i, record)
-		if (store_decode(store, record, "spec", err) < 0)
-			return -1;
-	*ret_records = TAKE(records);
-	return 0;
-}
-
-int store_list_policies_with(struct store *store, const char *text, json_t **ret_rows, struct error *err)
+/* Rows in which `column` holds JSON. */
+static int list_decoded(struct store *store, const char *sql, json_t *parameters, const char *column, json_t **ret_rows,
+			struct error *err)
 {
 	_cleanup_json_ json_t *rows = NULL;
 	json_t *row;
 	size_t i;
 
-	if (store_query(store,
-			"SELECT id AS session, iif(instr(spec, ?), json_extract(spec, '$.policy'), '{}') AS policy "
-			"FROM sessions ORDER BY id",
-			json_pack("[s]", text), &rows, err) < 0)
+	if (store_query(store, sql, parameters, &rows, err) < 0)
 		return -1;
 	json_array_foreach (rows, i, row)
-		if (store_decode(store, row, "policy", err) < 0)
+		if (store_decode(store, row, column, err) < 0)
 			return -1;
 	*ret_rows = TAKE(rows);
 	return 0;
+}
+
+int store_list_sessions(struct store *store, json_t **ret_records, struct error *err)
+{
+	return list_decoded(store, SELECT_SESSIONS("spec") "ORDER BY id", NULL, "spec", ret_records, err);
+}
+
+int store_list_briefly(struct store *store, enum session_set set, bool whole_if_manifest, json_t **ret_records,
+		       struct error *err)
+{
+	_cleanup_free_ char *sql =
+		xasprintf("%s WHERE %s ORDER BY id", SELECT_SESSIONS("iif(json_valid(spec), " BRIEF_SPEC ", spec)"),
+			  set_conditions[set]);
+
+	return list_decoded(store, sql, json_pack("[b]", whole_if_manifest), "spec", ret_records, err);
+}
+
+int store_list_ids(struct store *store, enum session_set set, json_t **ret_rows, struct error *err)
+{
+	_cleanup_free_ char *sql =
+		xasprintf("SELECT id AS session FROM sessions WHERE %s ORDER BY id", set_conditions[set]);
+
+	return store_query(store, sql, NULL, ret_rows, err);
+}
+
+int store_list_policies_with(struct store *store, const char *text, json_t **ret_rows, struct error *err)
+{
+	return list_decoded(store,
+			    "SELECT id AS session, iif(instr(spec, ?) AND json_valid(spec), "
+			    "json_extract(spec, '$.policy'), '{}') AS policy FROM sessions ORDER BY id",
+			    json_pack("[s]", text), "policy", ret_rows, err);
 }
 
 int store_open_session(struct store *store, const char *id, const char *instance, json_t *spec, struct error *err)

@@ -1,6 +1,7 @@
 /*
  * Sessions and their refusals in state.db. A session's record is {"session","state","instance","spec","opened_at",
- * "opened_ms","closed_at","restarts","requests","denials","dropped"}; a refusal is a line of `isoctl log --json`.
+ * "opened_ms","closed_at","restarts","requests","denials","dropped","generations"}; a refusal is a line of `isoctl log
+ * --json`.
  */
 #pragma once
 
@@ -12,9 +13,25 @@
 /* The "op" of a hidden program that `run` found on the host. The session itself must not read such a line. */
 #define REFUSAL_OP_PROGRAM "exec"
 
+/* By their records alone, so one whose server has died counts as open. */
+enum session_set {
+	SESSIONS_ALL,
+	SESSIONS_OPEN,
+	SESSIONS_MOUNTED, /* open, and made by `isoctl open` */
+	SESSIONS_USABLE,  /* closed or mounted: a new command can take the id */
+	SESSIONS_RUNNING, /* open, or with a generation that has not ended */
+	SESSIONS_WITH_GENERATION,
+	SESSIONS_WITH_HANDOFF,
+};
+
 /* NULL if there is none. */
 int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err);
 int store_list_sessions(struct store *store, json_t **ret_records, struct error *err);
+/* Each spec is cut down to its digest, its policy's file and "manifest", unless it has that and `whole_if_manifest`. */
+int store_list_briefly(struct store *store, enum session_set set, bool whole_if_manifest, json_t **ret_records,
+		       struct error *err);
+/* {"session"} for each. */
+int store_list_ids(struct store *store, enum session_set set, json_t **ret_rows, struct error *err);
 /* {"session","policy"} for every session. To save parsing it, the policy is empty unless the spec holds `text`. */
 int store_list_policies_with(struct store *store, const char *text, json_t **ret_rows, struct error *err);
 

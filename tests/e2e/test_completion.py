@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 from harness import ALPHA, BETA
 from harness.helptext import command_names, option_names
+from harness.starts import Starts
 from harness.wait import DEADLINE
 
 # What is typed before the tab, and the words that the line has after it.
@@ -128,3 +129,23 @@ def test_a_locked_or_damaged_state_file_offers_nothing(isoctl):
         assert candidates(isoctl, "status", "") == []
     (isoctl.state_dir / "state.db").write_text("not a database" * 100)
     assert candidates(isoctl, "status", "") == []
+
+
+def test_each_command_is_offered_the_sessions_that_fit_it(isoctl):
+    isoctl.run("true", session="ended").ok()
+    isoctl.open(session="mounted")
+    isoctl.session(session="running")
+    Starts(isoctl, "process", "unisolated").start(None)
+    fitting = {
+        "status": "ended mounted running unisolated",
+        "grant": "mounted running",
+        "close": "mounted running",
+        "bind-args": "mounted",
+        "stop": "mounted running unisolated",
+        "run -s": "ended mounted unisolated",
+        "gen list": "unisolated",
+        "collect": "",
+    }
+    assert {words: " ".join(candidates(isoctl, *words.split(), "")) for words in fitting} == fitting
+    for words in (["grant", "running", ""], ["explain", "running", ""], ["explain", "--profile", "dev", "./"]):
+        assert isoctl.host(isoctl.program, "__complete", *words).ok() == "files\n"

@@ -91,7 +91,7 @@ def test_a_slip_is_named_and_only_near_words_are_suggested(isoctl, words, messag
 
 
 def test_a_usage_line_has_no_trailing_space(isoctl):
-    assert isoctl("list", "--help").ok().startswith("Usage: isoctl list\n")
+    assert isoctl("metrics", "--help").ok().startswith("Usage: isoctl metrics\n")
 
 
 def test_a_run_that_has_no_view_to_join_says_so(isoctl):
