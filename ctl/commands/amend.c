@@ -37,7 +37,7 @@ int amend_session(struct call *call, const char *access)
 	    session_amend(&session, (struct amendment){path, access}, &report, &rules, err) < 0)
 		return -1;
 	if (revokes)
-		revoke_list_remaining(rules, path, json_object_get(report, "not_revoked"));
+		revoke_list_remaining(&session.spec, rules, path, json_object_get(report, "not_revoked"));
 	else
 		layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
 	if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
@@ -45,7 +45,8 @@ int amend_session(struct call *call, const char *access)
 				      json_sprintf("%s does not exist; this holds for it if it appears", path));
 	if (call->json)
 		return output_json(TAKE(report));
-	output_line(stdout, "%s %s %s %s", id, revokes ? "may not" : "may", revokes ? "open" : access, path);
+	output_line(stdout, "%s %s %s %s", id, revokes ? "may not" : "may",
+		    revokes ? "open" : json_get_string(report, "access"), path);
 	print_reservations(report);
 	return 0;
 }

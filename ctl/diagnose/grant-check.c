@@ -1,6 +1,7 @@
 #include "diagnose/grant-check.h"
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "diagnose/roots.h"
 #include "diagnose/secrets.h"
@@ -52,6 +53,10 @@ int grant_check(const struct session *session, const char *path, struct error *e
 	_cleanup_free_ char *resolved = root_resolve(path);
 	struct decision decision;
 
+	if (!session->spec.shared && path_covers("/dev", resolved)) {
+		error_set(err, ERR_GRANT_OVERRULED, "%s is in /dev, which a sandbox has of its own", path);
+		return error_hint(err, "add it to \"bind\" in the policy, and start the session again");
+	}
 	if (make_adviser(session, &adviser, err) < 0)
 		return -1;
 	decide_path(adviser->rules->tree, resolved, &decision);
@@ -68,7 +73,7 @@ static bool is_safe_to_propose(const struct grant_adviser *adviser, const char *
 	_cleanup_strings_ struct strings secrets = {0};
 
 	if (!text_equal(printable, path) || suggest_filter_reason(&adviser->filter, path, write) ||
-	    suggest_filter_is_too_wide(&adviser->filter, path))
+	    secret_is_suspected(resolved) || suggest_filter_is_too_wide(&adviser->filter, path))
 		return false;
 	secrets_search(resolved, &secrets);
 	return !secrets.count;

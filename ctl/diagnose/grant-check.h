@@ -7,7 +7,7 @@
 #include "diagnose/attempt.h"
 #include "session/update.h"
 
-/* GRANT_OVERRULED if `path` belongs to another session by that session's policy, of which this one's knows nothing. */
+/* GRANT_OVERRULED for what the session's own rules do not show: another session's path, or its sandbox's /dev. */
 int grant_check(const struct session *session, const char *path, struct error *err);
 
 struct grant_adviser;

@@ -26,8 +26,10 @@ static void add(json_t *remaining, const char *path, json_t *why)
 	json_array_append_new(remaining, json_pack("{s:o, s:o}", "path", json_text(path), "why", why));
 }
 
-static void list_own_mount(const struct rules *rules, const char *path, json_t *remaining)
+/* By the policy before the change, since a running sandbox keeps its mounts. */
+static void list_own_mount(const struct spec *before, const char *path, json_t *remaining)
 {
+	_cleanup_rules_ struct rules *rules = rules_new(before, NULL, NULL);
 	_cleanup_error_ struct error ignored = {0};
 	_cleanup_layout_ struct layout layout = {0};
 	struct path_state state;
@@ -37,16 +39,19 @@ static void list_own_mount(const struct rules *rules, const char *path, json_t *
 	path_state_get(&(struct path_context){rules, &layout}, path, &state);
 	if (state.mount_kind == ON_PROC_OR_DEV || rule_is(state.decision.rule, RULE_INFO))
 		add(remaining, path, json_string("every sandbox has it, whatever the rules say"));
+	else if (state.mount_kind == ON_TMPFS)
+		add(remaining, path, json_string("a sandbox has a directory of its own there, and keeps what it made"));
 }
 
-void revoke_list_remaining(const struct rules *rules, const char *path, json_t *remaining)
+void revoke_list_remaining(const struct spec *before, const struct rules *rules, const char *path, json_t *remaining)
 {
 	_cleanup_free_ char *revoked = root_resolve(path);
 	_cleanup_json_ json_t *grants = rules_grants_to_json(rules);
+	bool has_private = false;
 	const json_t *grant;
 	size_t i;
 
-	list_own_mount(rules, revoked, remaining);
+	list_own_mount(before, revoked, remaining);
 	json_array_foreach (grants, i, grant) {
 		_cleanup_free_ char *spelled = pattern_unescape(json_get_string(grant, "path"));
 		_cleanup_free_ char *resolved = root_resolve(spelled);
@@ -55,8 +60,12 @@ void revoke_list_remaining(const struct rules *rules, const char *path, json_t *
 		if (!path_covers(revoked, resolved))
 			continue;
 		decide_path(rules->tree, resolved, &decision);
-		if (decision_may_read(&decision) || rule_is_native(decision.rule))
+		if (decision_is_private(&decision))
+			has_private = true;
+		else if (decision_may_read(&decision) || rule_is_native(decision.rule))
 			add(remaining, resolved,
 			    json_sprintf("\"%s\" gives it by a deeper rule", json_get_string(grant, "source")));
 	}
+	if (has_private)
+		add(remaining, path, json_string("the session keeps its own \"private\" files beneath it"));
 }

@@ -6,4 +6,4 @@
 /* POLICY_NEEDS_RESTART if `path` is in a bind. */
 int revoke_check(const struct spec *spec, const char *path, struct error *err);
 /* Adds {"path","why"} for each thing at or beneath `path` that `rules`, which revoke it, still leave open. */
-void revoke_list_remaining(const struct rules *rules, const char *path, json_t *remaining);
+void revoke_list_remaining(const struct spec *before, const struct rules *rules, const char *path, json_t *remaining);

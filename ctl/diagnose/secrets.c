@@ -67,6 +67,11 @@ void secrets_known_paths(const char *home, struct strings *out)
 		strings_add(out, json_string_value(entry));
 }
 
+bool secret_is_suspected(const char *path)
+{
+	return any_matches("suspect_names", matches_last_name, path);
+}
+
 bool secret_is_session_store(const char *path)
 {
 	return any_matches("session_stores", matches_last_name, path);

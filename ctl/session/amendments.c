@@ -299,11 +299,14 @@ int amendments_carry_over(const struct spec *old, const struct spec *plain, json
 			  struct error *err)
 {
 	const json_t *amendments = json_object_get(old->json, "amendments");
-	_cleanup_rules_ struct rules *rules = json_array_size(amendments) ? rules_new(plain, NULL, NULL) : NULL;
+	_cleanup_rules_ struct rules *rules = NULL;
 	_cleanup_json_ json_t *kept = json_array();
 	json_t *amendment;
 	size_t i;
 
+	if (!json_array_size(amendments))
+		return spec_from_json(plain->json, ret);
+	rules = rules_new(plain, NULL, NULL);
 	json_array_foreach (amendments, i, amendment) {
 		_cleanup_error_ struct error why = {0};
 
@@ -317,4 +320,13 @@ int amendments_carry_over(const struct spec *old, const struct spec *plain, json
 						   json_get_string(amendment, "path")));
 	}
 	return json_array_size(kept) ? apply(rules, kept, ret, err) : spec_from_json(plain->json, ret);
+}
+
+const char *amendments_access_in_force(struct rules *rules, struct amendment amendment)
+{
+	_cleanup_free_ char *resolved = resolve(rules, amendment.path, FOLLOW_TRUSTED, NULL);
+	struct decision decision;
+
+	decide_path(rules->tree, resolved, &decision);
+	return text_equal(amendment.access, "read") && serves_host(&decision, true) ? "write" : amendment.access;
 }

@@ -29,3 +29,5 @@ int amendments_add(const struct spec *spec, struct amendment amendment, struct s
 /* Gives `plain`, which has a new policy, the amendments of `old` that it does not overrule, and says so in `notes`. */
 int amendments_carry_over(const struct spec *old, const struct spec *plain, json_t *notes, struct spec *ret,
 			  struct error *err);
+/* What `rules`, which have the amendment, give at its path. A read grant leaves writable what was. */
+const char *amendments_access_in_force(struct rules *rules, struct amendment amendment);

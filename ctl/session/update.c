@@ -188,8 +188,8 @@ int session_amend(struct session *session, struct amendment amendment, json_t **
 		return -1;
 	*ret_rules = TAKE(rules);
 	*ret_report = json_pack("{s:s, s:s, s:s, s:s, s:O, s:O, s:[]}", "session", session->id, "path", amendment.path,
-				"access", amendment.access, "policy_digest", spec.digest, "amendments",
-				json_object_get(spec.json, "amendments"), "not_revoked",
+				"access", amendments_access_in_force(*ret_rules, amendment), "policy_digest",
+				spec.digest, "amendments", json_object_get(spec.json, "amendments"), "not_revoked",
 				json_object_get(reply, "not_revoked"), "notes");
 	return 0;
 }

@@ -101,7 +101,7 @@ def test_a_path_is_literal(isoctl, home):
 
 def test_a_grant_takes_nothing_away_and_write_raises_a_read_grant(isoctl, home):
     view = isoctl.view(POLICY)
-    grant(isoctl, home / "work/file")
+    assert grant(isoctl, home / "work/file")["access"] == "write"
     grant(isoctl, home / "kept", "--write")
     grant(isoctl, home / "new/inner")
     grant(isoctl, home / "new", "--write")
@@ -129,7 +129,7 @@ def test_revoke_names_what_stays_open(isoctl, home):
     home.name_skills("review")
     isoctl.open()
     assert str(home.skills / "review") in [entry["path"] for entry in revoke(isoctl, home.real)["not_revoked"]]
-    for path in ("/proc/self", "/dev/null", "/.isoview/session.json"):
+    for path in ("/proc/self", "/dev/null", "/.isoview/session.json", "/tmp/own"):
         assert revoke(isoctl, path)["not_revoked"], path
 
 
@@ -183,6 +183,7 @@ def test_a_grant_under_the_sandboxes_own_tmp_says_that_it_does_not_show(isoctl, 
     assert command_for(isoctl, file) is None
     assert "only sandboxes started from now on" in grant(isoctl, file)["notes"][0]
     assert view.refusal(file) == "ENOENT"
+    isoctl("grant", ALPHA, "/dev/fuse").error("GRANT_OVERRULED", 77)
 
 
 @settings("run")
@@ -257,6 +258,8 @@ def test_no_command_is_shown_for_a_secret_or_what_a_grant_would_not_open(isoctl,
     holder = home.write("project/config/id_rsa").parents[1]
     for path in (home.key, home / "work/harmless", holder, home.real, home / "new/none", home.write("new/\x1b[2J")):
         assert command_for(isoctl, path) is None, path
+    for name in ("server.key", "credentials.json", ".env", ".env.staging"):
+        assert command_for(isoctl, home.write(f"new/{name}")) is None, name
     assert command_for(isoctl, home / "work/pointer") == f"isoctl grant {ALPHA} {home / 'new/file'}"
     assert command_for(isoctl, home / "new/file", "-p", isoctl.policy(POLICY)) is None
     isoctl("close", ALPHA).ok()
