@@ -5,6 +5,8 @@
 
 /* The first with --perms. */
 #define BWRAP_MINIMUM "0.5"
+/* The first with --size. */
+#define BWRAP_MINIMUM_FOR_SIZE "0.7"
 
 /* Fails with BWRAP_UNAVAILABLE if `program --version` names an older one. A version that cannot be read passes. */
-int bwrap_check_version(const char *program, struct error *err);
+int bwrap_check_version(const char *program, const char *minimum, struct error *err);

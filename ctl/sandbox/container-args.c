@@ -55,8 +55,14 @@ static void add_csv_field(struct buffer *line, const char *key, const char *valu
 	buffer_add(line, quote);
 }
 
+static char *tmpfs_options(const struct layout *layout)
+{
+	return layout->tmpfs_size ? xasprintf("mode=1777,size=%ju", (uintmax_t)layout->tmpfs_size)
+				  : xstrdup("mode=1777");
+}
+
 /* A tmpfs of docker's is noexec unless it says "exec", which --mount cannot. But --tmpfs ends its path at a colon. */
-static bool add_docker_tmpfs(const char *path, struct strings *out, struct strings *notes)
+static bool add_docker_tmpfs(const char *path, const char *options, struct strings *out, struct strings *notes)
 {
 	if (strchr(path, ':')) {
 		strings_push(notes,
@@ -64,7 +70,7 @@ static bool add_docker_tmpfs(const char *path, struct strings *out, struct strin
 		return false;
 	}
 	strings_add(out, "--tmpfs");
-	strings_push(out, xasprintf("%s:exec,mode=1777", path));
+	strings_push(out, xasprintf("%s:exec,%s", path, options));
 	return true;
 }
 
@@ -72,13 +78,16 @@ static void for_podman_or_docker(const struct spec *spec, const struct layout *l
 				 struct strings *notes)
 {
 	_cleanup_free_ char *home = home_setting(spec, layout);
+	_cleanup_free_ char *options = tmpfs_options(layout);
 
 	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
 		struct buffer line = {0};
 
-		if (step->kind == STEP_TMPFS && !podman && add_docker_tmpfs(step->path, out, notes))
+		if (step->kind == STEP_TMPFS && !podman && add_docker_tmpfs(step->path, options, out, notes))
 			continue;
 		buffer_add(&line, step->kind == STEP_TMPFS ? "type=tmpfs,tmpfs-mode=1777" : "type=bind");
+		if (step->kind == STEP_TMPFS && layout->tmpfs_size)
+			buffer_printf(&line, ",tmpfs-size=%ju", (uintmax_t)layout->tmpfs_size);
 		if (step->source)
 			add_csv_field(&line, "source", step->source);
 		add_csv_field(&line, "target", step->path);
@@ -121,18 +130,19 @@ static char *unit_setting(const char *key, const char *first, const char *second
 }
 
 /* systemd takes this setting apart twice: into words, and then each word at its colon. */
-static char *unit_scratch(const char *path)
+static char *unit_scratch(const char *path, const char *options)
 {
 	_cleanup_buffer_ struct buffer word = {0};
 
 	for (; *path; path++)
 		buffer_printf(&word, strchr(":\\", *path) ? "\\%c" : "%c", *path);
-	return unit_setting("TemporaryFileSystem", buffer_text(&word), "mode=1777");
+	return unit_setting("TemporaryFileSystem", buffer_text(&word), options);
 }
 
 static void for_systemd(const struct spec *spec, const struct layout *layout, struct strings *out)
 {
 	_cleanup_free_ char *home = home_setting(spec, layout);
+	_cleanup_free_ char *options = tmpfs_options(layout);
 	uid_t uid;
 	gid_t gid;
 
@@ -140,12 +150,12 @@ static void for_systemd(const struct spec *spec, const struct layout *layout, st
 	strings_add(out, "TemporaryFileSystem=/:ro", "MountAPIVFS=yes", "PrivateDevices=yes", "ProtectProc=invisible",
 		    "NoNewPrivileges=yes", "CapabilityBoundingSet=");
 	if (!layout_find_mount(layout, "/tmp"))
-		strings_add(out, "TemporaryFileSystem=/tmp:mode=1777");
+		strings_push(out, unit_scratch("/tmp", options));
 	for (const struct step *step = layout->steps; step < layout->steps + layout->count; step++) {
 		const char *key = step->writable ? "BindPaths" : "BindReadOnlyPaths";
 
-		strings_push(out,
-			     step->source ? unit_setting(key, step->source, step->path) : unit_scratch(step->path));
+		strings_push(out, step->source ? unit_setting(key, step->source, step->path)
+					       : unit_scratch(step->path, options));
 	}
 	if (!json_object_get(spec->policy, "network"))
 		strings_add(out, "PrivateNetwork=yes");
@@ -177,6 +187,8 @@ static json_t *for_oci(const struct layout *layout)
 
 		if (is_read_only_bind(step) && has_rro)
 			json_array_append_new(options, json_string("rro"));
+		if (!step->source && layout->tmpfs_size)
+			json_array_append_new(options, json_sprintf("size=%ju", (uintmax_t)layout->tmpfs_size));
 		json_array_append_new(mounts, json_pack("{s:s, s:s, s:s, s:o}", "destination", step->path, "type",
 							step->source ? "bind" : "tmpfs", "source",
 							step->source ? step->source : "tmpfs", "options", options));
@@ -234,6 +246,10 @@ int container_args_build(const char *container_runtime, struct rules *rules, con
 		for_systemd(&rules->spec, &layout, &words);
 	else if (!text_equal(container_runtime, "oci"))
 		for_podman_or_docker(&rules->spec, &layout, text_equal(container_runtime, "podman"), &words, notes);
+	if (layout.tmpfs_size && !bwrap)
+		strings_add(
+			notes,
+			"limits.scratch holds for each tmpfs named here, not for the runtime's own, such as /dev/shm");
 	pass_git_settings(container_runtime, rules->spec.policy, &words, notes);
 	*ret_arguments = text_equal(container_runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
 	return 0;

@@ -239,6 +239,7 @@ int container_layout_plan(struct rules *rules, const char *view, bool keep_syste
 	*ret = (struct layout){0};
 	if (layout_plan(rules, view, &sandbox, err) < 0)
 		return -1;
+	ret->tmpfs_size = sandbox.tmpfs_size;
 	bind_view_beneath(&planner, tree_root(rules->tree));
 	add_scratch_and_binds(&planner, &sandbox);
 	layout_clear(&planner.links);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/size-limits.h"
 #include "rules/native.h"
 
 struct planner {
@@ -171,7 +172,7 @@ int layout_plan(const struct rules *rules, const char *view, struct layout *ret,
 {
 	struct planner planner = {rules, view, ret, false, err};
 
-	*ret = (struct layout){0};
+	*ret = (struct layout){.tmpfs_size = policy_limit(rules->spec.policy, "scratch")};
 	if (plan_at(&planner, tree_root(rules->tree)) < 0)
 		return -1;
 	add_native(&planner);
@@ -203,6 +204,10 @@ void layout_to_bwrap(const struct layout *layout, const char *view, struct strin
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct step *step = &layout->steps[i];
 
+		if (step->kind == STEP_TMPFS && layout->tmpfs_size) {
+			strings_add(out, "--size");
+			strings_push(out, xasprintf("%ju", (uintmax_t)layout->tmpfs_size));
+		}
 		if (step->kind == STEP_TMPFS)
 			strings_add(out, "--perms", "1777", "--tmpfs", step->path);
 		else if (step->kind == STEP_LINK)
@@ -210,6 +215,9 @@ void layout_to_bwrap(const struct layout *layout, const char *view, struct strin
 		else
 			strings_add(out, step->writable ? "--bind" : "--ro-bind", step->source, step->path);
 	}
+	/* /dev is a tmpfs too, whose size bubblewrap cannot set. Its devices are mounts of their own. */
+	if (layout->tmpfs_size)
+		strings_add(out, "--remount-ro", "/dev");
 }
 
 bool layout_has(const struct layout *layout, enum step_kind kind, const char *path)

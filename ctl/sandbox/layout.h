@@ -22,6 +22,7 @@ struct layout {
 		bool is_native_grant; /* the view has the same files there, and is only slower */
 	} * steps;
 	size_t count;
+	uint64_t tmpfs_size; /* of each STEP_TMPFS, or 0 for the kernel's default */
 };
 
 #define _cleanup_layout_ _cleanup_(layout_clear)

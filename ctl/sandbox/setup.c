@@ -91,7 +91,8 @@ static int blame_bwrap(const struct sandbox *sandbox, const char *output, struct
 {
 	int length = (int)strcspn(output, "\n");
 
-	if (bwrap_check_version(sandbox->bwrap, err) < 0)
+	if (bwrap_check_version(sandbox->bwrap, sandbox->layout.tmpfs_size ? BWRAP_MINIMUM_FOR_SIZE : BWRAP_MINIMUM,
+				err) < 0)
 		return -1;
 	return error_set(err,
 			 memmem(output, (size_t)length, "namespace", strlen("namespace")) ? ERR_USERNS_UNAVAILABLE

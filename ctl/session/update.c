@@ -16,7 +16,8 @@ static bool same_member(const json_t *a, const json_t *b, const char *key)
 
 static int check_live(const struct spec *old, const json_t *policy, struct error *err)
 {
-	static const char *const fixed[] = {"bind", "scratch", "private", "base", "env", "network", "owner", "handoff"};
+	static const char *const fixed[] = {"bind",    "scratch", "private", "base",   "env",
+					    "network", "limits",  "owner",   "handoff"};
 	_cleanup_buffer_ struct buffer changed = {0};
 
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)

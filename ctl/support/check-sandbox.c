@@ -131,7 +131,7 @@ void check_bubblewrap(_unused_ const struct trial *trial, struct finding *ret)
 	_cleanup_free_ char *program = process_find("bwrap");
 	_cleanup_error_ struct error err = {0};
 
-	if (program && bwrap_check_version(program, &err) < 0)
+	if (program && bwrap_check_version(program, BWRAP_MINIMUM, &err) < 0)
 		finding_error(ret, &err);
 	else
 		check_program_runs("bwrap", program, "install the bubblewrap package", ret);

@@ -86,6 +86,10 @@ decides a path.
 *network*
 	"none", the default, or "host".
 
+*limits*
+	Sizes, in bytes or with K, M, G or T, as in "512M". *scratch* is the size of
+	/tmp, of /dev/shm and of each other tmpfs.
+
 *owner*
 	"UID" or "UID:GID": the user that the session runs as. Only root may set it.
 

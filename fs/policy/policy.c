@@ -5,6 +5,7 @@
 #include "policy/fields.h"
 #include "policy/handoff.h"
 #include "policy/pointer.h"
+#include "policy/size-limits.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -232,6 +233,7 @@ static const struct field policy_fields[] = {
 	{"base", field_choice, .choices = CHOICES("system", "native", "none")},
 	{"env", read_env, .members = env_fields},
 	{"network", field_choice, .choices = CHOICES("none", "host")},
+	{"limits", field_object, .members = limits_fields},
 	{"owner", read_owner},
 	{"handoff", field_object, .members = handoff_fields},
 	{0},

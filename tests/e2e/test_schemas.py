@@ -17,6 +17,7 @@ GOOD_POLICIES = [
     {"env": {"keep": "EDITOR", "set": {"A": "b"}}, "owner": "1000:1000"},
     {"session_db": {"path": "~/own.db", "mode": "private"}},
     {"$schema": "policy.schema.json", "extends": "dev", "env": {"paths": {"A": "${cwd}/a"}}},
+    {"limits": {"scratch": "1G"}},
     {"existence": "shown", "private": ["~/a", {"path": "~/.*", "only_new": True}]},
     {"deny": {"path": "**/.env.*", "except": "**/.env.example"}, "bind": {"path": "/a", "from": "/b"}},
 ]
@@ -31,6 +32,7 @@ BAD_POLICIES = [
     {"read": [1]},
     {"read": [""]},
     {"network": "some"},
+    {"limits": {"scratch": "0"}},
     {"owner": "me"},
     {"env": {"keep": ["A=b"]}},
     {"bind": [{"write": True}]},

@@ -175,7 +175,7 @@ def test_an_invalid_update_changes_nothing(isoctl, home, top):
 def test_what_cannot_change_live_is_refused_by_name(isoctl, home):
     view, digest = isoctl.enter(OLD), isoctl.status()["policy_digest"]
     fixed = {"bind": "~/work", "scratch": "~/spare", "base": "none", "env": {"keep": ["EDITOR"]}, "network": "host"}
-    for key, value in {**fixed, "owner": str(USER), **WORK}.items():
+    for key, value in {**fixed, "limits": {"scratch": "1M"}, "owner": str(USER), **WORK}.items():
         result = isoctl("update", ALPHA, "-p", isoctl.policy({**NEW, key: value}))
         assert key in result.error("POLICY_NEEDS_RESTART", 75)
     assert_still_old(isoctl, home, view, digest)
