@@ -113,6 +113,7 @@ layers = [
   'ctl/cli',
   'ctl/pin',
   'ctl/sandbox',
+  'ctl/wrap',
   'ctl/generation',
   'ctl/handoff',
   'ctl/diagnose',
@@ -146,6 +147,7 @@ executable(
   link_args: host_calls,
   install: true,
 )
+executable('isoview-bwrap', 'ctl/wrap/bwrap-main.c', dependencies: layer['wrap'], install: true)
 isoview_bundle = executable('isoview-bundle', 'ctl/commands/bundle-main.c', dependencies: layer['commands'], kwargs: helper)
 isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', dependencies: layer['commands'], kwargs: helper)
 executable('isoview-supervisor', 'ctl/generation/supervisor-main.c', dependencies: layer['generation'], kwargs: helper)

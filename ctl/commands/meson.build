@@ -44,4 +44,5 @@ sources = files(
   'table.c',
   'update.c',
   'want-flags.c',
+  'wrap.c',
 )

@@ -80,7 +80,8 @@ int policy_flags_require(struct call *call)
 	return call_usage(call, "%s needs --policy or --profile", call->command->name);
 }
 
-int policy_flags_load(struct call *call, const char *file, json_t *earlier, struct loaded_policy *ret)
+int policy_flags_load_with(struct call *call, const char *file, json_t *earlier, policy_loader *load,
+			   struct loaded_policy *ret)
 {
 	_cleanup_json_ json_t *extends = json_from_strings(call_options(call, "profile"));
 	_cleanup_json_ json_t *variables = json_is_object(earlier) ? json_copy(earlier) : json_object();
@@ -92,7 +93,12 @@ int policy_flags_load(struct call *call, const char *file, json_t *earlier, stru
 	for (size_t i = 0; adds_to_policy(call) && i < COUNT_OF(adding_flags); i++)
 		if (add_flags(call, additions, adding_flags[i]) < 0)
 			return -1;
-	return read_variables(call, directory, variables) < 0 ? -1 : policy_load(&request, ret, &call->err);
+	return read_variables(call, directory, variables) < 0 ? -1 : load(&request, ret, &call->err);
+}
+
+int policy_flags_load(struct call *call, const char *file, json_t *earlier, struct loaded_policy *ret)
+{
+	return policy_flags_load_with(call, file, earlier, policy_load, ret);
 }
 
 int policy_from_flags(struct call *call, struct loaded_policy *ret)

@@ -28,5 +28,9 @@ bool policy_flags_given(const struct call *call);
 int policy_flags_require(struct call *call);
 /* `file` may be NULL. `earlier` is NULL, or a session's variables, which stay unless the options give others. */
 int policy_flags_load(struct call *call, const char *file, json_t *earlier, struct loaded_policy *ret);
-/* The same, for the file of --policy. */
+typedef int policy_loader(const struct policy_request *request, struct loaded_policy *ret, struct error *err);
+/* The same, with another function in the place of policy_load(). */
+int policy_flags_load_with(struct call *call, const char *file, json_t *earlier, policy_loader *load,
+			   struct loaded_policy *ret);
+/* As policy_flags_load(), for the file of --policy. */
 int policy_from_flags(struct call *call, struct loaded_policy *ret);

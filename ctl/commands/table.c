@@ -4,6 +4,7 @@
 #define COMMANDS(TASK, X) \
 	TASK("Run a command in a sandbox") \
 	X(run) \
+	X(wrap) \
 	X(start) \
 	X(stop) \
 	TASK("Write a policy") \

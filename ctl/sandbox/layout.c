@@ -63,7 +63,8 @@ static void reexpose_matches(struct planner *planner, const char *path, const st
 
 static void add_tmpfs(struct planner *planner, const char *path, const struct decision *decision)
 {
-	layout_add(planner->layout, STEP_TMPFS, path, NULL, true);
+	if (!rule_is_from_command_line(decision->rule))
+		layout_add(planner->layout, STEP_TMPFS, path, NULL, true);
 	if (!decision->position)
 		return;
 	position_foreach_child (at, decision->position) {
@@ -116,16 +117,17 @@ static int add_bind(struct planner *planner, const char *path, const struct deci
 static int plan_at(struct planner *planner, const struct position *position)
 {
 	_cleanup_free_ char *path = position_path(position);
+	bool has_defaults = !planner->rules->spec.wrap;
 	struct decision decision;
 
 	decide_position(planner->rules->tree, position, &decision);
 	if (is_native(&decision) && rule_is(decision.rule, RULE_BIND)) {
-		if (add_bind(planner, path, &decision) < 0)
+		if (!rule_is_from_command_line(decision.rule) && add_bind(planner, path, &decision) < 0)
 			return -1;
 	} else if (is_native(&decision) ||
-		   (!strcmp(path, "/tmp") && !(decision.exact && decision_may_read(&decision)))) {
+		   (has_defaults && !strcmp(path, "/tmp") && !(decision.exact && decision_may_read(&decision)))) {
 		add_tmpfs(planner, path, &decision);
-	} else if (!strcmp(path, "/dev")) {
+	} else if (has_defaults && !strcmp(path, "/dev")) {
 		decide_child(planner->rules->tree, &decision, "shm", &decision);
 		if (decision.exact && decision_may_read(&decision))
 			reexpose(planner, "/dev/shm", true, NULL);
@@ -198,23 +200,25 @@ void layout_clear(struct layout *layout)
 	*layout = (struct layout){0};
 }
 
+void step_to_bwrap(const struct layout *layout, const struct step *step, struct strings *out)
+{
+	if (step->kind == STEP_TMPFS && layout->tmpfs_size) {
+		strings_add(out, "--size");
+		strings_push(out, xasprintf("%ju", (uintmax_t)layout->tmpfs_size));
+	}
+	if (step->kind == STEP_TMPFS)
+		strings_add(out, "--perms", "1777", "--tmpfs", step->path);
+	else if (step->kind == STEP_LINK)
+		strings_add(out, "--symlink", step->source, step->path);
+	else
+		strings_add(out, step->writable ? "--bind" : "--ro-bind", step->source, step->path);
+}
+
 void layout_to_bwrap(const struct layout *layout, const char *view, struct strings *out)
 {
 	strings_add(out, "--bind", view, "/", "--proc", "/proc", "--dev", "/dev");
-	for (size_t i = 0; i < layout->count; i++) {
-		const struct step *step = &layout->steps[i];
-
-		if (step->kind == STEP_TMPFS && layout->tmpfs_size) {
-			strings_add(out, "--size");
-			strings_push(out, xasprintf("%ju", (uintmax_t)layout->tmpfs_size));
-		}
-		if (step->kind == STEP_TMPFS)
-			strings_add(out, "--perms", "1777", "--tmpfs", step->path);
-		else if (step->kind == STEP_LINK)
-			strings_add(out, "--symlink", step->source, step->path);
-		else
-			strings_add(out, step->writable ? "--bind" : "--ro-bind", step->source, step->path);
-	}
+	for (size_t i = 0; i < layout->count; i++)
+		step_to_bwrap(layout, &layout->steps[i], out);
 	/* /dev is a tmpfs too, whose size bubblewrap cannot set. Its devices are mounts of their own. */
 	if (layout->tmpfs_size)
 		strings_add(out, "--remount-ro", "/dev");

@@ -27,7 +27,8 @@ struct layout {
 
 #define _cleanup_layout_ _cleanup_(layout_clear)
 
-/* /proc and /dev are left to the caller, which mounts them first. */
+/* /proc and /dev are left to the caller, which mounts them first. Under `wrap`, so is all that the command line mounts.
+ */
 int layout_plan(const struct rules *rules, const char *view, struct layout *ret, struct error *err);
 /* Fails where layout_plan() would, and does not look for native directories. */
 int layout_check(const struct rules *rules, struct error *err);
@@ -40,6 +41,7 @@ bool layout_has(const struct layout *layout, enum step_kind kind, const char *pa
 /* Appends a sentence to `notes` for each part of the new `rules` that a sandbox started under `old` cannot follow. */
 void layout_note_update(const struct spec *old, const struct rules *rules, json_t *notes);
 
+void step_to_bwrap(const struct layout *layout, const struct step *step, struct strings *out);
 /* The view as the root, /proc, /dev and the steps, as bubblewrap's arguments. */
 void layout_to_bwrap(const struct layout *layout, const char *view, struct strings *out);
 /* The namespaces and capabilities that go with them. */

@@ -1,4 +1,5 @@
 sources = files(
+  'bwrap-find.c',
   'bwrap-version.c',
   'container-args.c',
   'container-layout.c',

@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "pin/launcher-exec.h"
+#include "sandbox/bwrap-find.h"
 #include "sandbox/bwrap-version.h"
 #include "sandbox/environment.h"
 #include "sandbox/init-protocol.h"
@@ -31,8 +32,7 @@ int sandbox_new(const struct spec *spec, const struct sandbox_command *command, 
 	_cleanup_sandbox_ struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
 	_cleanup_free_ char *init = NULL;
 
-	*sandbox = (struct sandbox){command, .bwrap = process_find("bwrap"), .init_fd = -1, .output_fd = -1,
-				    .socket_fd = -1};
+	*sandbox = (struct sandbox){command, .bwrap = bwrap_find(), .init_fd = -1, .output_fd = -1, .socket_fd = -1};
 	if (session_check_spec(spec, &sandbox->rules, err) < 0 || layout_check(sandbox->rules, err) < 0)
 		return -1;
 	if (!sandbox->bwrap)

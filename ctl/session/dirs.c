@@ -92,11 +92,16 @@ static int make_private(char **path, enum error_code code, struct error *err)
 	return 0;
 }
 
+int dirs_prepare(struct dirs *dirs, struct error *err)
+{
+	if (make_private(&dirs->state_dir, ERR_STATE_IO, err) < 0)
+		return -1;
+	return make_private(&dirs->runtime_dir, ERR_RUNTIME_IO, err);
+}
+
 int dirs_make(struct dirs *ret, struct error *err)
 {
-	if (dirs_find(ret, err) < 0 || make_private(&ret->state_dir, ERR_STATE_IO, err) < 0)
-		return -1;
-	return make_private(&ret->runtime_dir, ERR_RUNTIME_IO, err);
+	return dirs_find(ret, err) < 0 ? -1 : dirs_prepare(ret, err);
 }
 
 void dirs_clear(struct dirs *dirs)

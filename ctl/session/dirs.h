@@ -14,7 +14,9 @@ struct dirs {
 
 /* Computes both paths from the environment. Creates nothing. */
 int dirs_find(struct dirs *ret, struct error *err);
-/* Like dirs_find(), but also creates them, private to this user, and resolves their symlinks. */
+/* Creates them, private to this user, and resolves their symlinks. */
+int dirs_prepare(struct dirs *dirs, struct error *err);
+/* Both of those. */
 int dirs_make(struct dirs *ret, struct error *err);
 /* Fails with `code` unless isoview can use the existing directory `path`. Returns its mode. */
 int dirs_check_directory(const char *path, enum error_code code, struct error *err);

@@ -20,6 +20,7 @@
 #include "session/handoff-terms.h"
 #include "session/log.h"
 #include "session/private-dir.h"
+#include "session/wrapped.h"
 #include "store/generations.h"
 #include "store/handoffs.h"
 
@@ -77,7 +78,7 @@ static _Noreturn void exec_server(const char *program, const struct spec *spec, 
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	/* Fork again so that a view on the host outlives isoctl. No server may get the terminal's signals. */
-	if (spec->shared && fork() != 0)
+	if ((spec->shared || spec->wrap) && fork() != 0)
 		_exit(EXIT_SUCCESS);
 	setsid();
 	process_reset_signals();
@@ -93,7 +94,7 @@ static _Noreturn void exec_server(const char *program, const struct spec *spec, 
 	_exit(EXIT_FAILURE);
 }
 
-static int start_server(const struct spec *spec, struct launch *launch, struct error *err)
+int session_start_server(const struct spec *spec, struct launch *launch, struct error *err)
 {
 	_cleanup_free_ char *program = process_find_own("isoviewd", err);
 	int pair[2], r;
@@ -110,7 +111,7 @@ static int start_server(const struct spec *spec, struct launch *launch, struct e
 	close(pair[1]);
 	if (r < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot start %s", program);
-	if (spec->shared)
+	if (spec->shared || spec->wrap)
 		process_wait(r);
 	else
 		launch->pid = r;
@@ -181,7 +182,7 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 		return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", launch->view);
 	snprintf(launch->instance, sizeof(launch->instance), "%.32s", digest_random().hex);
 	/* The server first: it loads while the record is written, and does nothing until it is sent the view. */
-	if (start_server(spec, launch, err) < 0)
+	if (session_start_server(spec, launch, err) < 0)
 		return -1;
 	/* Only a directory that exists is mounted. */
 	if (json_object_get(spec->policy, "private") && private_dir_prepare(rules, err) < 0)
@@ -247,6 +248,9 @@ void session_launch_end(struct session *session, struct launch *launch, bool kee
 
 int session_check_joinable(const struct session *session, const char *digest, struct error *err)
 {
+	if (session->spec.wrap)
+		return error_set(err, ERR_SESSION_BUSY,
+				 "session %s belongs to an isoctl wrap, whose views cannot be joined", session->id);
 	if (!session->spec.shared)
 		return error_set(err, ERR_SESSION_BUSY,
 				 "session %s belongs to an isoctl run or start, whose view cannot be joined",
@@ -318,6 +322,8 @@ int session_close(struct registry *registry, const char *id, bool force, struct 
 
 	if (session_lock_record(registry, id, &session, err) < 0)
 		return -1;
+	if (session.spec.wrap)
+		return wrapped_close(&session, force, err);
 	served = session_dir_is_served(session.runtime_dir, id);
 	if (!session.record && !served)
 		return error_set(err, ERR_SESSION_NOT_FOUND, "there is no session %s", id);

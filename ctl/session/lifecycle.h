@@ -38,6 +38,8 @@ struct launch {
  */
 int session_launch(struct session *session, struct spec *spec, const struct rules *rules, struct launch *launch,
 		   struct error *err);
+/* Only the start of the server, which then waits for its view. */
+int session_start_server(const struct spec *spec, struct launch *launch, struct error *err);
 int session_launch_wait(struct launch *launch, struct error *err);
 /* Unless `keep`, ends the view and leaves nothing of it. Drops the lock. */
 void session_launch_end(struct session *session, struct launch *launch, bool keep);

@@ -9,4 +9,5 @@ sources = files(
   'restart.c',
   'session.c',
   'update.c',
+  'wrapped.c',
 )

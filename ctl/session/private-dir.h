@@ -2,8 +2,7 @@
 #pragma once
 
 #include "rules/rules.h"
+#include "server/private-remove.h"
 
 /* Before the view opens: makes it, and leaves what is there. See rules/private-dirs.h. */
 int private_dir_prepare(const struct rules *rules, struct error *err);
-/* The session must not be open. It follows no link, and succeeds if there is nothing. */
-int private_dir_remove(const char *state_dir, const char *id, struct error *err);

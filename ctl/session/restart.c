@@ -47,7 +47,7 @@ static int wait_for_successor(struct session *session, struct error *err)
 
 int session_restart(struct session *session, const struct successor *successor, struct error *err)
 {
-	_cleanup_free_ char *link = session_dir_successor_path(session->runtime_dir, session->id);
+	_cleanup_free_ char *link = session_dir_successor_path(session->runtime_dir, session->view_name);
 	_cleanup_close_ int keeper_fd = -1;
 	int r;
 

@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include <dirent.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
@@ -27,7 +28,7 @@ void registry_close(struct registry *registry)
 
 static int ask_once(const struct session *session, const json_t *request, int64_t deadline, json_t **ret_reply)
 {
-	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->id);
+	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->view_name);
 	int r = fd < 0 ? fd : message_send(fd, request);
 
 	if (r == 0)
@@ -61,7 +62,7 @@ int session_ask(const struct session *session, json_t *request, json_t **ret_rep
 /* The keeper is the process that listens on the socket, so SO_PEERCRED gives its pid. */
 int session_watch_keeper(const struct session *session, struct error *err)
 {
-	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->id);
+	_cleanup_close_ int fd = session_dir_connect(session->runtime_dir, session->view_name);
 	_cleanup_close_ int pid_fd = -1;
 	struct ucred peer = {0};
 	int r = fd < 0 ? fd
@@ -70,7 +71,7 @@ int session_watch_keeper(const struct session *session, struct error *err)
 	if (r == 0)
 		r = pid_fd = process_open(peer.pid);
 	/* If the keeper still listens, its pid had not been reused when the pidfd was opened. */
-	if (r == -ESRCH || !session_dir_is_served(session->runtime_dir, session->id))
+	if (r == -ESRCH || !session_dir_is_served(session->runtime_dir, session->view_name))
 		return error_set(err, ERR_SESSION_NOT_OPEN, "the view of session %s has ended", session->id);
 	if (r < 0)
 		return error_set_errno(err, ERR_SERVER_UNRESPONSIVE, r, "cannot reach the keeper of session %s",
@@ -88,6 +89,47 @@ static void drop_amendments(struct spec *spec)
 	amendments_strip(spec, &plain);
 	spec_clear(spec);
 	*spec = plain;
+}
+
+/* No id has a dot at its start, or a plus sign. */
+#define VIEW_PREFIX ".wrap-%s+"
+
+char *session_new_view_name(const char *id)
+{
+	return xasprintf(VIEW_PREFIX "%.12s", id, digest_random().hex);
+}
+
+void session_list_views(const struct session *session, struct strings *out)
+{
+	_cleanup_free_ char *prefix = xasprintf(VIEW_PREFIX, session->id);
+	DIR *directory = opendir(session->runtime_dir);
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));)
+		if (text_after(entry->d_name, prefix))
+			strings_add(out, entry->d_name);
+	if (directory)
+		closedir(directory);
+}
+
+/* The record follows the latest call, and an earlier one may outlast that. */
+static void choose_view(struct session *session)
+{
+	_cleanup_strings_ struct strings views = {0};
+
+	free(session->view_name);
+	session->view_name = xstrdup(session->spec.wrap ? session->spec.view_name : session->id);
+	if (!session->spec.wrap ||
+	    (session->state == SESSION_DEAD && session_dir_is_served(session->runtime_dir, session->view_name)))
+		return;
+	session_list_views(session, &views);
+	for (size_t i = 0; i < views.count; i++) {
+		if (!session_dir_is_served(session->runtime_dir, views.items[i]))
+			continue;
+		free(session->view_name);
+		session->view_name = xstrdup(views.items[i]);
+		session->state = SESSION_DEAD;
+		return;
+	}
 }
 
 static int read_record(struct session *session, struct error *err)
@@ -108,10 +150,12 @@ static int read_record(struct session *session, struct error *err)
 	/* A cron job and a login shell may differ in XDG_RUNTIME_DIR, and must not take each other's views for dead. */
 	if (!session->locked) {
 		free(session->runtime_dir);
-		session->runtime_dir = xstrdup(open && access(session->spec.runtime_dir, F_OK) == 0
-						       ? session->spec.runtime_dir
-						       : session->registry->dirs.runtime_dir);
+		session->runtime_dir =
+			xstrdup((open || session->spec.wrap) && access(session->spec.runtime_dir, F_OK) == 0
+					? session->spec.runtime_dir
+					: session->registry->dirs.runtime_dir);
 	}
+	choose_view(session);
 	return 0;
 }
 
@@ -123,12 +167,15 @@ static int read_state(struct session *session, struct error *err)
 
 	if (session->state != SESSION_DEAD)
 		return 0;
-	if (session_ask(session, json_pack("{s:s}", "command", "ping"), &reply, err) < 0) {
+	while (session_ask(session, json_pack("{s:s}", "command", "ping"), &reply, err) < 0) {
 		if (err->code != ERR_SESSION_NOT_OPEN)
 			return -1;
 		error_clear(err);
 		/* It may have closed since the record was read. */
-		return read_record(session, err);
+		if (read_record(session, err) < 0)
+			return -1;
+		if (!session->spec.wrap || !session_dir_is_served(session->runtime_dir, session->view_name))
+			return 0;
 	}
 	/* Prefer the spec that the server enforces to the recorded one. */
 	if (spec_from_json(json_object_get(reply, "spec"), &live) < 0)
@@ -187,6 +234,7 @@ void session_clear(struct session *session)
 	json_decref(session->server);
 	spec_clear(&session->spec);
 	free(session->runtime_dir);
+	free(session->view_name);
 	*session = (struct session)SESSION_INIT;
 }
 

@@ -34,6 +34,7 @@ struct session {
 	json_t *server; /* NULL unless it is open */
 	struct spec spec;
 	char *runtime_dir; /* the one that it was opened in, unless it is closed */
+	char *view_name;   /* as in the spec. Of a session under `wrap`, that of one of its views. */
 	int lock_fd;
 	bool log_unsaved; /* a server that this process started has ended without saving its log */
 	bool locked;
@@ -53,6 +54,11 @@ int session_lock(struct registry *registry, const char *id, struct session *ret,
 int session_lock_record(struct registry *registry, const char *id, struct session *ret, struct error *err);
 void session_unlock(struct session *session);
 void session_clear(struct session *session);
+
+/* Under `wrap` a session has a view for each call. This appends the names of those in the runtime directory. */
+void session_list_views(const struct session *session, struct strings *out);
+/* A name for another one. */
+char *session_new_view_name(const char *id);
 
 int session_require_open(const struct session *session, struct error *err);
 const char *session_state_name(enum session_state state);

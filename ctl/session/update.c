@@ -20,6 +20,11 @@ static int check_live(const struct spec *old, const json_t *policy, struct error
 					    "network", "limits",  "owner",   "handoff"};
 	_cleanup_buffer_ struct buffer changed = {0};
 
+	if (old->wrap) {
+		error_set(err, ERR_POLICY_NEEDS_RESTART,
+			  "the policy of session %s is made from bubblewrap's command line", old->session);
+		return error_hint(err, "start isoctl wrap again, with the new policy");
+	}
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)
 		if (!same_member(old->policy, policy, fixed[i]))
 			buffer_printf(&changed, "%s\"%s\"", changed.length ? ", " : "", fixed[i]);

@@ -9,6 +9,7 @@
 #include "base/kernel.h"
 #include "base/process.h"
 #include "config.h"
+#include "sandbox/bwrap-find.h"
 #include "sandbox/bwrap-version.h"
 #include "server/mount.h"
 #include "support/checks.h"
@@ -28,7 +29,8 @@ void check_kernel(_unused_ const struct trial *trial, struct finding *ret)
 void check_installation(_unused_ const struct trial *trial, struct finding *ret)
 {
 	static const char *const programs[] = {"isoctl",         "isoviewd",        "isoview-init",
-					       "isoview-bundle", "isoview-collect", "isoview-supervisor"};
+					       "isoview-bundle", "isoview-collect", "isoview-supervisor",
+					       "isoview-bwrap"};
 	_cleanup_error_ struct error err = {0};
 
 	for (size_t i = 0; !err.code && i < COUNT_OF(programs); i++)
@@ -128,7 +130,7 @@ void check_user_namespaces(const struct trial *trial, struct finding *ret)
 
 void check_bubblewrap(_unused_ const struct trial *trial, struct finding *ret)
 {
-	_cleanup_free_ char *program = process_find("bwrap");
+	_cleanup_free_ char *program = bwrap_find();
 	_cleanup_error_ struct error err = {0};
 
 	if (program && bwrap_check_version(program, BWRAP_MINIMUM, &err) < 0)

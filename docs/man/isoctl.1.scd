@@ -18,7 +18,8 @@ with EACCES, and the refusal is logged with its reason.
 
 *isoctl run* runs one program in a sandbox whose root is a view. For a sandbox
 of your own, *isoctl open* mounts a view and *isoctl bind-args* prints how to
-bind it. No service has to be started first.
+bind it. *isoctl wrap* gives views to a program that starts bubblewrap itself; see
+*isoview-bwrap*(1). No service has to be started first.
 
 A session's _ID_ has 1 to 128 letters, digits, dots, underscores and hyphens,
 and starts with a letter or a digit.
@@ -29,7 +30,7 @@ and starts with a letter or a digit.
 	Describe the command.
 
 *--json*
-	Print JSON, also for an error. Every command but *run* takes it.
+	Print JSON, also for an error. Every command but *run* and *wrap* takes it.
 
 @COMMANDS@
 
@@ -54,8 +55,8 @@ An error is printed with a stable code, its cause and a next step.
 |  77
 :  A check refused
 
-*run* exits with its program's status, with 125 in place of all of the above,
-with 126 if the program cannot be run, and with 127 if it does not exist.
+*run* and *wrap* exit with their program's status, with 125 in place of all of
+the above, with 126 if the program cannot be run, and with 127 if it does not exist.
 
 # ENVIRONMENT
 
@@ -95,7 +96,7 @@ isoctl log writer
 
 # SEE ALSO
 
-*isoview-policy*(5), *isoviewd*(8), *bwrap*(1)
+*isoview-policy*(5), *isoview-bwrap*(1), *isoviewd*(8), *bwrap*(1)
 
 The manual is in share/doc/isoview, the profiles are in share/isoview/profiles
 and the JSON Schemas are in share/isoview/schema, under /usr or wherever isoview is installed.

@@ -2,7 +2,7 @@
 scdoc = find_program('scdoc', required: get_option('man').require(meson.can_run_host_binaries()), native: true)
 
 if scdoc.found()
-  foreach page : ['isoctl.1', 'isoview-policy.5', 'isoviewd.8']
+  foreach page : ['isoctl.1', 'isoview-bwrap.1', 'isoview-policy.5', 'isoviewd.8']
     custom_target(
       input: page + '.scd',
       output: page,

@@ -53,6 +53,8 @@ static void decide_granted(const struct decision *decision, int host_result, str
 /* An ancestor is a synthetic directory, so that it shows nothing of the host's; unless it is a link to a grant. */
 static enum synthetic_kind ancestor_kind(const struct decision *decision, int host_result, mode_t host_mode)
 {
+	if (decision->exact && decision->rule->from_command_line)
+		return decision->rule->synthetic;
 	if (decision->exact && decision->rule->kind == RULE_BIND && decision->rule->source->host == HOST_OTHER)
 		return SYNTHETIC_MOUNT_POINT;
 	return decision_needs_host(decision) && host_result == 0 && S_ISLNK(host_mode) ? SYNTHETIC_NONE

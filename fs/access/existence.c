@@ -32,9 +32,15 @@ static bool is_directly_in_tmp(const struct decision *decision)
 
 void existence_leave_scratch(const struct tree *tree, struct decision *decision)
 {
-	if (tree->shows_existence && rule_is(decision->policy_rule, RULE_SCRATCH) && decision->policy_rule_is_first &&
-	    !decision->exact && !decision->base_rule && position_leads_to_grant(decision->position))
-		decision->rule = decision->policy_rule = NULL;
+	const struct rule *scratch = decision->policy_rule;
+
+	if (!tree->shows_existence || !rule_is(scratch, RULE_SCRATCH) || decision->exact || decision->base_rule ||
+	    !(decision->policy_rule_is_first || scratch->from_command_line) ||
+	    !position_leads_to_grant(decision->position))
+		return;
+	if (scratch->takes_no_new_names)
+		decision->only_new_rule = NULL;
+	decision->rule = decision->policy_rule = NULL;
 }
 
 bool existence_decides(const struct tree *tree, const struct decision *decision)

@@ -54,3 +54,47 @@ bool decision_allows_native(const struct tree *tree, const struct decision *deci
 	}
 	return true;
 }
+
+/* Stands for the skills that can appear beneath a `within` root at any time. */
+static const struct rule any_skill = {RULE_READ, "skills", (char[]){"within"}};
+
+static bool is_lost_in_bound(const struct rule *rule, struct bound_path bound)
+{
+	if (rule_is_final(rule) || rule->kind == RULE_EXCEPTION || rule->only_new || rule->for_temporaries)
+		return false;
+	if (bound.only_carve_outs)
+		return rule_is_carve_out(rule) || rule->kind == RULE_PROJECTION;
+	return rule->kind != (bound.writable ? RULE_WRITE : RULE_READ);
+}
+
+static const struct rule *find_lost(const struct position *position, struct bound_path bound, bool follows_aliases)
+{
+	const struct position *lists[] = {position->names, position->patterns, position->any_depth};
+	const struct rule *found = NULL;
+
+	for (size_t i = 0; i < position->rule_count; i++)
+		if (is_lost_in_bound(position->rules[i], bound))
+			return position->rules[i];
+	if (bound.is_file)
+		return NULL;
+	for (size_t i = 0; follows_aliases && !found && i < position->alias_count; i++)
+		found = find_lost(position->aliases[i], bound, false);
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		for (const struct position *child = lists[i]; child && !found; child = child->sibling)
+			found = find_lost(child, bound, follows_aliases);
+	return !found && bound.writable && position->leads_to_within ? &any_skill : found;
+}
+
+const struct rule *decision_find_lost(const struct tree *tree, const struct decision *decision, struct bound_path bound)
+{
+	const struct rule *found = NULL;
+
+	for (unsigned i = 0; !found && i < decision->active_count; i++) {
+		const struct position *position = decision->active[i];
+
+		if (!bound.skips_anywhere ||
+		    (position != tree->root.any_depth && !position_is_beneath(position, tree->root.any_depth)))
+			found = find_lost(position, bound, true);
+	}
+	return found;
+}

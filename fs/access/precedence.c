@@ -11,7 +11,7 @@ static bool may_override(const struct rule *rule, const struct decision *decisio
 {
 	/* Reserved places stay closed "whatever the rules say", and /.isoview holds only isoview's own entries. */
 	if (rule_is_final(decision->policy_rule))
-		return rule->kind == RULE_INFO || rule->binds_cpu_topology;
+		return rule->kind == RULE_INFO || rule->binds_cpu_topology || rule->from_command_line;
 	/* Precedence 1: the deepest match wins. */
 	if (!rule_is_carve_out(decision->policy_rule) || rule_is_carve_out(rule))
 		return true;

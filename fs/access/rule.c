@@ -78,6 +78,11 @@ const char *rule_link_target(const struct rule *rule)
 	return rule ? rule->link_target : NULL;
 }
 
+bool rule_has_exceptions(const struct rule *rule)
+{
+	return rule && rule->except_group;
+}
+
 bool rule_has_wildcard(const struct rule *rule)
 {
 	return rule && rule->has_wildcard;
@@ -86,6 +91,11 @@ bool rule_has_wildcard(const struct rule *rule)
 bool rule_is_from_base_profile(const struct rule *rule)
 {
 	return rule && rule->from_base_profile;
+}
+
+bool rule_is_from_command_line(const struct rule *rule)
+{
+	return rule && rule->from_command_line;
 }
 
 bool rule_is_from_manifest(const struct rule *rule)

@@ -31,6 +31,10 @@ struct rule {
 	bool only_new : 1;
 	/* A private rule for the temporary names beside a private file. It ranks with the base profile. */
 	bool for_temporaries : 1;
+	/* A bind or scratch that stands for a mount on bubblewrap's command line. It grants nothing. */
+	bool from_command_line : 1;
+	/* Such a scratch in which nothing can be made. */
+	bool takes_no_new_names : 1;
 	/* Its refusals are left out of the log. */
 	bool unlogged : 1;
 	/* An absent rule that does not make the directories above it passable. */

@@ -9,6 +9,7 @@
 	X(IMPORT_BOT_NEEDED, 64, "choose one with --bot, by its name, app id or number") \
 	X(POLICY_INVALID, 65, "correct the policy; isoview-policy(5) describes every key") \
 	X(POLICY_UNENFORCEABLE, 65, "grant the path with \"read\" or \"write\" instead of \"bind\", or bind less") \
+	X(WRAP_UNSUPPORTED, 65, "change that option, or run this program without isoctl wrap") \
 	X(IMPORT_INVALID, 65, "correct the settings, and check that they are those of the tool that was named") \
 	X(STATE_CORRUPT, 65, "restore state.db from a backup, or move it aside to start without its history") \
 	X(STATE_TOO_NEW, 65, "use the newer isoview that wrote it, or another ISOVIEW_STATE_DIR") \

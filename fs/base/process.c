@@ -52,13 +52,18 @@ char *process_find_data(const char *name)
 
 char *process_find(const char *name)
 {
+	return process_find_except(name, NULL);
+}
+
+char *process_find_except(const char *name, bool (*skip)(const char *program))
+{
 	const char *path = getenv("PATH");
 	_cleanup_free_ char *copy = xstrdup(path ? path : "/usr/local/bin:/usr/bin:/bin");
 
 	for (char *rest = copy, *directory; (directory = strsep(&rest, ":"));) {
 		_cleanup_free_ char *program = path_join(directory, name);
 
-		if (*directory == '/' && access(program, X_OK) == 0)
+		if (*directory == '/' && access(program, X_OK) == 0 && !(skip && skip(program)))
 			return TAKE(program);
 	}
 	return NULL;

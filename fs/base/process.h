@@ -14,6 +14,8 @@ char *process_find_own(const char *name, struct error *err);
 char *process_find_data(const char *name);
 /* A program on PATH, or NULL. Relative directories are skipped: a session may have written there. */
 char *process_find(const char *name);
+/* The same, passing over each program of which `skip` is true. */
+char *process_find_except(const char *name, bool (*skip)(const char *program));
 
 /* Blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM, while there is something to clean up. Returns the earlier mask. */
 void process_hold_signals(sigset_t *ret_before);

@@ -234,7 +234,8 @@ static int load(struct loader *loader, struct loaded_policy *ret)
 	struct layer top = {request->file, .origin = request->origin}, command_line = {.origin = request->origin};
 	json_t *policy;
 
-	if (add_layers(loader, &top) < 0 ||
+	if ((request->defaults && add_keys(loader, &command_line, request->defaults) < 0) ||
+	    add_layers(loader, &top) < 0 ||
 	    (request->additions && add_keys(loader, &command_line, request->additions) < 0))
 		return -1;
 	/* Last, so that a bad value that is used is reported with its file and key. */

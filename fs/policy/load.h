@@ -15,6 +15,7 @@ struct policy_request {
 	json_t *extends;              /* a list to add to the file's "extends"; may be NULL */
 	json_t *additions;            /* keys that are laid over the file's; may be NULL */
 	struct pattern_origin origin; /* its directory is that of `text`, `extends` and `additions` */
+	json_t *defaults;             /* keys that lie beneath every layer; may be NULL */
 };
 
 struct loaded_policy {

@@ -15,9 +15,12 @@ int spec_from_json(json_t *json, struct spec *ret_spec)
 		.runtime_dir = json_get_string(json, "runtime_dir"),
 		.shared = json_get_bool(json, "shared"),
 		.learn = json_get_bool(json, "learn"),
+		.wrap = json_object_get(json, "wrap"),
 	};
 
-	if (!json_is_object(spec.policy) || !spec.session || !spec.digest || !spec.state_dir || !spec.runtime_dir)
+	spec.view_name = spec.wrap ? json_get_string(spec.wrap, "view") : spec.session;
+	if (!json_is_object(spec.policy) || !spec.session || !spec.view_name || !spec.digest || !spec.state_dir ||
+	    !spec.runtime_dir)
 		return -EBADMSG;
 	spec.json = json_incref(json);
 	*ret_spec = spec;
@@ -39,14 +42,16 @@ void spec_with_policy(const struct spec *spec, json_t *policy, const char *diges
 
 json_t *spec_outline(const struct spec *spec)
 {
-	return json_pack("{s:{}, s:s, s:s, s:O, s:O, s:b}", "policy", "session", spec->session, "policy_digest",
+	json_t *wrap = spec->wrap ? json_pack("{s:s}", "view", spec->view_name) : NULL;
+
+	return json_pack("{s:{}, s:s, s:s, s:O, s:O, s:b, s:o*}", "policy", "session", spec->session, "policy_digest",
 			 spec->digest, "state_dir", json_object_get(spec->json, "state_dir"), "runtime_dir",
-			 json_object_get(spec->json, "runtime_dir"), "shared", spec->shared);
+			 json_object_get(spec->json, "runtime_dir"), "shared", spec->shared, "wrap", wrap);
 }
 
 char *spec_private_dir(const struct spec *spec)
 {
-	return xasprintf("%s/" PRIVATE_DIRECTORY "/%s", spec->state_dir, spec->session);
+	return xasprintf("%s/" PRIVATE_DIRECTORY "/%s", spec->state_dir, spec->view_name);
 }
 
 bool spec_mounts_writable(const struct spec *spec)
@@ -61,7 +66,7 @@ bool spec_kernel_checks_modes(const struct spec *spec)
 	 * a read-only mount gets no FUSE_OPEN, so the kernel must check mode bits.
 	 */
 	if (geteuid() == 0)
-		return spec->shared || json_object_get(spec->policy, "owner");
+		return spec->shared || spec->wrap || json_object_get(spec->policy, "owner");
 	return !spec_mounts_writable(spec);
 }
 

@@ -2,6 +2,7 @@ sources = files(
   'concealed.c',
   'enforce.c',
   'git-probe.c',
+  'mount-points.c',
   'native.c',
   'place.c',
   'private-dirs.c',

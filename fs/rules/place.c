@@ -198,8 +198,6 @@ static void mark_grant(const struct placed *placed)
 
 void place_marks(struct rules *rules)
 {
-	static const char *const mount_points[] = {"/proc", "/dev", "/tmp"};
-
 	for (size_t i = 0; i < rules->placed_count; i++) {
 		const struct placed *placed = &rules->placed[i];
 
@@ -216,10 +214,6 @@ void place_marks(struct rules *rules)
 			mark_absent(placed->rule, placed->end);
 		else
 			mark_grant(placed);
-	}
-	for (size_t i = 0; i < COUNT_OF(mount_points); i++) {
-		MARK_UPWARDS(position_at_path(&rules->tree->root, mount_points[i]), leads_to_grant);
-		MARK_UPWARDS(position_at_path(&rules->tree->root, mount_points[i]), leads_to_mount);
 	}
 }
 

@@ -52,6 +52,8 @@ const char *repository_own_pattern(const struct rules *rules);
 void place_repository_grants(struct rules *rules);
 /* Call it once the policy's other rules and the base profile are placed. */
 void place_repository_limits(struct rules *rules);
+void place_mount_points(struct rules *rules);
+void mark_mount_points(struct rules *rules);
 void place_private(struct rules *rules);
 /* Marks the places where "existence": "shown" does not apply, although no rule covers them. */
 void place_concealed(struct rules *rules);

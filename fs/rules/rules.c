@@ -245,12 +245,14 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	place_reserved(rules);
 	place_writable(rules);
 	place_policy(rules);
+	place_mount_points(rules);
 	place_concealed(rules);
 	place_aliases(rules);
 	place_repository_limits(rules);
 	set_skill_states(rules);
 	place_info_directory(rules);
 	place_marks(rules);
+	mark_mount_points(rules);
 	place_folded_names(&rules->tree->root);
 
 	for (size_t i = 0; i < rules->placed_count; i++)

@@ -31,6 +31,9 @@ void place_writable(struct rules *rules)
 	json_array_foreach (json_object_get(rules->spec.policy, "bind"), i, bind)
 		if (json_get_bool(bind, "write"))
 			strings_add(&patterns, json_get_string(bind, json_object_get(bind, "from") ? "from" : "path"));
+	json_array_foreach (json_object_get(rules->spec.wrap, "writable"), i, bind)
+		if (json_is_string(bind))
+			strings_add(&patterns, json_string_value(bind));
 	/*
 	 * An early pattern may pass a link that a later one shows to be a session's. That only makes this set too
 	 * large, which is the safe side; the grants themselves are resolved against the finished set.

@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/threads.h"
 #include "channel/channel.h"
+#include "server/private-remove.h"
 #include "server/pump.h"
 #include "server/report.h"
 #include "server/session-dir.h"
@@ -233,13 +234,25 @@ static void leave_descriptors(const struct shared *shared)
 	_exit(EXIT_SUCCESS);
 }
 
+static void remove_directories(const struct spec *spec)
+{
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_close_ int lock_fd = session_dir_lock(spec->runtime_dir, spec->view_name, &ignored);
+
+	if (lock_fd < 0 || session_dir_is_served(spec->runtime_dir, spec->view_name))
+		return;
+	if (spec->wrap)
+		private_dir_remove(spec->state_dir, spec->view_name, &ignored);
+	session_dir_clean(spec->runtime_dir, spec->view_name, &ignored);
+	session_dir_unlock(lock_fd, spec->runtime_dir, spec->view_name);
+}
+
 /* A dead view keeps its mount and its record, so that it fails closed and `status` can say what happened. */
 static int finish(struct keeper *keeper, enum outcome outcome)
 {
 	struct shared *shared = keeper->shared;
 	_cleanup_error_ struct error err = {0};
 	_cleanup_spec_ struct spec spec = keeper->spec;
-	_cleanup_close_ int lock_fd = -1;
 	int r;
 
 	end_worker(keeper);
@@ -248,11 +261,8 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	r = report_final(shared, &spec, outcome == CLOSED, &err);
 	/* Before the lock: its holder may be waiting for an answer here. */
 	shared_close(shared, &shared->control_fd);
-	lock_fd = outcome == CLOSED ? session_dir_lock(spec.runtime_dir, spec.session, &err) : -1;
-	if (lock_fd >= 0 && !session_dir_is_served(spec.runtime_dir, spec.session)) {
-		session_dir_clean(spec.runtime_dir, spec.session, &err);
-		session_dir_unlock(lock_fd, spec.runtime_dir, spec.session);
-	}
+	if (outcome == CLOSED)
+		remove_directories(&spec);
 	if (shared->suspended || shared->lingering)
 		leave_descriptors(shared);
 	return r < 0 || outcome == DEAD ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -284,6 +294,9 @@ int keeper_start(int socket_fd)
 	keeper.shared = setup_receive(socket_fd, &keeper.spec, &err);
 	if (!keeper.shared || begin_keeping(&keeper, &err) < 0) {
 		message_send_error(socket_fd, &err);
+		/* Its starter may have been killed, and nobody else knows of this view. */
+		if (!keeper.shared && keeper.spec.wrap)
+			remove_directories(&keeper.spec);
 		spec_clear(&keeper.spec);
 		return EXIT_FAILURE;
 	}

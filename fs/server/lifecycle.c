@@ -35,7 +35,7 @@ struct view *view_new(struct shared *shared, const struct spec *spec)
 	view->root_device = root.st_dev;
 	view->writable = spec_mounts_writable(spec);
 	view->kernel_checks_modes = spec_kernel_checks_modes(spec);
-	view->serves_any_user = geteuid() == 0 && spec->shared;
+	view->serves_any_user = geteuid() == 0 && (spec->shared || spec->wrap);
 	nodes_attach(&view->nodes, shared);
 	view->refusals = refusals_new(shared);
 	locate_attach(view);

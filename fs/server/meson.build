@@ -5,6 +5,7 @@ sources = files(
   'keeper.c',
   'lifecycle.c',
   'mount.c',
+  'private-remove.c',
   'pump.c',
   'report.c',
   'session-dir.c',

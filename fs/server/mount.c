@@ -34,7 +34,7 @@ static const char *permission_option(const struct spec *spec)
 	return spec_kernel_checks_modes(spec) ? ",default_permissions" : "";
 }
 
-static int mount_directly(const struct spec *spec, const char *path, struct error *err)
+int mount_directly(const struct spec *spec, const char *path, struct error *err)
 {
 	_cleanup_close_ int fd = open_device(err);
 	/* allow_other admits other uids in a sandbox. Other users of the host cannot reach the mount point. */

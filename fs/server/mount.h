@@ -32,3 +32,5 @@ int mount_on_host(const struct spec *spec, const char *path, struct error *err);
 int mount_privately(const struct spec *spec, const char *path, struct error *err);
 
 int mount_remove(const char *path, struct error *err);
+/* Mounts a view in the caller's own mount namespace, where it must have CAP_SYS_ADMIN. Returns the connection. */
+int mount_directly(const struct spec *spec, const char *path, struct error *err);

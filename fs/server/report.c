@@ -18,14 +18,14 @@ struct save {
 };
 
 /* The file is open only for this long, so an idle server holds no memory and no lock for it. */
-static int save_report(const char *state_dir, json_t *report, bool closed, struct error *err)
+static int save_report(const char *state_dir, json_t *report, bool adds, bool closed, struct error *err)
 {
 	_cleanup_store_ struct store *store = NULL;
 	int r;
 
 	if (store_open(state_dir, &store, err) < 0 || store_begin(store, false, err) < 0)
 		return -1;
-	r = store_save_report(store, report, err);
+	r = adds ? store_add_report(store, report, err) : store_save_report(store, report, err);
 	if (r >= 0 && closed)
 		r = store_close_session(store, json_get_string(report, "session"), json_get_string(report, "instance"),
 					err);
@@ -36,7 +36,7 @@ static void run_save(struct job *job)
 {
 	struct save *save = (struct save *)job;
 
-	save->result = save_report(save->state_dir, save->report, false, &save->err);
+	save->result = save_report(save->state_dir, save->report, false, false, &save->err);
 }
 
 /* After a failure the refusals are still in memory, where `log` finds them, and are tried again. */
@@ -62,7 +62,8 @@ int64_t reporter_step(struct reporter *reporter)
 	const struct view *view = reporter->view;
 	struct save *save;
 
-	if (reporter->saving || reporter->saved_total == view->shared->log_total)
+	/* Views that share a log each add their counts to it, once, when they end. */
+	if (view->rules->spec.wrap || reporter->saving || reporter->saved_total == view->shared->log_total)
 		return 0;
 	if (!reporter->due)
 		reporter->due = clock_now() + INTERVAL;
@@ -85,5 +86,5 @@ int report_final(const struct shared *shared, const struct spec *spec, bool clos
 {
 	_cleanup_json_ json_t *report = refusals_report(shared, spec->session, 0);
 
-	return save_report(spec->state_dir, report, closed, err);
+	return save_report(spec->state_dir, report, spec->wrap, closed, err);
 }

@@ -61,13 +61,13 @@ static int receive_view(struct shared *shared, int socket_fd, struct spec *spec,
 		return error_set_errno(err, ERR_SERVER_FAILED, r, "isoviewd got no view from isoctl");
 	snprintf(shared->instance, sizeof(shared->instance), "%s", json_get_string(message, "instance"));
 	refusals_import(shared, json_object_get(message, "refusals"), (uint64_t)json_get_integer(message, "dropped"));
-	shared->lifeline_fd = spec->shared ? -1 : socket_fd;
+	shared->lifeline_fd = spec->shared || spec->wrap ? -1 : socket_fd;
 	if ((r = open_pipes(shared)) < 0 ||
 	    (r = shared->spec_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
 	    (r = shared->fuse_fd = shared_keep(shared, message_receive_fd(socket_fd))) < 0 ||
 	    (r = negative_errno(fcntl(shared->fuse_fd, F_SETFL, O_NONBLOCK))) < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot set up the view's server");
-	shared->control_fd = shared_keep(shared, session_dir_listen(spec->runtime_dir, spec->session, err));
+	shared->control_fd = shared_keep(shared, session_dir_listen(spec->runtime_dir, spec->view_name, err));
 	return shared->control_fd;
 }
 
@@ -105,8 +105,9 @@ void setup_hand_over(struct shared *shared)
 {
 	_cleanup_strings_ struct strings argv = {0};
 	_cleanup_spec_ struct spec spec = {0};
-	_cleanup_free_ char *link =
-		worker_load_spec(shared, &spec) < 0 ? NULL : session_dir_successor_path(spec.runtime_dir, spec.session);
+	_cleanup_free_ char *link = worker_load_spec(shared, &spec) < 0
+					    ? NULL
+					    : session_dir_successor_path(spec.runtime_dir, spec.view_name);
 	_cleanup_free_ char *program = link ? file_read_link(AT_FDCWD, link) : NULL;
 
 	if (!program)

@@ -32,6 +32,11 @@ static const char *const set_conditions[] = {
 	"session = ?1 AND time_ms <= (SELECT time_ms FROM refusals WHERE session = ?1 ORDER BY time_ms DESC LIMIT 1 "  \
 	"OFFSET ?2)"
 
+#define SELECT_REPORTED                                                                                                \
+	"SELECT ?, json_extract(value, '$.op'), json_extract(value, '$.path'), json_extract(value, '$.errno'), "       \
+	"json_extract(value, '$.reason'), coalesce(json_extract(value, '$.rule'), ''), "                               \
+	"json_extract(value, '$.count'), json_extract(value, '$.time_ms') FROM json_each(?)"
+
 int store_find_session(struct store *store, const char *id, json_t **ret_record, struct error *err)
 {
 	_cleanup_json_ json_t *record = NULL;
@@ -137,13 +142,28 @@ int store_save_report(struct store *store, json_t *report, struct error *err)
 
 	if (changed <= 0 || !json_array_size(refusals))
 		return changed;
-	return store_query(
-		store,
-		"INSERT OR REPLACE INTO refusals SELECT ?, json_extract(value, '$.op'), json_extract(value, '$.path'), "
-		"json_extract(value, '$.errno'), json_extract(value, '$.reason'), coalesce(json_extract(value, "
-		"'$.rule'), ''), "
-		"json_extract(value, '$.count'), json_extract(value, '$.time_ms') FROM json_each(?)",
-		json_pack("[O,O]", id, refusals), NULL, err);
+	return store_query(store, "INSERT OR REPLACE INTO refusals " SELECT_REPORTED, json_pack("[O,O]", id, refusals),
+			   NULL, err);
+}
+
+int store_add_report(struct store *store, json_t *report, struct error *err)
+{
+	json_t *id = json_object_get(report, "session"), *refusals = json_object_get(report, "refusals");
+	int changed =
+		store_query(store,
+			    "UPDATE sessions SET restarts = restarts + ?, requests = requests + ?, dropped = dropped + "
+			    "? WHERE id = ?",
+			    json_pack("[O,O,O,O]", json_object_get(report, "restarts"),
+				      json_object_get(report, "requests"), json_object_get(report, "dropped"), id),
+			    NULL, err);
+
+	if (changed <= 0 || !json_array_size(refusals))
+		return changed;
+	/* Without a WHERE, SQLite would take the ON for that of a join. */
+	return store_query(store,
+			   "INSERT INTO refusals " SELECT_REPORTED " WHERE true ON CONFLICT DO UPDATE "
+			   "SET count = count + excluded.count, time_ms = max(time_ms, excluded.time_ms)",
+			   json_pack("[O,O]", id, refusals), NULL, err);
 }
 
 int store_add_refused_program(struct store *store, const char *id, const char *path, struct error *err)

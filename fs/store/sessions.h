@@ -48,6 +48,8 @@ int store_close_session(struct store *store, const char *id, const char *instanc
 
 /* `report` is a server's {"session","instance","restarts","requests","dropped","refusals"}. */
 int store_save_report(struct store *store, json_t *report, struct error *err);
+/* The same, for one of several views of a session: its counts are added to those that are there. */
+int store_add_report(struct store *store, json_t *report, struct error *err);
 /* Logs a hidden program for a session that has no server. */
 int store_add_refused_program(struct store *store, const char *id, const char *path, struct error *err);
 /* Oldest first. */
