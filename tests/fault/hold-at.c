@@ -33,7 +33,8 @@ enum stage {
 static struct {
 	_Atomic int64_t opcode, stage, held;
 } * orders;
-static _Atomic bool serving, called;
+/* A request stays with the thread that read it. */
+static _Thread_local bool serving, called;
 
 ssize_t __read_chk(int fd, void *buf, size_t nbytes, size_t room);
 
