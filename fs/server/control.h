@@ -8,6 +8,8 @@
 #define CONTROL_CLIENT_LIMIT 32
 /* How long `status` and `update` wait for a host call that they can do without. */
 #define CONTROL_HOST_PATIENCE (250 * MILLISECOND)
+/* How long `status` waits for rules that are being made, before it describes the old ones. */
+#define CONTROL_RULES_PATIENCE (2 * SECOND)
 
 struct control {
 	struct view *view;
@@ -16,7 +18,7 @@ struct control {
 		json_t *request;
 		json_t *reply; /* held back until the barrier is passed */
 		uint64_t barrier;
-		bool applied; /* the request has taken effect, and its reply waits for `settling` */
+		bool applied; /* the request has taken effect, and its reply waits for the rules or `settling` */
 		struct settling settling;
 		int64_t arrived;
 		int64_t answering; /* since when a task is making the reply, or 0 */

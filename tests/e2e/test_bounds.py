@@ -9,6 +9,7 @@ import pytest
 from harness import AGENT_POLICY, ALPHA, BETA, BUILD, settings, wait_until
 from harness.load import Load
 from harness.servers import MIB, Server, figure, proc_fields, with_limit
+from harness.wait import DEADLINE
 from harness.workspace import enter, with_calls
 from test_locks import DROP, TAKE, WAIT, opened
 
@@ -166,12 +167,16 @@ def test_a_manifest_past_a_limit_is_refused_in_little_memory(isoctl, home, name)
 
 
 def test_the_costliest_manifest_within_the_limits_fits_in_little_memory(isoctl, home):
+    def manifest():
+        """Empty if a busy machine is still reading it."""
+        return json.loads(isoctl("status", ALPHA, "--json").out).get("manifest") or {}
+
     with with_limit(isoctl, f"--data={MEMORY_CAP}"):
         isoctl.open(AGENT_POLICY)
         home.write(home.manifest(), {f"{n:032}": {} for n in range(VALUE_LIMIT - 1)})
-        assert isoctl.status()["manifest"]["state"] == "ok"
+        wait_until(lambda: manifest().get("state") == "ok", "the manifest", 3 * DEADLINE)
         home.write(home.manifest(), {f"{n:032}": {} for n in range(VALUE_LIMIT)})
-        assert "400,000 values" in isoctl.status()["manifest"]["cause"]
+        wait_until(lambda: "400,000 values" in str(manifest().get("cause")), "the refusal", 3 * DEADLINE)
     assert isoctl.status()["server"]["restarts"] == 0
 
 
