@@ -108,7 +108,10 @@ static void add_item(json_t *views, const struct planned *item)
 	bool at_itself = mount_is_grant(mount) && mount_is_at_itself(mount);
 	_cleanup_free_ char *in_view = planned_view_path(item);
 
-	if (item->mask_key)
+	/* Outside a bind the host may have a link at that path, which a policy's rule would follow. */
+	if (item->mask_key && !item->bind)
+		add_mount_point(json_array_get(views, 0), mount->path, item->mask_key, NULL);
+	else if (item->mask_key)
 		add_entry(json_array_get(views, (size_t)item->view), item->mask_key,
 			  literal(item->view ? in_view : mount->path));
 	if (at_itself ? !mount->is_implied : mount_is_grant(mount) && item->view > 0)

@@ -17,6 +17,9 @@ static const struct {
 	{"directory", {RULE_BIND, .synthetic = SYNTHETIC_DIRECTORY}},
 	{"file", {RULE_BIND, .synthetic = SYNTHETIC_MOUNT_POINT}},
 	{"link", {RULE_BIND, .synthetic = SYNTHETIC_LINK}},
+	/* In place of a bind of something that the policy refuses. */
+	{"deny", {RULE_DENY}},
+	{"absent", {RULE_ABSENT}},
 };
 
 /* Any other kind needs only a directory to be there, and no rule. */
@@ -31,7 +34,7 @@ static void place_mount_point(struct rules *rules, const json_t *entry)
 			continue;
 		rule = place_unresolved(rules, &kinds[i].model, path);
 		rule->key = "bwrap";
-		rule->from_command_line = true;
+		rule->from_command_line = !rule_is_carve_out(rule);
 		rule->source = rule->end;
 		rule->link_target = target ? xstrdup(target) : NULL;
 	}
@@ -53,6 +56,11 @@ static void mark_mount_point(struct rules *rules, const char *path)
 	MARK_UPWARDS(position_at_path(&rules->tree->root, path), leads_to_mount);
 }
 
+static bool is_refused(const char *kind)
+{
+	return text_equal(kind, "deny") || text_equal(kind, "absent");
+}
+
 void mark_mount_points(struct rules *rules)
 {
 	static const char *const of_run[] = {"/proc", "/dev", "/tmp"};
@@ -62,6 +70,6 @@ void mark_mount_points(struct rules *rules)
 	for (i = 0; !rules->spec.wrap && i < COUNT_OF(of_run); i++)
 		mark_mount_point(rules, of_run[i]);
 	json_array_foreach (json_object_get(rules->spec.wrap, "mount_points"), i, entry)
-		if (json_get_string(entry, "path"))
+		if (json_get_string(entry, "path") && !is_refused(json_get_string(entry, "kind")))
 			mark_mount_point(rules, json_get_string(entry, "path"));
 }

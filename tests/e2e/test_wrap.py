@@ -99,6 +99,24 @@ def test_the_policys_carve_outs_narrow_every_kind_of_mount(isoctl, home, work):
     assert list(view.json("/mnt/store")) == list(view.json(home.json_store)) == [ALPHA]
 
 
+def test_a_refused_bind_closes_only_its_own_path(isoctl, home, work):
+    (home / "link").symlink_to(work)
+    line = [*SYSTEM, *at_itself("--bind", work), "--ro-bind", home / ".ssh", home / "link", "--bind", home.key, "/key"]
+    view = Wrap(isoctl, {"deny": "~/.ssh"}).client(*line)
+    assert view.refusal(home / "link") == view.refusal("/key") == view.attempt("write", "/key") == "EACCES"
+    view.write(work / "file")
+    assert (work / "file").exists()
+
+
+@root_and_user
+def test_a_mask_cannot_be_moved_away(isoctl, home, work):
+    secret = home.write(work / "config/secret")
+    view = Wrap(isoctl).client(*SYSTEM, *at_itself("--bind", work), "--ro-bind", "/dev/null", secret)
+    for call in ("os.rename(parent, new)", "os.rename(path, new)", "os.link(path, new)", "os.unlink(path)"):
+        with fails("EACCES"):
+            view.exec(call, path=secret, parent=secret.parent, new=work / "new")
+
+
 @root_and_user
 def test_calls_with_one_id_share_a_log_and_nothing_else(isoctl, home):
     wrap, places = Wrap(isoctl, flags=("--session-from", "WHO")), [home.write(f"{n}/file").parent for n in "abc"]
