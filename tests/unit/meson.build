@@ -1,7 +1,7 @@
 check = dependency('check', include_type: 'system')
 needs = [layer['commands'], check]
 
-runner = static_library('runner', 'runner.c', 'fixture.c', dependencies: needs)
+runner = static_library('runner', 'runner.c', 'fixture.c', 'made-up-host.c', dependencies: needs)
 
 foreach name : [
   'decide',
@@ -16,6 +16,7 @@ foreach name : [
   'rules',
   'text',
   'verdict',
+  'wrap',
 ]
   test(name, executable('test-' + name, 'test-' + name + '.c', link_with: runner, dependencies: needs))
 endforeach
