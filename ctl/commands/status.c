@@ -15,6 +15,19 @@ static void add_file(struct table *table, const char *label, const json_t *file)
 		   cause ? " (" : "", cause ? cause : "", cause ? ")" : "");
 }
 
+static void add_left_out(struct table *table, const json_t *db)
+{
+	const json_t *object;
+	size_t i;
+
+	json_array_foreach (json_object_get(db, "left_out"), i, object) {
+		table_add(table, "left out");
+		table_addf(table, "%s \"%s\" is %s (%s)", json_get_string(object, "type"),
+			   json_get_string(object, "name"), json_get_string(object, "state"),
+			   json_get_string(object, "cause"));
+	}
+}
+
 static void add_server(struct table *table, const json_t *server)
 {
 	if (!json_get_integer(server, "pid"))
@@ -83,6 +96,7 @@ static void print_status(const json_t *status)
 	add_server(&table, json_object_get(status, "server"));
 	add_file(&table, "manifest", json_object_get(status, "manifest"));
 	add_file(&table, "session db", json_object_get(status, "session_db"));
+	add_left_out(&table, json_object_get(status, "session_db"));
 	add_amendments(&table, json_object_get(status, "amendments"));
 	table_add(&table, "denials");
 	table_addf(&table, "%lld", json_get_integer(status, "denials"));

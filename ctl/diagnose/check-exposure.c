@@ -141,12 +141,12 @@ static void check_session_db(const json_t *policy, json_t *warnings)
 	if (!db || pattern_has_session(json_get_string(db, "path")))
 		return;
 	json_object_foreach (tables, table, column)
-		filtered = filtered || !text_equal(json_string_value(column), "*");
+		filtered = filtered || (json_is_string(column) && !text_equal(json_string_value(column), "*"));
 	if (policy_has_db_mode(policy, "private") || !filtered)
 		check_warn(warnings, "STORE_GRANTED_WHOLE", "every session gets the whole store %s, because %s",
 			   json_get_string(db, "path"),
 			   filtered ? "its mode is \"private\" and its path has no ${session}"
-				    : "each of its tables is \"*\"");
+				    : "each of its tables is \"*\", or references one that is");
 }
 
 /* A write grant on the root, above it, or inside it. */

@@ -7,7 +7,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "diagnose/layers.h"
-#include "projection/projection.h"
 #include "rules/resolve.h"
 
 struct checker {
@@ -182,27 +181,6 @@ static void check_manifest(struct checker *checker)
 		check_exists(checker, "manifest", manifest);
 }
 
-/* A store that is missing is not checked: the orchestrator may make it later. */
-static void check_store(struct checker *checker)
-{
-	const struct rules *rules = checker->rules;
-	const json_t *settings = json_object_get(rules->spec.policy, "session_db");
-	_cleanup_free_ char *path = NULL;
-	struct projected projected;
-
-	if (!rules->db_position || text_equal(json_get_string(settings, "mode"), "private"))
-		return;
-	path = position_path(rules->db_position);
-	projection_build(path, settings, rules->spec.session, -1, &projected);
-	if (projected.error && projected.error != -ENOENT)
-		check_warn(checker->warnings, "STORE_NOT_OK", "the store %s will not open: %s", path, projected.cause);
-	else if (*projected.absent_table)
-		check_warn(checker->warnings, "STORE_NOT_OK", "the store %s has no table \"%s\"", path,
-			   projected.absent_table);
-	close_fd(&projected.fd);
-	free(projected.cause);
-}
-
 static void check_repository(struct checker *checker)
 {
 	const struct spec *spec = &checker->rules->spec;
@@ -233,7 +211,7 @@ json_t *check_policy(struct rules *rules, bool real_session)
 	check_env(&checker);
 	check_repository(&checker);
 	check_manifest(&checker);
-	check_store(&checker);
+	check_store(rules, checker.warnings);
 	check_git(rules, checker.warnings);
 	return checker.warnings;
 }

@@ -12,4 +12,5 @@ json_t *check_policy(struct rules *rules, bool real_session);
 /* For check_policy(). */
 void check_exposure(struct rules *rules, json_t *warnings);
 void check_git(struct rules *rules, json_t *warnings);
+void check_store(const struct rules *rules, json_t *warnings);
 void check_warn(json_t *warnings, const char *code, const char *format, ...) _printf_(3, 4);

@@ -4,6 +4,7 @@ sources = files(
   'cause.c',
   'check-exposure.c',
   'check-git.c',
+  'check-store.c',
   'check-warning.c',
   'check.c',
   'covered.c',

@@ -78,8 +78,8 @@ static void project_store(struct walker *walker)
 
 	projection_build(walker->walk->stop, json_object_get(spec->policy, "session_db"), spec->session, -1,
 			 &projected);
-	close_fd(&projected.fd);
-	walker->walk->store_fault = projected.cause;
+	walker->walk->store_fault = TAKE(projected.cause);
+	projected_clear(&projected);
 	fail(walker->walk, projected.error,
 	     projected.error == -EACCES   ? REASON_HOST_PERMISSIONS
 	     : projected.error == -ENOENT ? REASON_MISSING

@@ -149,8 +149,10 @@ const struct bundle_part bundle_parts[] = {
 	       {MASK_ERRNO_TEXT, "check.cause"},
 	       {MASK_PUBLIC, "digest staged previous history.action history.digest history.staged history.time"})},
 	{"status", SCOPE_SESSION_STATUS, gather_status,
-	 RULES({MASK_FIELDS, "server manifest skills session_db"}, {MASK_FIELDS, "amendments"},
-	       {MASK_PUBLIC, "amendments.access"}, {MASK_PATH, "amendments.path amendments.resolved"},
+	 RULES({MASK_FIELDS, "server manifest skills session_db session_db.left_out"},
+	       {MASK_PUBLIC, "session_db.left_out.type session_db.left_out.state"},
+	       {MASK_NAME, "session_db.left_out.name"}, {MASK_WITHHELD, "session_db.left_out.cause"},
+	       {MASK_FIELDS, "amendments"}, {MASK_PUBLIC, "amendments.access"}, {MASK_PATH, "amendments.path amendments.resolved"},
 	       {MASK_PUBLIC, "state policy_digest opened_at closed_at server.version server.cache manifest.state "
 			     "backend skills.state skills.cause session_db.mode session_db.state"},
 	       {MASK_NAME, "session skills.name"},
@@ -160,10 +162,11 @@ const struct bundle_part bundle_parts[] = {
 	 RULES({MASK_FIELDS, "skills session_db bind env limits handoff"},
 	       {MASK_MAP, "session_db.tables env.set env.paths"},
 	       {MASK_PUBLIC, "session_db.mode base network limits.scratch owner existence"}, {MASK_NAME, "env.keep"},
-	       {MASK_ENTRY, "read deny absent private"},
+	       {MASK_ENTRY, "read deny absent private session_db.tables.*"},
+	       {MASK_PATH, "session_db.tables.*.column session_db.tables.*.references"},
 	       {MASK_PATH, "deny.path deny.except absent.path absent.except private.path bind.from"},
 	       {MASK_PATH,
-		"manifest skills.from skills.within session_db.path session_db.tables.* read.path write "
+		"manifest skills.from skills.within session_db.path read.path write "
 		"repository bind.path scratch handoff.dir handoff.repo handoff.ref handoff.allow handoff.refuse"},
 	       {MASK_WITHHELD, "env.set.* env.paths.*"})},
 	{"generations", SCOPE_SESSION_RECORD, gather_generations,

@@ -60,8 +60,10 @@ decides a path.
 *session_db*
 	The store at *path*. With *mode* "rows", the session reads its own rows of an
 	SQLite database; *tables* maps each table to the column with the session's
-	id. With "member", it reads its own member of a JSON object. With "private",
-	the database is its own to write.
+	id, to "\*" for all rows, or to an object that selects the rows whose *column*
+	is among the session's values of *references*, which is TABLE.COLUMN. Full-text
+	indexes are rebuilt from those rows. With "member", it reads its own member of
+	a JSON object. With "private", the database is its own to write.
 
 *bind*
 	Paths that are mounted over the view, as a socket needs. Nothing in them is

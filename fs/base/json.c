@@ -114,7 +114,7 @@ static const char *erase_comments_and_trailing_commas(char *p, size_t values_lef
 	return NULL;
 }
 
-static json_t *syntax_error_at(const char *start, const char *at, const char *text, struct json_fault *fault)
+static const char *syntax_error_at(const char *start, const char *at, const char *text, struct json_fault *fault)
 {
 	for (fault->line = 1; start < at; start++)
 		fault->line += *start == '\n';
@@ -122,11 +122,9 @@ static json_t *syntax_error_at(const char *start, const char *at, const char *te
 	return NULL;
 }
 
-json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_fault *ret_fault)
+const char *json_make_strict(struct buffer *bytes, size_t value_limit, struct json_fault *ret_fault)
 {
 	const char *encoding = detect_utf16_or_utf32(bytes), *past_limit, *limit;
-	json_error_t error;
-	json_t *value;
 	char *start;
 
 	if (encoding && !convert_to_utf8(bytes, encoding))
@@ -135,11 +133,19 @@ json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_faul
 	buffer_append(bytes, "", 0);
 	for (start = bytes->data; text_after(start, "\xef\xbb\xbf");)
 		start += 3;
-	past_limit =
-		erase_comments_and_trailing_commas(start, flags & JSON_ANY_COUNT ? SIZE_MAX : JSON_VALUE_LIMIT, &limit);
-	if (past_limit)
-		return syntax_error_at(start, past_limit, limit, ret_fault);
-	value = json_loadb(start, bytes->length - (size_t)(start - bytes->data), flags & ~JSON_ANY_COUNT, &error);
+	past_limit = erase_comments_and_trailing_commas(start, value_limit, &limit);
+	return past_limit ? syntax_error_at(start, past_limit, limit, ret_fault) : start;
+}
+
+json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_fault *ret_fault)
+{
+	const char *start = json_make_strict(bytes, JSON_VALUE_LIMIT, ret_fault);
+	json_error_t error;
+	json_t *value;
+
+	if (!start)
+		return NULL;
+	value = json_loadb(start, bytes->length - (size_t)(start - bytes->data), flags, &error);
 	if (value)
 		return value;
 	ret_fault->line = error.line;

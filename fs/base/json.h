@@ -9,8 +9,6 @@
 #define JSON_DEPTH_LIMIT 64
 /* A value takes up to 300 bytes once parsed, so limiting the file's size does not bound memory enough. */
 #define JSON_VALUE_LIMIT 400000
-/* A flag, to combine with jansson's decoding flags, that lifts JSON_VALUE_LIMIT. */
-#define JSON_ANY_COUNT 0x10000U
 #define _cleanup_json_ _cleanup_(json_decrefp)
 
 struct json_fault {
@@ -23,6 +21,11 @@ struct json_fault {
  * are jansson's. Returns NULL, and the reason, for anything else that is not JSON.
  */
 json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_fault *ret_fault);
+/*
+ * Only the rewriting: into UTF-8 in which comments, trailing commas and all white space are spaces and newlines.
+ * Returns where the JSON starts, or NULL if it cannot be converted or is past a limit. The syntax is not checked.
+ */
+const char *json_make_strict(struct buffer *bytes, size_t value_limit, struct json_fault *ret_fault);
 
 /* A string in which bytes that are not UTF-8 read \xNN; null for NULL. */
 json_t *json_text(const char *text);

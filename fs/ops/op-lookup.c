@@ -74,7 +74,7 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 		return;
 	}
 	if (decision_is_snapshot(&decision))
-		r = snapshot_publish(view, parent, name, &decision, &entry, &reply);
+		r = snapshot_publish(view, parent, name, &decision, fuse_req_ctx(req)->pid, &entry, &reply);
 	else
 		r = publish(view, parent, name, &decision, &entry, &reply);
 	if (r == -EINPROGRESS)

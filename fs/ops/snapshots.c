@@ -1,6 +1,7 @@
 #include "ops/snapshots.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -19,14 +20,20 @@
 /* A snapshot that has outlived this many workers is taken to be what kills them, and is tried only now and then. */
 #define UNFINISHED_LIMIT 5
 #define GIVE_UP_FOR (5 * SECOND)
+#define REUSE_LIMIT SECOND
+#define WAITER_LIMIT 64
 
 /* Of all snapshots only the projection's is kept between lookups, because it is slow to make. */
 struct snapshots {
 	int fd, error; /* the current one, or the negative errno of a lookup */
 	char *cause;
+	json_t *report;
 	uint64_t version, source; /* of the snapshot, and of the store that it was made from */
 	int64_t started;          /* when its making began */
 	bool building, obsolete;  /* obsolete: it was made under another policy */
+	int64_t finished, reusable_until, synced;
+	pid_t waiters[WAITER_LIMIT]; /* the threads whose lookups waited for it */
+	size_t waiter_count;
 };
 
 struct build {
@@ -49,6 +56,7 @@ void snapshots_detach(struct view *view)
 {
 	close_fd(&view->snapshots->fd);
 	free(view->snapshots->cause);
+	json_decref(view->snapshots->report);
 	free(TAKE(view->snapshots));
 }
 
@@ -58,17 +66,32 @@ int snapshot_projection_error(const struct view *view, const char **ret_cause)
 	return view->snapshots->error;
 }
 
+json_t *snapshot_projection_left_out(const struct view *view)
+{
+	json_t *left_out = json_object_get(view->snapshots->report, "left_out");
+
+	return left_out && !view->snapshots->error && !view->snapshots->obsolete ? json_incref(left_out) : json_array();
+}
+
+void snapshot_sync_projection(struct view *view)
+{
+	view->snapshots->synced = clock_now();
+}
+
 static void run_build(struct job *job)
 {
 	struct build *build = (struct build *)job;
 
 	projection_build(build->path, build->settings, build->session, build->previous_fd, &build->result);
+	/* Otherwise glibc keeps what the build has freed, up to the size of the store. */
+	malloc_trim(0);
 }
 
 static void finish_build(struct job *job)
 {
 	struct build *build = (struct build *)job;
 	struct snapshots *projection = build->view->snapshots;
+	int64_t now = clock_now(), took = now - build->started;
 
 	projection->building = false;
 	build->view->shared->unfinished_builds = 0;
@@ -82,6 +105,11 @@ static void finish_build(struct job *job)
 	projection->error = build->result.error;
 	projection->source = projection->obsolete ? 0 : build->result.source;
 	projection->started = projection->obsolete ? 0 : build->started;
+	json_decref(projection->report);
+	projection->report = build->result.report;
+	projection->finished = now;
+	projection->reusable_until = build->result.outrun ? now + (took < REUSE_LIMIT ? took : REUSE_LIMIT) : 0;
+	projection->waiter_count = 0;
 	channel_wake(build->view);
 	json_decref(build->settings);
 	free(build->path);
@@ -113,7 +141,7 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 		return true;
 	/* Do not open the store during a build: closing any descriptor of the store drops SQLite's locks on it. */
 	if (projection->building)
-		return false;
+		return projection->started > moment;
 	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT)
 		give_up(view);
 	path = position_path(view->rules->db_position);
@@ -133,6 +161,27 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 	view->shared->unfinished_builds++;
 	jobs_submit(view->jobs, &build->job);
 	return false;
+}
+
+/*
+ * SQLite looks its file up many times for one connection. If commits come faster than builds, each lookup would wait
+ * for a build of its own, and still get one that is behind. So a thread that has waited for such a build may use it for
+ * as long again as it took. Any other thread, and any after a sync, sees every commit made before its lookup.
+ */
+static bool projection_ready_for(struct view *view, pid_t thread)
+{
+	struct snapshots *projection = view->snapshots;
+	int64_t arrival = channel_arrival(view);
+
+	if (thread && arrival < projection->reusable_until && projection->started > projection->synced)
+		for (size_t i = 0; i < projection->waiter_count; i++)
+			if (projection->waiters[i] == thread)
+				return true;
+	if (!snapshot_projection_ready(view, arrival))
+		return false;
+	if (arrival < projection->finished && projection->waiter_count < WAITER_LIMIT)
+		projection->waiters[projection->waiter_count++] = thread;
+	return true;
 }
 
 void snapshot_reset_projection(struct view *view)
@@ -199,7 +248,7 @@ static int open_manifest(struct view *view, struct node *parent, const char *nam
 }
 
 int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
-		     struct view_entry *entry, struct fuse_entry_param *ret)
+		     pid_t thread, struct view_entry *entry, struct fuse_entry_param *ret)
 {
 	/* Two lookups would give one node two versions. */
 	WITH_PATIENCE(entry->synthetic ? PATIENCE_ENDLESS : PATIENCE_SHORT);
@@ -207,7 +256,7 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 	_cleanup_close_ int fd = -1;
 	int held = node && node->synthetic == entry->synthetic ? descriptor_any(view, node) : -1, r;
 
-	if (entry->synthetic == SYNTHETIC_PROJECTION && !snapshot_projection_ready(view, channel_arrival(view)))
+	if (entry->synthetic == SYNTHETIC_PROJECTION && !projection_ready_for(view, thread))
 		return channel_park(view, false) ? -EINPROGRESS : -EAGAIN;
 	if (entry->synthetic == SYNTHETIC_PROJECTION && view->snapshots->error)
 		return view->snapshots->error;

@@ -10,6 +10,7 @@ sources = files(
   'policy-digest.c',
   'policy.c',
   'profiles.c',
+  'session-db.c',
   'size-limits.c',
   'spec.c',
   'variables.c',

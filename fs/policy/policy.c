@@ -5,6 +5,7 @@
 #include "policy/fields.h"
 #include "policy/handoff.h"
 #include "policy/pointer.h"
+#include "policy/session-db.h"
 #include "policy/size-limits.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -140,32 +141,9 @@ static json_t *read_entry(struct policy_parser *parser, const struct field *fiel
 	return json_object_size(entry) == 1 ? json_incref(json_object_get(entry, "path")) : TAKE(entry);
 }
 
-static json_t *read_session_db(struct policy_parser *parser, const struct field *field, json_t *value)
-{
-	_cleanup_json_ json_t *db = field_object(parser, field, value);
-	bool rows = text_equal(json_get_string(db, "mode"), "rows");
-
-	if (parser->partial)
-		return TAKE(db);
-	if (db && rows && !json_object_get(value, "tables"))
-		return field_invalid(parser, "mode \"rows\" needs \"tables\", as in {\"sessions\": \"session_id\"}");
-	if (db && !rows && json_object_get(db, "tables"))
-		return field_invalid(parser, "\"tables\" belongs to mode \"rows\" only");
-	if (db && rows && !json_object_get(db, "tables"))
-		json_object_set_new(db, "tables", json_object());
-	return TAKE(db);
-}
-
 static const struct field skills_fields[] = {
 	{"from", read_pointer, .required = true},
 	{"within", field_list, .required = true, .element = field_path},
-	{0},
-};
-
-static const struct field session_db_fields[] = {
-	{"path", field_path, .required = true},
-	{"mode", field_choice, .required = true, .choices = CHOICES("private", "rows", "member")},
-	{"tables", read_string_map},
 	{0},
 };
 
@@ -220,7 +198,7 @@ static const struct field policy_fields[] = {
 	{"extends", read_nothing},
 	{"manifest", field_path},
 	{"skills", field_object, .members = skills_fields},
-	{"session_db", read_session_db, .members = session_db_fields},
+	{"session_db", session_db_read, .members = session_db_fields},
 	{"read", field_list, .element = read_entry, .members = read_fields},
 	{"write", field_list, .element = field_path, .pattern = PATTERN_GRANT},
 	{"repository", field_path},

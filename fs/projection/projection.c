@@ -9,7 +9,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#define MEMBER_STORE_LIMIT ((size_t)256 << 20)
 #define ATTEMPTS 5
 
 /* Byte 18 of an SQLite database, the file format's write version, is 2 in WAL mode. */
@@ -38,51 +37,32 @@ static void read_header(const char *path, const char *suffix, struct file_header
 }
 
 /* A WAL commit takes effect by a write to the mmapped header of -shm, which raises no inotify event: hash it too. */
-uint64_t projection_store_version(const char *path)
+static uint64_t hash_store(const char *path, bool *ret_reliable)
 {
-	struct file_header store, shm;
-	uint64_t source;
+	struct file_header store, shm, wal;
+	uint64_t hash;
 
 	read_header(path, "", &store);
 	read_header(path, "-shm", &shm);
-	if (store.error || host_stat_is_racy(&store.stat))
-		return 0;
-	source = host_stat_hash(&store.stat) ^ shm.stat.st.st_ino;
+	read_header(path, "-wal", &wal);
+	*ret_reliable = !store.error && !host_stat_is_racy(&store.stat);
+	hash = host_stat_hash(&store.stat) ^ shm.stat.st.st_ino;
 	for (size_t i = 0; i < sizeof(store.bytes); i++)
-		source = text_hash(source ^ (uint64_t)store.bytes[i] << 8 ^ shm.bytes[i], "");
+		hash = text_hash(hash ^ (uint64_t)store.bytes[i] << 8 ^ shm.bytes[i], "");
 	/* A writer in exclusive locking mode keeps no -shm. */
-	read_header(path, "-wal", &store);
-	if (shm.error && !store.error)
-		return host_stat_is_racy(&store.stat) ? 0 : source ^ host_stat_hash(&store.stat);
-	return source;
+	if (shm.error && !wal.error) {
+		*ret_reliable = *ret_reliable && !host_stat_is_racy(&wal.stat);
+		hash ^= host_stat_hash(&wal.stat);
+	}
+	return hash;
 }
 
-static int project_member(const char *path, const char *session, struct buffer *out, char **ret_cause)
+uint64_t projection_store_version(const char *path)
 {
-	_cleanup_close_ int fd = file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0, 0);
-	_cleanup_buffer_ struct buffer bytes = {0};
-	_cleanup_json_ json_t *store = NULL;
-	_cleanup_json_ json_t *own = NULL;
-	struct json_fault fault;
-	int r = fd < 0 ? fd : file_read(fd, MEMBER_STORE_LIMIT, &bytes);
+	bool reliable;
+	uint64_t hash = hash_store(path, &reliable);
 
-	if (r < 0) {
-		*ret_cause = xstrdup(r == -EFBIG ? "it is over the limit of 256 MiB" : strerrordesc_np(-r));
-		return -1;
-	}
-	store = json_read_forgiving(&bytes, JSON_ANY_COUNT | JSON_ALLOW_NUL, &fault);
-	/* An integer past 64 bits in one session's member must not take the store from all the others. */
-	if (!store)
-		store = json_read_forgiving(&bytes, JSON_ANY_COUNT | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
-	if (!json_is_object(store)) {
-		*ret_cause = store ? xstrdup("it is not a JSON object")
-				   : xasprintf("it is not valid JSON, at line %d", fault.line);
-		return -1;
-	}
-	own = json_pack("{s:O*}", session, json_object_get(store, session));
-	json_print(out, own, JSON_INDENT(2));
-	buffer_add_char(out, '\n');
-	return 0;
+	return reliable ? hash : 0;
 }
 
 /* Such a database is read with immutable=1: a normal open would leave -wal and -shm behind on the host. */
@@ -109,7 +89,7 @@ static int project(const char *path, const json_t *settings, const char *session
 			return store.error == -ENOENT || store.error == -EACCES ? store.error : -EIO;
 		}
 		if (text_equal(json_get_string(settings, "mode"), "member"))
-			return project_member(path, session, out, &ret->cause) < 0 ? -EIO : 0;
+			return projection_member(path, session, out, &ret->cause) < 0 ? -EIO : 0;
 		unlocked = attempt < ATTEMPTS && is_closed_wal_database(path, &store);
 		if (unlocked && host_stat_is_racy(&store.stat)) {
 			clock_sleep(12 * MILLISECOND);
@@ -122,29 +102,45 @@ static int project(const char *path, const json_t *settings, const char *session
 		if (unlocked ? host_stat_hash(&after.stat) == host_stat_hash(&store.stat)
 			     : r == 0 || attempt >= ATTEMPTS || !is_closed_wal_database(path, &after))
 			return r < 0 ? -EIO : 0;
-		free(TAKE(ret->cause));
+		projected_clear(ret);
 		buffer_truncate(out, 0);
 	}
 }
 
 static bool has_content(int fd, const struct buffer *content)
 {
-	_cleanup_buffer_ struct buffer held = {0};
-	char *bytes = buffer_reserve(&held, content->length + 1);
+	char chunk[16384];
+	size_t done = 0;
+	ssize_t got;
 
-	return fd >= 0 && pread(fd, bytes, content->length + 1, 0) == (ssize_t)content->length &&
-	       !memcmp(bytes, buffer_text(content), content->length);
+	while ((got = pread(fd, chunk, sizeof(chunk), (off_t)done)) > 0) {
+		if ((size_t)got > content->length - done ||
+		    memcmp(chunk, buffer_text(content) + done, (size_t)got) != 0)
+			return false;
+		done += (size_t)got;
+	}
+	return got == 0 && done == content->length;
+}
+
+void projected_clear(struct projected *projected)
+{
+	close_fd(&projected->fd);
+	free(TAKE(projected->cause));
+	json_decref(TAKE(projected->report));
 }
 
 void projection_build(const char *path, const json_t *settings, const char *session, int previous_fd,
 		      struct projected *ret)
 {
 	_cleanup_buffer_ struct buffer content = {0};
+	bool reliable;
+	uint64_t before = hash_store(path, &reliable);
 
 	*ret = (struct projected){.fd = -1};
 	ret->error = project(path, settings, session, &content, ret);
+	ret->outrun = hash_store(path, &reliable) != before;
 	/* Keep an equal previous file, so that another session's commit does not drop this one's page cache. */
-	ret->unchanged = !ret->error && has_content(previous_fd, &content);
+	ret->unchanged = !ret->error && previous_fd >= 0 && has_content(previous_fd, &content);
 	if (!ret->error && !ret->unchanged &&
 	    (ret->fd = file_from_memory("isoview-projection", content.data, content.length)) < 0) {
 		ret->error = -EIO;

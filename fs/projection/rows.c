@@ -1,191 +1,266 @@
-/* The "rows" mode: the schema and one session's rows are copied into a new database, within one read transaction. */
-#include <sqlite3.h>
-#include <stdio.h>
-
+/*
+ * The "rows" mode: the schema and one session's rows are copied into a new database, within one read transaction.
+ * No index is ever copied, since it holds the words and keys of all sessions: each is built from the copied rows.
+ */
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "projection/copy.h"
 #include "projection/projection.h"
+#include "projection/references.h"
 
 #define LOCK_WAIT_MS 5000
-#define _cleanup_statement_ _cleanup_(finalize)
-
-struct copy {
-	sqlite3 *from, *to;
-	const char *session;
-	char *cause;
-	struct projected *result;
-};
-
-static void finalize(sqlite3_stmt **statement)
-{
-	sqlite3_finalize(*statement);
-}
-
-/* SQLITE_NOMEM must not be mistaken for a corrupt store, an empty text or a table without a rowid. */
-static void check_memory(sqlite3 *db)
-{
-	if (sqlite3_errcode(db) == SQLITE_NOMEM)
-		alloc_fail();
-}
-
-static int fail(struct copy *copy, sqlite3 *db)
-{
-	check_memory(db);
-	if (!copy->cause)
-		copy->cause = xstrdup(sqlite3_errmsg(db));
-	return -1;
-}
-
-/* The format is SQLite's, with %w for a quoted name. NULL on failure. */
-static sqlite3_stmt *prepare(struct copy *copy, sqlite3 *db, const char *format, ...)
-{
-	sqlite3_stmt *statement = NULL;
-	va_list arguments;
-	char *sql;
-
-	va_start(arguments, format);
-	sql = sqlite3_vmprintf(format, arguments);
-	va_end(arguments);
-	if (!sql)
-		alloc_fail();
-	if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK)
-		fail(copy, db);
-	sqlite3_free(sql);
-	return statement;
-}
-
-/* Whether there is a row. After the last one, `copy->cause` tells the end from a failure. */
-static bool step(struct copy *copy, sqlite3_stmt *statement)
-{
-	int code = statement && !copy->cause ? sqlite3_step(statement) : SQLITE_DONE;
-
-	if (code != SQLITE_ROW && code != SQLITE_DONE)
-		fail(copy, sqlite3_db_handle(statement));
-	return code == SQLITE_ROW;
-}
-
-static const char *text_at(sqlite3_stmt *statement, int column)
-{
-	const unsigned char *text = sqlite3_column_text(statement, column);
-
-	check_memory(sqlite3_db_handle(statement));
-	return text ? (const char *)text : "";
-}
-
-static void execute(struct copy *copy, sqlite3 *db, const char *sql)
-{
-	_cleanup_statement_ sqlite3_stmt *statement = prepare(copy, db, "%s", sql);
-
-	step(copy, statement);
-}
 
 static void copy_pragma(struct copy *copy, const char *name)
 {
-	_cleanup_statement_ sqlite3_stmt *get = prepare(copy, copy->from, "PRAGMA %s", name);
-	_cleanup_statement_ sqlite3_stmt *set =
-		step(copy, get) ? prepare(copy, copy->to, "PRAGMA %s = %Q", name, text_at(get, 0)) : NULL;
+	_cleanup_statement_ sqlite3_stmt *get = copy_prepare(copy, copy->from, "PRAGMA %s", name);
 
-	step(copy, set);
+	if (copy_step(copy, get))
+		copy_run(copy, copy->to, "PRAGMA %s = %Q", name, copy_text(get, 0));
 }
 
-/* Virtual tables go first. Each creates its own shadow tables, so objects that already exist are skipped. */
-static void copy_schema(struct copy *copy, const char *types)
+static void report(struct copy *copy, const char *list, json_t *item)
 {
-	_cleanup_statement_ sqlite3_stmt *objects =
-		prepare(copy, copy->from,
-			"SELECT name, sql FROM sqlite_schema WHERE type IN (%s) AND sql NOT NULL AND name NOT LIKE "
-			"'sqlite\\_%%' ESCAPE '\\' "
-			"ORDER BY sql NOT LIKE 'CREATE VIRTUAL%%', rowid",
-			types);
-
-	while (step(copy, objects)) {
-		_cleanup_statement_ sqlite3_stmt *exists =
-			prepare(copy, copy->to, "SELECT 1 FROM sqlite_schema WHERE name = %Q AND type IN (%s)",
-				text_at(objects, 0), types);
-
-		if (!step(copy, exists))
-			execute(copy, copy->to, text_at(objects, 1));
-	}
+	json_array_append_new(json_object_get(copy->report, list), item);
 }
 
-/* The stored columns, quoted, after the rowid where there is one. Empty if there is no such table. */
+static bool is_whole(const json_t *rule)
+{
+	return text_equal(json_string_value(rule), "*");
+}
+
+static const json_t *rule_of(const struct copy *copy, const char *table)
+{
+	const char *name;
+	json_t *rule;
+
+	json_object_foreach (copy->tables, name, rule)
+		if (!sqlite3_stricmp(name, table))
+			return rule;
+	return NULL;
+}
+
+/* NULL for "*". */
+static const char *column_of(const json_t *rule)
+{
+	return json_is_object(rule) ? json_get_string(rule, "column") : is_whole(rule) ? NULL : json_string_value(rule);
+}
+
+/* The stored columns, quoted, after the rowid where there is one. FTS4's language id is the hidden one after docid. */
 static void list_columns(struct copy *copy, const char *table, struct buffer *names, struct buffer *placeholders)
 {
-	_cleanup_statement_ sqlite3_stmt *columns =
-		prepare(copy, copy->from,
-			"SELECT printf('\"%%w\"', name) FROM pragma_table_xinfo(%Q) WHERE hidden = 0 AND EXISTS "
-			"(SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = %Q COLLATE NOCASE)",
-			table, table);
-	bool rowid = sqlite3_table_column_metadata(copy->from, NULL, table, "_rowid_", NULL, NULL, NULL, NULL, NULL) ==
-		     SQLITE_OK;
+	_cleanup_statement_ sqlite3_stmt *columns = copy_prepare(
+		copy, copy->to,
+		"WITH c AS (SELECT * FROM pragma_table_xinfo(%Q)) "
+		"SELECT '_rowid_' FROM pragma_table_list(%Q) WHERE NOT wr UNION ALL "
+		"SELECT printf('\"%%w\"', name) FROM c WHERE hidden = 0 OR "
+		"name <> '__langid' AND cid - 1 IN (SELECT cid FROM c WHERE hidden = 1 AND name = 'docid')",
+		table, table);
 
-	check_memory(copy->from);
-	while (step(copy, columns)) {
-		buffer_printf(names, "%s%s", names->length ? ", " : rowid ? "_rowid_, " : "", text_at(columns, 0));
-		buffer_add(placeholders, placeholders->length || rowid ? (placeholders->length ? ", ?" : "?, ?") : "?");
+	while (copy_step(copy, columns)) {
+		buffer_printf(names, "%s%s", names->length ? ", " : "", copy_text(columns, 0));
+		buffer_add(placeholders, placeholders->length ? ", ?" : "?");
 	}
 }
 
-static sqlite3_stmt *select_session_rows(struct copy *copy, const char *table, const char *columns, const char *key)
+/* Puts a column of the rows that were copied into a temporary table beside the store, and returns its number. */
+static unsigned collect_keys(struct copy *copy, const char *table, const char *column)
 {
-	if (!strcmp(key, "*"))
-		return prepare(copy, copy->from, "SELECT %s FROM \"%w\"", columns, table);
-	/*
-	 * The first test can use an index. The second keeps the column's collation and type from making "A" equal "a",
-	 * or "007" equal 7. The table's name keeps SQLite from taking an unknown column for a string.
+	_cleanup_statement_ sqlite3_stmt *keys = NULL;
+	_cleanup_statement_ sqlite3_stmt *insert = NULL;
+	unsigned number = ++copy->key_tables;
+
+	/* AS SELECT gives it the column's affinity. It may hide a table of the store, so those are named with "main.".
 	 */
-	return prepare(copy, copy->from,
-		       "SELECT %s FROM \"%w\" AS t WHERE t.\"%w\" IN (%Q, CAST(%Q AS BLOB), CAST(%Q AS INTEGER)) "
-		       "AND CAST(t.\"%w\" AS TEXT) = %Q COLLATE BINARY",
-		       columns, table, key, copy->session, copy->session, copy->session, key, copy->session);
+	copy_run(copy, copy->from, "CREATE TEMP TABLE keys%u AS SELECT t.\"%w\" AS value FROM main.\"%w\" AS t LIMIT 0",
+		 number, column, table);
+	keys = copy_prepare(copy, copy->to, "SELECT t.\"%w\" FROM \"%w\" AS t", column, table);
+	insert = copy_prepare(copy, copy->from, "INSERT INTO temp.keys%u VALUES (?)", number);
+	copy_transfer(copy, keys, insert);
+	return number;
 }
 
-static void copy_rows(struct copy *copy, const char *table, const char *key)
+/* The column that a reference names in `parent`, its table. */
+static const char *referenced_column(const json_t *rule, const char *parent)
+{
+	return json_get_string(rule, "references") + strlen(parent) + 1;
+}
+
+/*
+ * In each condition the first test can use an index. The second keeps the column's collation and type from making "A"
+ * equal "a", or the id "007" equal 7. The table's name keeps SQLite from taking an unknown column for a string.
+ */
+static sqlite3_stmt *select_rows(struct copy *copy, const char *table, const char *columns, const json_t *rule)
+{
+	const char *key = column_of(rule), *parent = reference_table(copy->tables, rule), *id = copy->session;
+	unsigned keys;
+
+	if (!key)
+		return copy_prepare(copy, copy->from, "SELECT %s FROM main.\"%w\"", columns, table);
+	if (!parent)
+		return copy_prepare(copy, copy->from,
+				    "SELECT %s FROM main.\"%w\" AS t "
+				    "WHERE t.\"%w\" IN (%Q, CAST(%Q AS BLOB), CAST(%Q AS INTEGER)) "
+				    "AND CAST(t.\"%w\" AS TEXT) = %Q COLLATE BINARY",
+				    columns, table, key, id, id, id, key, id);
+	keys = collect_keys(copy, parent, referenced_column(rule, parent));
+	return copy_prepare(copy, copy->from,
+			    "SELECT %s FROM main.\"%w\" AS t WHERE t.\"%w\" IN temp.keys%u "
+			    "AND +t.\"%w\" COLLATE BINARY IN temp.keys%u",
+			    columns, table, key, keys, key, keys);
+}
+
+static void insert_rows(struct copy *copy, const struct object *table, const json_t *rule)
 {
 	_cleanup_buffer_ struct buffer columns = {0};
 	_cleanup_buffer_ struct buffer placeholders = {0};
 	_cleanup_statement_ sqlite3_stmt *rows = NULL;
 	_cleanup_statement_ sqlite3_stmt *insert = NULL;
 
-	list_columns(copy, table, &columns, &placeholders);
-	if (!columns.length) {
-		snprintf(copy->result->absent_table, sizeof(copy->result->absent_table), "%s", table);
+	list_columns(copy, table->name, &columns, &placeholders);
+	rows = select_rows(copy, table->name, buffer_text(&columns), rule);
+	insert = copy_prepare(copy, copy->to, "INSERT OR REPLACE INTO \"%w\" (%s) VALUES (%s)", table->name,
+			      buffer_text(&columns), buffer_text(&placeholders));
+	copy_transfer(copy, rows, insert);
+}
+
+/* Fills a table wholly or not at all. Without a rule it is a full-text index, and is rebuilt. */
+static void fill(struct copy *copy, struct object *table, const json_t *rule)
+{
+	_cleanup_free_ char *cause = NULL;
+	_cleanup_free_ char *text = NULL;
+
+	copy_run(copy, copy->to, "SAVEPOINT fill");
+	if (copy->cause)
+		return;
+	if (rule)
+		insert_rows(copy, table, rule);
+	else
+		copy_run(copy, copy->to, "INSERT INTO \"%w\" (\"%w\") VALUES ('rebuild')", table->name, table->name);
+	cause = copy_tolerate(copy);
+	table->copied = rule && !cause;
+	if (cause) {
+		text = xasprintf("%s: %s",
+				 rule ? "its rows cannot be copied"
+				      : "it is contentless, or its content cannot be read, so it cannot be rebuilt",
+				 cause);
+		copy_leave_out(copy, table, "empty", text);
+		copy_run(copy, copy->to, "ROLLBACK TO fill");
+	}
+	copy_run(copy, copy->to, "RELEASE fill");
+}
+
+/* A virtual table is an index, although it stores rows, if a trigger fills it from a table that is not kept whole. */
+static const char *indexed_table(const struct copy *copy, const struct object *table)
+{
+	for (size_t i = 0; table->kind == OBJECT_VIRTUAL && i < copy->object_count; i++) {
+		const struct object *trigger = &copy->objects[i];
+
+		if (trigger->kind == OBJECT_TRIGGER && schema_trigger_inserts_into(trigger, table->name) &&
+		    !is_whole(rule_of(copy, trigger->table)))
+			return trigger->table;
+	}
+	return NULL;
+}
+
+/* Why a table must stay empty under `rule`, which is NULL if the policy does not name it; or NULL. */
+static char *why_empty(const struct copy *copy, const struct object *table, const json_t *rule)
+{
+	const char *parent = reference_table(copy->tables, rule), *source = indexed_table(copy, table);
+	const struct object *referenced = parent ? schema_find_table(copy, parent) : NULL;
+	const struct object *owner = schema_omitted_owner(copy, table);
+
+	if (parent && !(referenced && referenced->copied))
+		return xasprintf("it references \"%s\", of which no rows are copied", parent);
+	if (source && (!rule || is_whole(rule)))
+		return xasprintf(
+			"a trigger fills it from all sessions' rows of \"%s\"; select its rows by a column, or "
+			"by \"rowid\" with \"references\"",
+			source);
+	if (owner && is_whole(rule))
+		return xasprintf("it may hold all sessions' part of the virtual table \"%s\"", owner->name);
+	return NULL;
+}
+
+static void copy_table(struct copy *copy, const char *name, const json_t *rule)
+{
+	const char *column = column_of(rule), *parent = reference_table(copy->tables, rule);
+	struct object *table = schema_find_table(copy, name);
+	_cleanup_free_ char *cause = NULL;
+
+	if (!table)
+		report(copy, "absent", json_string(name));
+	if (!table || table->omitted)
+		return;
+	if (table->kind != OBJECT_TABLE && table->kind != OBJECT_VIRTUAL) {
+		report(copy, "ignored", json_string(name));
 		return;
 	}
-	rows = select_session_rows(copy, table, columns.data, key);
-	insert = prepare(copy, copy->to, "INSERT OR REPLACE INTO \"%w\" (%s) VALUES (%s)", table, columns.data,
-			 placeholders.data);
-	while (step(copy, rows)) {
-		for (int i = 0; i < sqlite3_column_count(rows); i++)
-			if (sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows, i)) != SQLITE_OK)
-				fail(copy, copy->to);
-		step(copy, insert);
-		sqlite3_reset(insert);
+	cause = why_empty(copy, table, rule);
+	if (cause) {
+		copy_leave_out(copy, table, "empty", cause);
+		return;
+	}
+	/* Here, where a failure is not tolerated: a column that the store lacks is a mistake in the policy. */
+	if (column)
+		copy_run(copy, copy->to, "SELECT \"%w\".\"%w\" FROM \"%w\" LIMIT 0", name, column, name);
+	if (parent)
+		copy_run(copy, copy->to, "SELECT \"%w\".\"%w\" FROM \"%w\" LIMIT 0", parent,
+			 referenced_column(rule, parent), parent);
+	if (column && table->kind == OBJECT_TABLE && !schema_is_indexed(copy, table->name, column))
+		report(copy, "unindexed", json_pack("{s:s, s:s}", "table", name, "column", column));
+	fill(copy, table, rule);
+}
+
+/* Each table after the one that it references. */
+static void copy_tables(struct copy *copy)
+{
+	size_t left = json_object_size(copy->tables);
+	const char *name;
+	json_t *rule;
+
+	for (int depth = 0; left && depth <= REFERENCE_DEPTH_LIMIT; depth++) {
+		json_object_foreach (copy->tables, name, rule) {
+			if (!copy->cause && reference_depth(copy->tables, rule) == depth) {
+				copy_table(copy, name, rule);
+				left--;
+			}
+		}
 	}
 }
 
-static void copy_database(struct copy *copy, const json_t *tables)
+static void build_virtual_indexes(struct copy *copy)
 {
-	_cleanup_json_ json_t *names = json_deep_copy(tables);
-	const char *table;
-	json_t *key;
+	for (size_t i = 0; i < copy->object_count; i++) {
+		struct object *table = &copy->objects[i];
+		_cleanup_free_ char *cause = NULL;
 
-	execute(copy, copy->from, "BEGIN");
+		if (table->kind == OBJECT_SEARCH)
+			fill(copy, table, NULL);
+		else if (table->kind == OBJECT_VIRTUAL && !table->omitted && !rule_of(copy, table->name))
+			cause = why_empty(copy, table, NULL);
+		if (cause)
+			copy_leave_out(copy, table, "empty", cause);
+	}
+}
+
+static void copy_database(struct copy *copy)
+{
+	copy_run(copy, copy->from, "PRAGMA temp_store = MEMORY");
+	copy_run(copy, copy->from, "BEGIN");
 	/* Reading the schema starts the transaction, and tells the encoding. */
-	execute(copy, copy->from, "SELECT count(*) FROM sqlite_schema");
+	copy_run(copy, copy->from, "SELECT count(*) FROM sqlite_schema");
 	copy_pragma(copy, "encoding");
 	copy_pragma(copy, "user_version");
 	copy_pragma(copy, "application_id");
-	execute(copy, copy->to, "PRAGMA ignore_check_constraints = ON");
-	execute(copy, copy->to, "BEGIN");
-	copy_schema(copy, "'table'");
-	json_object_foreach (names, table, key)
-		copy_rows(copy, table, json_string_value(key));
-	/* After the rows, so that no trigger fires. */
-	copy_schema(copy, "'index', 'view'");
-	copy_schema(copy, "'trigger'");
-	execute(copy, copy->to, "COMMIT");
+	copy_run(copy, copy->to, "PRAGMA temp_store = MEMORY");
+	copy_run(copy, copy->to, "PRAGMA ignore_check_constraints = ON");
+	copy_run(copy, copy->to, "BEGIN");
+	schema_create_tables(copy);
+	copy_tables(copy);
+	build_virtual_indexes(copy);
+	schema_finish(copy);
+	copy_run(copy, copy->to, "COMMIT");
 }
 
 static char *to_uri(const char *path, bool immutable)
@@ -210,27 +285,30 @@ static void serialize(struct copy *copy, struct buffer *out)
 	sqlite3_free(bytes);
 }
 
-int projection_rows(const char *path, bool immutable, const json_t *tables, const char *session, struct buffer *out,
+int projection_rows(const char *path, bool immutable, json_t *tables, const char *session, struct buffer *out,
 		    struct projected *ret)
 {
 	_cleanup_free_ char *uri = to_uri(path, immutable);
-	struct copy copy = {.session = session, .result = ret};
-
-	*ret->absent_table = 0;
+	_cleanup_json_ json_t *found =
+		json_pack("{s:[], s:[], s:[], s:[]}", "left_out", "absent", "ignored", "unindexed");
+	struct copy copy = {.session = session, .tables = tables, .report = found};
 
 	if (sqlite3_open_v2(uri, &copy.from, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOFOLLOW, NULL) !=
 	    SQLITE_OK) {
-		fail(&copy, copy.from);
+		copy_fail(&copy, copy.from);
 	} else if (sqlite3_open(":memory:", &copy.to) != SQLITE_OK) {
-		fail(&copy, copy.to);
+		copy_fail(&copy, copy.to);
 	} else {
 		sqlite3_busy_timeout(copy.from, LOCK_WAIT_MS);
-		copy_database(&copy, tables);
+		copy_database(&copy);
 	}
-	if (!copy.cause)
-		serialize(&copy, out);
 	sqlite3_close(copy.from);
+	if (!copy.cause) {
+		serialize(&copy, out);
+		ret->report = TAKE(found);
+	}
 	sqlite3_close(copy.to);
+	schema_free(&copy);
 	ret->cause = copy.cause;
 	return copy.cause ? -1 : 0;
 }

@@ -51,12 +51,13 @@ static json_t *describe_db(const struct view *view)
 		return json_null();
 	if (text_equal(mode, "private"))
 		error = position_exists(view->rules->db_position) ? 0 : -ENOENT;
-	return json_pack("{s:s, s:o, s:s, s:o}", "mode", mode, "path", json_text(path), "state",
+	return json_pack("{s:s, s:o, s:s, s:o, s:o}", "mode", mode, "path", json_text(path), "state",
 			 !error             ? "ok"
 			 : error == -ENOENT ? "missing"
 			 : error == -EACCES ? "unreadable"
 					    : "corrupt",
-			 "cause", json_text(text_equal(mode, "private") ? NULL : cause));
+			 "cause", json_text(text_equal(mode, "private") ? NULL : cause), "left_out",
+			 snapshot_projection_left_out(view));
 }
 
 /* Enough to know that the view lives, and under which policy. It never waits. */
@@ -104,8 +105,10 @@ static bool has_settled(struct view *view, struct client *client, bool needs_hos
 
 static json_t *answer_sync(struct view *view, struct client *client)
 {
-	if (!client->applied)
+	if (!client->applied) {
+		snapshot_sync_projection(view);
 		refresh_sync(view);
+	}
 	return has_settled(view, client, true) ? json_object() : NULL;
 }
 

@@ -1,6 +1,7 @@
 """A session that reaches a bound of its server gets an error or waits. The server goes on, and so do its neighbours."""
 
 import json
+import os
 import socket
 import time
 from pathlib import Path
@@ -186,7 +187,8 @@ def test_a_member_store_may_have_more_values(isoctl, home):
 
 
 def test_a_store_that_does_not_fit_in_the_worker_is_eio_and_the_view_goes_on(isoctl, home):
-    store = home.write("store.json", {ALPHA: "own", "other": [{}] * VALUE_LIMIT})
+    store = home.write("store.json", {ALPHA: "own"})
+    os.truncate(store, 100 * MIB)
     capped = MEMORY_CAP != "unlimited"
     with with_limit(isoctl, f"--data={64 * MIB if capped else MEMORY_CAP}"):
         view = isoctl.view({"session_db": {"path": store, "mode": "member"}})

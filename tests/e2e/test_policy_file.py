@@ -55,6 +55,10 @@ def test_the_digest_is_of_the_expanded_policy_alone(isoctl, home):
     assert isoctl.open(session=BETA)["policy_digest"] != first
 
 
+def store_of(**tables):
+    return {"session_db": {"path": "/a", "mode": "rows", "tables": tables}}
+
+
 INVALID = {
     "empty-file": ("", []),
     "syntax": ('{\n"version": 1,\n"read": [oops]\n}', ["3"]),
@@ -82,6 +86,10 @@ INVALID = {
     "skills-without-manifest": ({"skills": AGENT_POLICY["skills"]}, ["manifest"]),
     "pointer": ({**AGENT_POLICY, "skills": {"from": "a", "within": "/a"}}, ["from"]),
     "store-mode": ({"session_db": {"path": "/a", "mode": "row"}}, ["mode"]),
+    "reference-unknown": (store_of(a={"column": "c", "references": "b.id"}), ["b.id", "TABLE.COLUMN"]),
+    "reference-without-column": (store_of(a={"column": "c", "references": "b."}, b="c"), ["TABLE.COLUMN"]),
+    "reference-incomplete": (store_of(a={"references": "b.id"}, b="c"), ["column"]),
+    "reference-cycle": (store_of(**{a: {"column": "c", "references": f"{b}.id"} for a, b in ("ab", "ba")}), ["cycle"]),
     "store-without-path": ({"session_db": {"mode": "member"}}, ["path"]),
     "size-limit": ('{"version": 1}' + " " * (4 << 20), ["4 MiB"]),
     "rule-limit": ({"read": [f"/{n}" for n in range(25_000)], "deny": [f"/d{n}" for n in range(25_001)]}, ["50000"]),

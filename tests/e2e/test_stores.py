@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from harness import ALPHA, BETA, both_ways, fails, settings, wait_until
+from harness.servers import MIB, Server, figure, proc_fields, sized
 
 TITLES = "SELECT title FROM sessions"
 MEMBER = {"session_db": {"path": "~/.agent/sessions.json", "mode": "member"}}
@@ -71,6 +72,115 @@ def test_rows_with_a_column_that_does_not_exist_gives_no_row_away(isoctl, home):
     assert "nameless" in json.dumps({**isoctl.status("nameless"), "session": None, "view": None})
 
 
+def warnings(isoctl, policy):
+    return [(found["code"], found["message"]) for found in isoctl.json("check", isoctl.policy(policy))["warnings"]]
+
+
+def test_what_needs_the_hosts_extensions_is_left_out_and_reported(isoctl, home, writer):
+    writer.create_collation("host", lambda a, b: 0)
+    writer.create_function("host", 1, len, deterministic=True)
+    writer.executescript(
+        """
+        CREATE TABLE sorted (id, name COLLATE host);
+        CREATE TABLE beneath (name);
+        CREATE INDEX by_host ON sessions (host(title));
+        CREATE VIEW lengths AS SELECT host(title) FROM sessions;
+        CREATE TABLE vectors_chunks (data);
+        INSERT INTO vectors_chunks VALUES ('SECRET');
+        CREATE VIRTUAL TABLE words USING fts5(body);
+        INSERT INTO words VALUES ('SECRET');
+        PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = replace(sql, '(body)', '(body, tokenize=host)') WHERE name = 'words';
+        INSERT INTO sqlite_schema VALUES ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec');
+        """
+    )
+    whole = dict.fromkeys(["vectors", "vectors_chunks", "words", "words_content", "words_data"], "*")
+    policy = rows(sorted="id", beneath={"column": "name", "references": "sorted.name"}, **whole)
+    view = isoctl.view(policy)
+    assert view.query(home.store, TITLES) == [(home.title(ALPHA),)]
+    assert view.query(home.store, "SELECT name FROM sqlite_schema WHERE type = 'view'") == [("lengths",)]
+    assert b"secret" not in view.read(home.store).lower()
+    expected = {
+        "sorted": ("omitted", "no such collation sequence: host"),
+        "by_host": ("omitted", "no such function: host"),
+        "vectors": ("omitted", "no such module: vec"),
+        "words": ("omitted", "no such tokenizer: host"),
+        "beneath": ("empty", 'it references "sorted", of which no rows are copied'),
+        "vectors_chunks": ("empty", 'it may hold all sessions\' part of the virtual table "vectors"'),
+        "words_content": ("empty", 'it may hold all sessions\' part of the virtual table "words"'),
+    }
+    status, text, found = isoctl.status()["session_db"], isoctl("status", ALPHA).ok(), warnings(isoctl, policy)
+    assert status["state"] == "ok"
+    assert {item["name"]: (item["state"], item["cause"]) for item in status["left_out"]} == expected
+    assert [code for code, _ in found] == ["STORE_INCOMPLETE"] * len(expected) + ["RULE_NEVER_WINS"]
+    for name, (state, cause) in expected.items():
+        assert f'"{name}" is {state} ({cause})' in text
+        assert any(message.endswith(f'"{name}" is {state}: {cause}') for _, message in found)
+
+
+def test_less_usual_full_text_tables(isoctl, home):
+    home.commit(
+        """
+        CREATE TABLE find_content (chat, body);
+        INSERT INTO find_content VALUES ('s-alpha', 'own'), ('s-beta', 'secret');
+        CREATE VIRTUAL TABLE find USING fts5(body, content=find_content);
+        INSERT INTO find (find) VALUES ('rebuild');
+        CREATE VIRTUAL TABLE terms USING fts5vocab(find, row);
+        CREATE VIRTUAL TABLE titles USING fts4(content=sessions);
+        CREATE VIRTUAL TABLE spoken USING fts4(chat, body, languageid=language);
+        INSERT INTO spoken (chat, body, language) VALUES ('s-alpha', 'own', 3), ('s-beta', 'secret', 3);
+        CREATE VIRTUAL TABLE manual USING fts5(body);
+        INSERT INTO manual VALUES ('for all');
+        """
+    )
+    view = isoctl.view(rows(FIND_content="chat", terms="*", spoken="chat", manual="*"))
+    assert view.query(home.store, "SELECT term FROM terms") == [("own",)]
+    assert view.query(home.store, "SELECT session_id FROM titles WHERE titles MATCH 'private'") == [(ALPHA,)]
+    assert view.query(home.store, "SELECT body FROM spoken WHERE body MATCH 'own' AND language = 3") == [("own",)]
+    assert view.query(home.store, "SELECT body FROM manual('all')") == [("for all",)]
+    assert b"secret" not in view.read(home.store) and isoctl.status()["session_db"]["left_out"] == []
+
+
+def test_a_reference_compares_as_a_foreign_key_does(isoctl, home):
+    home.commit(
+        """
+        CREATE TABLE parents (chat, number INTEGER, code TEXT);
+        INSERT INTO parents VALUES ('s-alpha', 7, '007'), ('s-beta', 8, '7'), ('s-alpha', NULL, NULL);
+        CREATE TABLE texts (number TEXT); INSERT INTO texts VALUES ('7'), ('8'), (NULL);
+        CREATE TABLE numbers (code INTEGER); INSERT INTO numbers VALUES (7);
+        """
+    )
+    texts, numbers = ({"column": name, "references": f"parents.{name}"} for name in ("number", "code"))
+    view = isoctl.view(rows(parents="chat", texts=texts, numbers=numbers))
+    assert view.query(home.store, "SELECT * FROM texts UNION ALL SELECT * FROM numbers") == [("7",)]
+
+
+@pytest.mark.parametrize("column, target", [("nameless", "session_id"), ("chat", "nameless")])
+def test_a_reference_with_a_column_that_does_not_exist_is_an_error(isoctl, home, column, target):
+    home.commit("CREATE TABLE parts (chat)")
+    [(code, message)] = warnings(isoctl, rows(parts={"column": column, "references": f"sessions.{target}"}))
+    assert code == "STORE_NOT_OK" and "no such column" in message and "nameless" in message
+
+
+def test_check_names_a_missing_index(isoctl, home):
+    home.commit(
+        """
+        CREATE TABLE messages (id INTEGER PRIMARY KEY, chat, body);
+        CREATE INDEX second ON messages (body, chat);
+        CREATE INDEX partial ON messages (chat) WHERE body;
+        CREATE INDEX folded ON messages (chat COLLATE NOCASE);
+        CREATE TABLE parts (number, message, PRIMARY KEY (number, message));
+        CREATE TABLE notes (message INTEGER PRIMARY KEY);
+        """
+    )
+    beneath = {"column": "message", "references": "messages.id"}
+    policy = rows(messages="chat", parts=beneath, notes=beneath)
+    found = warnings(isoctl, policy)
+    assert [code for code, _ in found] == ["STORE_INDEX_MISSING"] * 2
+    home.commit(";".join(message.partition("run: ")[2] for _, message in found))
+    assert warnings(isoctl, policy) == []
+
+
 @both_ways
 def test_rows_is_read_only_and_has_no_side_files(isoctl, home, writer):
     writer.execute("UPDATE sessions SET title = 'in the log'")
@@ -130,6 +240,43 @@ def test_every_snapshot_is_consistent_while_the_host_writes(isoctl, home, writer
     assert [pair for pair in seen if pair[0] != pair[1]] == []
 
 
+def test_lookups_share_a_rebuild_while_the_host_commits_to_other_rows(isoctl, home, writer):
+    writer.executescript(
+        f"""
+        CREATE TABLE events (chat, body);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {sized(100_000, 1_000_000)})
+        INSERT INTO events SELECT 'chat ' || (i % 100), printf('%0100d', i) FROM n;
+        PRAGMA wal_checkpoint(TRUNCATE);
+        """
+    )
+    view = isoctl.view(rows(events="chat"))
+    worker, done, lookups = Server(isoctl).worker(), threading.Event(), 100
+    other = "UPDATE events SET body = random() WHERE rowid = 1"
+
+    def commit():
+        with closing(sqlite3.connect(home.store, isolation_level=None, timeout=60)) as connection:
+            connection.execute("PRAGMA synchronous = OFF")
+            while not done.wait(0.001):
+                connection.execute(other)
+
+    def scans():
+        return int(proc_fields(worker, "io")["rchar"]) / home.store.stat().st_size
+
+    thread, before = threading.Thread(target=commit), scans()
+    thread.start()
+    try:
+        view.exec("for _ in range(lookups): os.stat(path)", lookups=lookups, path=home.store)
+        rebuilds = scans() - before
+    finally:
+        done.set()
+        thread.join()
+    figure(f"{lookups} lookups took {rebuilds:.1f} rebuilds")
+    assert rebuilds < lookups / 5
+    writer.execute("UPDATE sessions SET title = 'later'")
+    isoctl.sync()
+    assert view.query(home.store, TITLES) == [("later",)]
+
+
 @settings("open", "run-link", "open-nowatch")
 def test_member_holds_only_the_sessions_own_member_and_follows_the_host(isoctl, home):
     view = isoctl.enter(MEMBER)
@@ -142,6 +289,41 @@ def test_member_holds_only_the_sessions_own_member_and_follows_the_host(isoctl, 
     home.write(home.json_store, {BETA: "private"})
     isoctl.sync()
     assert view.json(home.json_store) == {}
+
+
+def test_member_checks_the_syntax_of_the_whole_store(isoctl, home):
+    view = isoctl.view(MEMBER)
+
+    def read(text):
+        home.write(home.json_store, text)
+        return view.attempt("json", home.json_store)
+
+    for value in ['"\\"}\\\\"', "[[], {}, -0.5e+3, 1E2, true, false, null]", '{"\\u0000": "é"}', str(10**30)]:
+        assert read(f' {{"s-alpha": 0, "s-\\u0061lpha" : {value}, "s-beta": {value}}} ') == {ALPHA: json.loads(value)}
+    assert read('{"s-beta": {"s-alpha": 1}, "s-alpha\\u0000": 1, "s-alpha2": 1, "s-alph": 1}') == {}
+    assert read('\ufeff{/* a */ "s-alpha": [1, /* b */ 2,], // c\r\n}'.encode("utf-16-le")) == {ALPHA: [1, 2]}
+    bad = b'01 1. - 1e +1 tru nulll [1 [1} {1:1} {"a"} "\\x" "\\u12" "\t" "\xff" " 1}{ 1}\0 [,]'.split(b" ")
+    for value in [*bad, b"", b"[" * 65 + b"]" * 65]:
+        assert read(b'{"s-alpha": 1, "s-beta": ' + value + b"}") == "EIO", value
+
+
+@pytest.mark.parametrize("owner", [ALPHA, BETA])
+def test_member_takes_at_most_four_times_the_store_and_gives_it_back(isoctl, home, owner):
+    view, server = isoctl.view(MEMBER), Server(isoctl)
+    size = sized(4, 255) * MIB
+
+    def memory(field):
+        return int(proc_fields(server.worker())[field].split()[0]) << 10
+
+    before = memory("VmRSS")
+    # Twice: glibc gives back the first block of a size by itself.
+    for digit in "01":
+        home.write(home.json_store, f'{{"{owner}": [{(digit + ",") * (size // 2)}0]}}')
+        held = view.eval("os.stat(path).st_size", path=home.json_store)
+        assert (held > size) == (owner == ALPHA)
+    peak, kept = memory("VmHWM") - before + held, memory("VmRSS") - before
+    figure(f"a store of {size // MIB} MiB: {peak / MIB:.0f} MiB at most, {kept / MIB:.1f} MiB kept beside the copy")
+    assert server.is_sanitized() or (peak < 4 * size and kept < size / 2)
 
 
 def test_member_of_something_that_is_no_object_is_an_io_error(isoctl, home):

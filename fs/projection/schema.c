@@ -1,0 +1,189 @@
+/* The store's schema: what kind of thing each object is, and creating in the copy those that this SQLite can. */
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "projection/copy.h"
+
+static enum object_kind kind_of(const char *type, const char *name)
+{
+	static const char *const types[] = {
+		[OBJECT_TABLE] = "table",   [OBJECT_VIEW] = "view",   [OBJECT_VIRTUAL] = "virtual",
+		[OBJECT_SHADOW] = "shadow", [OBJECT_INDEX] = "index", [OBJECT_TRIGGER] = "trigger"};
+
+	if (!sqlite3_strlike("sqlite\\_%", name, '\\'))
+		return OBJECT_DERIVED;
+	for (size_t kind = 0; kind < COUNT_OF(types); kind++)
+		if (text_equal(types[kind], type))
+			return (enum object_kind)kind;
+	return OBJECT_DERIVED;
+}
+
+static void read_objects(struct copy *copy)
+{
+	_cleanup_statement_ sqlite3_stmt *rows = copy_prepare(
+		copy, copy->from,
+		"WITH l AS MATERIALIZED (SELECT name, type FROM pragma_table_list WHERE schema = 'main') "
+		"SELECT s.type, s.name, s.tbl_name, s.sql, coalesce(l.type, s.type) FROM sqlite_schema AS s "
+		"LEFT JOIN l ON s.type = 'table' AND l.name = s.name WHERE s.sql NOT NULL ORDER BY s.rowid");
+
+	while (copy_step(copy, rows)) {
+		copy->objects = array_grow(copy->objects, copy->object_count, sizeof(*copy->objects));
+		copy->objects[copy->object_count++] = (struct object){
+			xstrdup(copy_text(rows, 0)), xstrdup(copy_text(rows, 1)), xstrdup(copy_text(rows, 2)),
+			xstrdup(copy_text(rows, 3)), kind_of(copy_text(rows, 4), copy_text(rows, 1))};
+	}
+}
+
+void schema_free(struct copy *copy)
+{
+	for (size_t i = 0; i < copy->object_count; i++) {
+		free(copy->objects[i].type);
+		free(copy->objects[i].name);
+		free(copy->objects[i].table);
+		free(copy->objects[i].sql);
+	}
+	free(copy->objects);
+}
+
+static bool has_shadow(struct copy *copy, const char *name, const char *suffix)
+{
+	return copy_run(copy, copy->to, "SELECT 1 FROM pragma_table_list('%q%q') WHERE type = 'shadow'", name, suffix);
+}
+
+static void create(struct copy *copy, struct object *object)
+{
+	_cleanup_free_ char *cause = NULL;
+
+	copy_run(copy, copy->to, "%s", object->sql);
+	cause = copy_tolerate(copy);
+	object->omitted = cause;
+	if (cause)
+		copy_leave_out(copy, object, "omitted", cause);
+}
+
+/* Which shadow tables the module makes tells what it stores, so its arguments need no parsing. */
+static void create_virtual(struct copy *copy, struct object *table)
+{
+	create(copy, table);
+	if (table->omitted || has_shadow(copy, table->name, "_content") || has_shadow(copy, table->name, "_node"))
+		return;
+	table->kind = has_shadow(copy, table->name, "_idx") || has_shadow(copy, table->name, "_segdir")
+			      ? OBJECT_SEARCH
+			      : OBJECT_DERIVED;
+}
+
+/* SQLite knows a shadow table by its name alone. An index's external content may have such a name too. */
+static void create_shadow(struct copy *copy, struct object *table)
+{
+	if (has_shadow(copy, table->name, ""))
+		return;
+	create(copy, table);
+	if (!sqlite3_strlike("%\\_content", table->name, '\\'))
+		table->kind = OBJECT_TABLE;
+}
+
+static void create_all(struct copy *copy, enum object_kind kind, void (*create_one)(struct copy *, struct object *))
+{
+	for (size_t i = 0; i < copy->object_count && !copy->cause; i++)
+		if (copy->objects[i].kind == kind)
+			create_one(copy, &copy->objects[i]);
+}
+
+void schema_create_tables(struct copy *copy)
+{
+	read_objects(copy);
+	/* An FTS4 table can take its columns from its content, so that comes first. */
+	create_all(copy, OBJECT_TABLE, create);
+	create_all(copy, OBJECT_VIEW, create);
+	create_all(copy, OBJECT_VIRTUAL, create_virtual);
+	create_all(copy, OBJECT_SHADOW, create_shadow);
+}
+
+void schema_finish(struct copy *copy)
+{
+	create_all(copy, OBJECT_INDEX, create);
+	create_all(copy, OBJECT_TRIGGER, create);
+}
+
+struct object *schema_find_table(const struct copy *copy, const char *name)
+{
+	for (size_t i = 0; i < copy->object_count; i++)
+		if (text_equal(copy->objects[i].type, "table") && !sqlite3_stricmp(copy->objects[i].name, name))
+			return &copy->objects[i];
+	return NULL;
+}
+
+const struct object *schema_omitted_owner(const struct copy *copy, const struct object *table)
+{
+	for (size_t i = 0; i < copy->object_count; i++) {
+		const struct object *owner = &copy->objects[i];
+		size_t length = strlen(owner->name);
+
+		if (owner->kind == OBJECT_VIRTUAL && owner->omitted &&
+		    !sqlite3_strnicmp(table->name, owner->name, (int)length) && table->name[length] == '_')
+			return owner;
+	}
+	return NULL;
+}
+
+static const char *skip_space_and_comments(const char *sql)
+{
+	for (;;) {
+		const char *end = text_after(sql, "/*") ? strstr(sql + 2, "*/") : NULL;
+
+		if (end)
+			sql = end + 2;
+		else if (text_after(sql, "--"))
+			sql += strcspn(sql, "\n");
+		else if (isspace((unsigned char)*sql))
+			sql++;
+		else
+			return sql;
+	}
+}
+
+/* Whether `sql` starts with the identifier `name`, bare or in any of SQLite's quotes. */
+static bool starts_with_name(const char *sql, const char *name)
+{
+	char quote = *sql && strchr("\"'`[", *sql) ? *sql++ : '\0';
+
+	for (; *name; name++, sql++) {
+		if (*name == quote && quote != '[' && *sql == quote)
+			sql++;
+		if (sqlite3_strnicmp(sql, name, 1))
+			return false;
+	}
+	if (quote)
+		return *sql == (quote == '[' ? ']' : quote);
+	return !isalnum((unsigned char)*sql) && *sql != '_' && *sql != '$' && (unsigned char)*sql < 0x80;
+}
+
+/* By the text: a trigger that calls one of the host program's functions cannot be compiled here. */
+bool schema_trigger_inserts_into(const struct object *trigger, const char *table)
+{
+	for (const char *at = trigger->sql; (at = strcasestr(at, "INTO"));) {
+		at += strlen("INTO");
+		if (starts_with_name(skip_space_and_comments(at), table))
+			return true;
+	}
+	return false;
+}
+
+bool schema_is_indexed(struct copy *copy, const char *table, const char *column)
+{
+	const char *collation = NULL;
+	int in_key = 0;
+
+	if (sqlite3_table_column_metadata(copy->from, "main", table, column, NULL, &collation, NULL, &in_key, NULL) ==
+	    SQLITE_NOMEM)
+		alloc_fail();
+	/* A primary key that has no index is the rowid. */
+	return copy_run(
+		copy, copy->from,
+		"SELECT 1 FROM pragma_index_list(%Q, 'main') AS l, pragma_index_xinfo(l.name, 'main') AS c "
+		"WHERE NOT l.partial AND c.seqno = 0 AND c.name = %Q COLLATE NOCASE AND c.coll = %Q COLLATE NOCASE "
+		"UNION ALL SELECT 1 WHERE %d AND (%Q COLLATE NOCASE IN ('rowid', '_rowid_', 'oid') OR "
+		"NOT EXISTS (SELECT 1 FROM pragma_index_list(%Q, 'main') WHERE origin = 'pk'))",
+		table, column, collation, in_key, column, table);
+}
