@@ -31,6 +31,7 @@ struct snapshots {
 	uint64_t version, source; /* of the snapshot, and of the store that it was made from */
 	int64_t started;          /* when its making began */
 	bool building, obsolete;  /* obsolete: it was made under another policy */
+	bool checking;            /* a task is reading the store's version */
 	int64_t finished, reusable_until, synced;
 	pid_t waiters[WAITER_LIMIT]; /* the threads whose lookups waited for it */
 	size_t waiter_count;
@@ -129,30 +130,56 @@ static void give_up(struct view *view)
 	projection->started = clock_now() + GIVE_UP_FOR;
 }
 
-bool snapshot_projection_ready(struct view *view, int64_t moment)
+static bool has_shared_store(const struct view *view)
 {
-	/* No build may start while this has the store open. */
-	WITH_PATIENCE(PATIENCE_ENDLESS);
+	return view->rules->db_position && !policy_has_db_mode(view->rules->spec.policy, "private");
+}
+
+/* Closing any descriptor of the store drops SQLite's locks on it, so only one build or check may have it open. */
+static bool store_is_in_use(const struct snapshots *projection)
+{
+	return projection->building || projection->checking;
+}
+
+static bool store_is_unchanged(struct view *view)
+{
 	struct snapshots *projection = view->snapshots;
 	_cleanup_free_ char *path = NULL;
+	uint64_t version;
+
+	if (!projection->source || store_is_in_use(projection))
+		return false;
+	path = position_path(view->rules->db_position);
+	projection->checking = true;
+	version = projection_store_version(path);
+	projection->checking = false;
+	if (task_self.waits)
+		channel_wake(view);
+	return version && version == projection->source;
+}
+
+/* Whether the projection is up to date as of `moment`. If not, channel_wake() is called when it may be. */
+static bool projection_ready(struct view *view, int64_t moment)
+{
+	struct snapshots *projection = view->snapshots;
 	struct build *build;
 
-	if (!view->rules->db_position || policy_has_db_mode(view->rules->spec.policy, "private"))
+	if (!has_shared_store(view) || projection->started > moment || store_is_unchanged(view))
 		return true;
-	/* Do not open the store during a build: closing any descriptor of the store drops SQLite's locks on it. */
-	if (projection->building)
-		return projection->started > moment;
-	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT)
+	/* Again, since the policy can change during the check. */
+	if (!has_shared_store(view))
+		return true;
+	if (store_is_in_use(projection))
+		return false;
+	if (view->shared->unfinished_builds >= UNFINISHED_LIMIT) {
 		give_up(view);
-	path = position_path(view->rules->db_position);
-	if (projection->started > moment ||
-	    (projection->source && projection->source == projection_store_version(path)))
 		return true;
+	}
 	build = xcalloc(1, sizeof(*build));
 	*build = (struct build){{run_build, finish_build},
 				view,
 				json_deep_copy(json_object_get(view->rules->spec.policy, "session_db")),
-				TAKE(path),
+				position_path(view->rules->db_position),
 				xstrdup(view->rules->spec.session),
 				clock_now(),
 				projection->fd};
@@ -161,6 +188,11 @@ bool snapshot_projection_ready(struct view *view, int64_t moment)
 	view->shared->unfinished_builds++;
 	jobs_submit(view->jobs, &build->job);
 	return false;
+}
+
+bool snapshot_projection_settled(struct view *view, int64_t moment)
+{
+	return view->snapshots->checking || projection_ready(view, moment);
 }
 
 /*
@@ -177,7 +209,7 @@ static bool projection_ready_for(struct view *view, pid_t thread)
 		for (size_t i = 0; i < projection->waiter_count; i++)
 			if (projection->waiters[i] == thread)
 				return true;
-	if (!snapshot_projection_ready(view, arrival))
+	if (!projection_ready(view, arrival))
 		return false;
 	if (arrival < projection->finished && projection->waiter_count < WAITER_LIMIT)
 		projection->waiters[projection->waiter_count++] = thread;
@@ -247,8 +279,8 @@ static int open_manifest(struct view *view, struct node *parent, const char *nam
 	return host_open(view->host.root_fd, locate_path(view, parent, name) + 1, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 }
 
-int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
-		     pid_t thread, struct view_entry *entry, struct fuse_entry_param *ret)
+static int publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
+		   struct view_entry *entry, struct fuse_entry_param *ret)
 {
 	/* Two lookups would give one node two versions. */
 	WITH_PATIENCE(entry->synthetic ? PATIENCE_ENDLESS : PATIENCE_SHORT);
@@ -256,10 +288,6 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 	_cleanup_close_ int fd = -1;
 	int held = node && node->synthetic == entry->synthetic ? descriptor_any(view, node) : -1, r;
 
-	if (entry->synthetic == SYNTHETIC_PROJECTION && !projection_ready_for(view, thread))
-		return channel_park(view, false) ? -EINPROGRESS : -EAGAIN;
-	if (entry->synthetic == SYNTHETIC_PROJECTION && view->snapshots->error)
-		return view->snapshots->error;
 	if (held < 0 || !node->content_version || node->content_version != version_of(view, entry)) {
 		held = fd =
 			entry->synthetic ? render(view, entry->synthetic) : open_manifest(view, parent, name, entry);
@@ -280,4 +308,21 @@ int snapshot_publish(struct view *view, struct node *parent, const char *name, c
 					    .serial = channel_serial(view),
 					    .kind = entry->synthetic ? DESCRIPTOR_SNAPSHOT : DESCRIPTOR_CACHE});
 	return 0;
+}
+
+int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
+		     pid_t thread, struct view_entry *entry, struct fuse_entry_param *ret)
+{
+	if (entry->synthetic == SYNTHETIC_PROJECTION) {
+		bool ready = projection_ready_for(view, thread);
+
+		/* `decision` is out of date, and the request will be served again. */
+		if (task_is_cancelled())
+			return -EIO;
+		if (!ready)
+			return channel_park(view, false) ? -EINPROGRESS : -EAGAIN;
+		if (view->snapshots->error)
+			return view->snapshots->error;
+	}
+	return publish(view, parent, name, decision, entry, ret);
 }

@@ -15,8 +15,11 @@ void snapshots_detach(struct view *view);
 int snapshot_publish(struct view *view, struct node *parent, const char *name, const struct decision *decision,
 		     pid_t thread, struct view_entry *entry, struct fuse_entry_param *ret);
 
-/* Whether the projection is up to date as of `moment`. If not, its making is under way. */
-bool snapshot_projection_ready(struct view *view, int64_t moment);
+/*
+ * Whether the projection's state can be reported as of `moment`. If not, its making is under way. While another task is
+ * held up in checking the store, the last state that is known will do.
+ */
+bool snapshot_projection_settled(struct view *view, int64_t moment);
 /* 0, or the negative errno that a lookup of it gets, with the cause. */
 int snapshot_projection_error(const struct view *view, const char **ret_cause);
 /* What the projection omits or leaves empty, as a new list. */

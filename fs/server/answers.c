@@ -72,7 +72,7 @@ static json_t *answer_status(struct view *view, struct client *client)
 	refresh_catch_up(view);
 	/* Another task may be reading a new manifest, which takes a while if it is large. */
 	client->applied = watch_making_rules(view) && clock_now() < client->arrived + CONTROL_RULES_PATIENCE;
-	if (client->applied || !snapshot_projection_ready(view, client->arrived))
+	if (client->applied || !snapshot_projection_settled(view, client->arrived))
 		return NULL;
 	return json_pack("{s:o, s:o, s:o, s:I}", "manifest", rules_manifest_to_json(view->rules), "skills",
 			 rules_skills_to_json(view->rules), "session_db", describe_db(view), "denials",

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "channel/relay.h"
+#include "projection/projection.h"
 
 enum effect {
 	LOOKS,
@@ -89,6 +90,7 @@ WRAP_AS(LOOKS, -EIO, keep, int, host_stat, (int fd, const char *name, struct hos
 WRAP_AS(LOOKS, -EIO, keep, int, host_stat_kind, (int fd, const char *name, struct host_stat *ret), (fd, name, ret))
 WRAP_AS(LOOKS, -EIO, keep, int, file_read, (int fd, size_t limit, struct buffer *out), (fd, limit, out))
 WRAP_AS(LOOKS, -EIO, keep, int, file_read_path, (const char *path, size_t limit, struct buffer *out), (path, limit, out))
+WRAP_AS(LOOKS, 0, keep, uint64_t, projection_store_version, (const char *path), (path))
 WRAP_AS(LOOKS, NULL, keep, struct dirent *, readdir64, (DIR *directory), (directory))
 WRAP_AS(ALWAYS_RUNS, NULL, keep, DIR *, fdopendir, (int fd), (fd))
 WRAP(ALWAYS_RUNS, int, close, (int fd), (fd))

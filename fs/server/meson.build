@@ -52,6 +52,7 @@ foreach call : [
   'open64',
   'openat64',
   'pread64',
+  'projection_store_version',
   'pwrite64',
   'pwritev64v2',
   'readdir64',

@@ -1,5 +1,6 @@
 """A host call that hangs holds up only the request that made it."""
 
+import json
 import signal
 import time
 from contextlib import contextmanager
@@ -163,6 +164,51 @@ def test_status_and_requests_work_while_a_check_of_the_rules_hangs(isoctl, home,
     assert isoctl.status()["state"] == "open"
     far.wait_for_held()
     assert_local_files_work(isoctl, home, view)
+
+
+@pytest.fixture
+def far_store(far):
+    """The policy for a shared store on the slow filesystem."""
+    store = far.backing / "a/slow"
+    store.write_text(json.dumps({ALPHA: "own"}))
+    return {"read": "~/work", "session_db": {"path": "~/far/a/slow", "mode": "member"}}
+
+
+def hang_in_check_of_store(isoctl, far, view):
+    def is_checked_without_a_rebuild():
+        before = proc_fields(worker, "io")["rchar"]
+        view.exec("os.stat('far/a/slow')")
+        return int(proc_fields(worker, "io")["rchar"]) - int(before) < len(padding)
+
+    worker, padding = Server(isoctl).worker(), " " * 100_000
+    with open(far.backing / "a/slow", "a") as store:
+        store.write(padding)
+    wait_until(is_checked_without_a_rebuild, "the store's times to be old enough to go by")
+    hang(far, view, "read", "read('far/a/slow')")
+
+
+@pytest.mark.parametrize("step", ["check", "rebuild"])
+def test_a_shared_store_that_hangs_holds_up_only_its_own_lookups(isoctl, home, far, enter, far_store, step):
+    view = enter(far_store)
+    if step == "check":
+        hang_in_check_of_store(isoctl, far, view)
+        assert isoctl.status()["session_db"]["state"] == "ok"
+    else:
+        hang(far, view, "read", "read('far/a/slow')")
+    view.exec("start(1, \"read('/.isoview/session.db')\")")
+    file = home.write("work/new", "new")
+    wait_until(lambda: view.attempt("text", file) == "new", "a new file to show")
+    assert view.eval("results") == {}
+    far.release()
+    assert [json.loads(content) for content in outcomes(view, 2)] == [{ALPHA: "own"}] * 2
+
+
+def test_a_shared_store_that_hangs_can_be_revoked(isoctl, far, enter, far_store):
+    view = enter(far_store)
+    hang_in_check_of_store(isoctl, far, view)
+    isoctl("update", ALPHA, "-p", isoctl.policy({"read": "~/work"})).ok()
+    far.release()
+    assert outcomes(view) == ["EACCES"] and isoctl.status()["server"]["restarts"] == 0
 
 
 def test_a_notice_that_waits_for_a_hung_read_holds_up_no_other(isoctl, home, far, enter):
