@@ -25,8 +25,9 @@ static void warn_of_report(const char *path, const json_t *report, json_t *warni
 
 		check_warn(warnings, "STORE_INDEX_MISSING",
 			   "each rebuild of a session's copy of %s reads all of \"%s\"; on the host, run: CREATE INDEX "
-			   "\"%s_by_%s\" ON \"%s\" (\"%s\")",
-			   path, table, table, column, table, column);
+			   "\"%s_by_%s\" ON \"%s\" (\"%s\"%s)",
+			   path, table, table, column, table, column,
+			   json_is_true(json_object_get(item, "needs_binary")) ? " COLLATE BINARY" : "");
 	}
 }
 

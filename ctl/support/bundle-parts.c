@@ -152,7 +152,8 @@ const struct bundle_part bundle_parts[] = {
 	 RULES({MASK_FIELDS, "server manifest skills session_db session_db.left_out"},
 	       {MASK_PUBLIC, "session_db.left_out.type session_db.left_out.state"},
 	       {MASK_NAME, "session_db.left_out.name"}, {MASK_WITHHELD, "session_db.left_out.cause"},
-	       {MASK_FIELDS, "amendments"}, {MASK_PUBLIC, "amendments.access"}, {MASK_PATH, "amendments.path amendments.resolved"},
+	       {MASK_FIELDS, "amendments"}, {MASK_PUBLIC, "amendments.access"},
+	       {MASK_PATH, "amendments.path amendments.resolved"},
 	       {MASK_PUBLIC, "state policy_digest opened_at closed_at server.version server.cache manifest.state "
 			     "backend skills.state skills.cause session_db.mode session_db.state"},
 	       {MASK_NAME, "session skills.name"},

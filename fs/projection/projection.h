@@ -17,7 +17,8 @@ struct projected {
 	/*
 	 * For "rows" without an error, an object of lists. "left_out": {type, name, state, cause} for what is omitted
 	 * or empty. "absent": those of "tables" that the store lacks, which the orchestrator may make later. "ignored":
-	 * those that are never copied. "unindexed": {table, column} for each selection that reads a whole table.
+	 * those that are never copied. "unindexed": {table, column, needs_binary} for each selection that reads a whole
+	 * table; the last says that an index must have COLLATE BINARY.
 	 */
 	json_t *report;
 };

@@ -93,6 +93,7 @@ static const char *referenced_column(const json_t *rule, const char *parent)
 static sqlite3_stmt *select_rows(struct copy *copy, const char *table, const char *columns, const json_t *rule)
 {
 	const char *key = column_of(rule), *parent = reference_table(copy->tables, rule), *id = copy->session;
+	const char *collation = key ? schema_collation(copy, table, key) : NULL;
 	unsigned keys;
 
 	if (!key)
@@ -100,14 +101,14 @@ static sqlite3_stmt *select_rows(struct copy *copy, const char *table, const cha
 	if (!parent)
 		return copy_prepare(copy, copy->from,
 				    "SELECT %s FROM main.\"%w\" AS t "
-				    "WHERE t.\"%w\" IN (%Q, CAST(%Q AS BLOB), CAST(%Q AS INTEGER)) "
+				    "WHERE t.\"%w\" COLLATE %s IN (%Q, CAST(%Q AS BLOB), CAST(%Q AS INTEGER)) "
 				    "AND CAST(t.\"%w\" AS TEXT) = %Q COLLATE BINARY",
-				    columns, table, key, id, id, id, key, id);
+				    columns, table, key, collation, id, id, id, key, id);
 	keys = collect_keys(copy, parent, referenced_column(rule, parent));
 	return copy_prepare(copy, copy->from,
-			    "SELECT %s FROM main.\"%w\" AS t WHERE t.\"%w\" IN temp.keys%u "
+			    "SELECT %s FROM main.\"%w\" AS t WHERE t.\"%w\" COLLATE %s IN temp.keys%u "
 			    "AND +t.\"%w\" COLLATE BINARY IN temp.keys%u",
-			    columns, table, key, keys, key, keys);
+			    columns, table, key, collation, keys, key, keys);
 }
 
 static void insert_rows(struct copy *copy, const struct object *table, const json_t *rule)
@@ -182,6 +183,14 @@ static char *why_empty(const struct copy *copy, const struct object *table, cons
 	return NULL;
 }
 
+/* A column that the store lacks is a mistake in the policy, so that failure is not tolerated. */
+static void require_column(struct copy *copy, const char *table, const char *column)
+{
+	copy_run(copy, copy->to, "SELECT \"%w\".\"%w\" FROM \"%w\" LIMIT 0", table, column, table);
+	if (copy->cause && !text_after(copy->cause, "no such column"))
+		free(copy_tolerate(copy));
+}
+
 static void copy_table(struct copy *copy, const char *name, const json_t *rule)
 {
 	const char *column = column_of(rule), *parent = reference_table(copy->tables, rule);
@@ -201,14 +210,14 @@ static void copy_table(struct copy *copy, const char *name, const json_t *rule)
 		copy_leave_out(copy, table, "empty", cause);
 		return;
 	}
-	/* Here, where a failure is not tolerated: a column that the store lacks is a mistake in the policy. */
 	if (column)
-		copy_run(copy, copy->to, "SELECT \"%w\".\"%w\" FROM \"%w\" LIMIT 0", name, column, name);
+		require_column(copy, name, column);
 	if (parent)
-		copy_run(copy, copy->to, "SELECT \"%w\".\"%w\" FROM \"%w\" LIMIT 0", parent,
-			 referenced_column(rule, parent), parent);
+		require_column(copy, parent, referenced_column(rule, parent));
 	if (column && table->kind == OBJECT_TABLE && !schema_is_indexed(copy, table->name, column))
-		report(copy, "unindexed", json_pack("{s:s, s:s}", "table", name, "column", column));
+		report(copy, "unindexed",
+		       json_pack("{s:s, s:s, s:b}", "table", name, "column", column, "needs_binary",
+				 schema_has_host_collation(copy, table->name, column)));
 	fill(copy, table, rule);
 }
 

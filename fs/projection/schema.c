@@ -51,15 +51,74 @@ static bool has_shadow(struct copy *copy, const char *name, const char *suffix)
 	return copy_run(copy, copy->to, "SELECT 1 FROM pragma_table_list('%q%q') WHERE type = 'shadow'", name, suffix);
 }
 
+static void omit(struct copy *copy, struct object *object, const char *cause)
+{
+	object->omitted = true;
+	copy_leave_out(copy, object, "omitted", cause);
+}
+
 static void create(struct copy *copy, struct object *object)
 {
 	_cleanup_free_ char *cause = NULL;
 
 	copy_run(copy, copy->to, "%s", object->sql);
 	cause = copy_tolerate(copy);
-	object->omitted = cause;
 	if (cause)
-		copy_leave_out(copy, object, "omitted", cause);
+		omit(copy, object, cause);
+}
+
+static int compare_nothing(_unused_ void *data, _unused_ int size, _unused_ const void *text, _unused_ int other_size,
+			   _unused_ const void *other)
+{
+	return 0;
+}
+
+static void compute_nothing(_unused_ sqlite3_context *context, _unused_ int count, _unused_ sqlite3_value **values)
+{
+}
+
+/* Defines or removes a placeholder for the collation or function that `cause` says is missing. */
+static bool set_placeholder(struct copy *copy, const char *cause, bool defined)
+{
+	const char *collation = text_after(cause, "no such collation sequence: ");
+	const char *function = text_after(cause, "no such function: ");
+	int code = SQLITE_MISUSE;
+
+	if (collation)
+		code = sqlite3_create_collation(copy->to, collation, SQLITE_UTF8, NULL,
+						defined ? compare_nothing : NULL);
+	else if (function)
+		code = sqlite3_create_function(copy->to, function, -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
+					       defined ? compute_nothing : NULL, NULL, NULL);
+	if (code != SQLITE_OK && code != SQLITE_MISUSE)
+		copy_fail(copy, copy->to);
+	return code == SQLITE_OK;
+}
+
+/*
+ * CREATE TABLE wants each collation and function to exist, although most rows can be stored without them. Placeholders
+ * last for that statement only, so an insert that does need one fails and cannot store a wrong order or value.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each missing name. */
+static void create_with_placeholders(struct copy *copy, struct object *table, const char *last_cause)
+{
+	_cleanup_free_ char *cause = NULL;
+
+	copy_run(copy, copy->to, "%s", table->sql);
+	cause = copy_tolerate(copy);
+	if (!cause)
+		return;
+	if (text_equal(cause, last_cause) || !set_placeholder(copy, cause, true)) {
+		omit(copy, table, cause);
+		return;
+	}
+	create_with_placeholders(copy, table, cause);
+	set_placeholder(copy, cause, false);
+}
+
+static void create_table(struct copy *copy, struct object *table)
+{
+	create_with_placeholders(copy, table, NULL);
 }
 
 /* Which shadow tables the module makes tells what it stores, so its arguments need no parsing. */
@@ -94,7 +153,7 @@ void schema_create_tables(struct copy *copy)
 {
 	read_objects(copy);
 	/* An FTS4 table can take its columns from its content, so that comes first. */
-	create_all(copy, OBJECT_TABLE, create);
+	create_all(copy, OBJECT_TABLE, create_table);
 	create_all(copy, OBJECT_VIEW, create);
 	create_all(copy, OBJECT_VIRTUAL, create_virtual);
 	create_all(copy, OBJECT_SHADOW, create_shadow);
@@ -170,14 +229,39 @@ bool schema_trigger_inserts_into(const struct object *trigger, const char *table
 	return false;
 }
 
-bool schema_is_indexed(struct copy *copy, const char *table, const char *column)
+/* Returns the collation that the column is declared with. */
+static const char *describe_column(struct copy *copy, const char *table, const char *column, int *ret_in_key)
 {
 	const char *collation = NULL;
+
+	if (sqlite3_table_column_metadata(copy->from, "main", table, column, NULL, &collation, NULL, ret_in_key,
+					  NULL) == SQLITE_NOMEM)
+		alloc_fail();
+	return collation ? collation : "BINARY";
+}
+
+const char *schema_collation(struct copy *copy, const char *table, const char *column)
+{
+	const char *declared = describe_column(copy, table, column, NULL);
+
+	return !sqlite3_stricmp(declared, "NOCASE")  ? "NOCASE"
+	       : !sqlite3_stricmp(declared, "RTRIM") ? "RTRIM"
+						     : "BINARY";
+}
+
+bool schema_has_host_collation(struct copy *copy, const char *table, const char *column)
+{
+	const char *usable = schema_collation(copy, table, column);
+
+	return sqlite3_stricmp(usable, describe_column(copy, table, column, NULL)) != 0;
+}
+
+bool schema_is_indexed(struct copy *copy, const char *table, const char *column)
+{
+	const char *collation = schema_collation(copy, table, column);
 	int in_key = 0;
 
-	if (sqlite3_table_column_metadata(copy->from, "main", table, column, NULL, &collation, NULL, &in_key, NULL) ==
-	    SQLITE_NOMEM)
-		alloc_fail();
+	describe_column(copy, table, column, &in_key);
 	/* A primary key that has no index is the rowid. */
 	return copy_run(
 		copy, copy->from,

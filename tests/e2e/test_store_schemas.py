@@ -22,16 +22,21 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
+def add_extensions(db):
+    db.create_collation("host", lambda a, b: (a < b) - (a > b))
+    db.create_function("host", 1, len, deterministic=True)
+
+
 class Store:
     """Builds a store, and keeps in Python what the session is to get: `own` has each table's (key, link, body)."""
 
     def __init__(self, rng, path):
         self.rng, self.tables, self.own, self.all = rng, {}, {}, {}
         self.found, self.left_out, self.views, self.boxes = {}, {}, {}, {}
+        self.sorted_by_host = set()
         self.encoding = rng.choice(["UTF-8", "UTF-8", "UTF-16le", "UTF-16be"])
         with closing(sqlite3.connect(path, isolation_level=None)) as self.db:
-            self.db.create_collation("host", lambda a, b: (a > b) - (a < b))
-            self.db.create_function("host", 1, len, deterministic=True)
+            add_extensions(self.db)
             self.db.executescript(
                 f"PRAGMA encoding = '{self.encoding}'; PRAGMA page_size = {rng.choice([512, 4096])};"
                 "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; BEGIN"
@@ -51,12 +56,16 @@ class Store:
         parent = rng.choice(parents) if parents and rng.random() < 0.7 else None
         has_rowid, named = rng.random() < 0.7, rng.random() < 0.9
         text_keys = not has_rowid and rng.random() < 0.7
-        link_type = rng.choice(["", "COLLATE NOCASE", "COLLATE RTRIM"])
-        generated = rng.choice(["", ", loud AS (body || '!') STORED", ", loud AS (upper(body))"])
+        link_type = rng.choice(["", "COLLATE NOCASE", "COLLATE RTRIM", "COLLATE host"])
+        generated = rng.choice(
+            ["", ", loud AS (body || '!') STORED", ", loud AS (upper(body))", ", CHECK (host(body))"]
+        )
         self.db.execute(
             f"CREATE TABLE {table} (key {'TEXT' if text_keys else 'INTEGER'} PRIMARY KEY, link {link_type}, body TEXT"
             f"{generated}) {'' if has_rowid else 'WITHOUT ROWID'}"
         )
+        if link_type == "COLLATE host":
+            self.sorted_by_host.add(name)
         if named:
             self.tables[name] = {"column": "link", "references": f"{parent}.key"} if parent else "link"
         links = [row[0] for row in self.all[parent]] + [None, "orphan"] if parent else OWNERS
@@ -80,6 +89,8 @@ class Store:
     def add_index(self, table, name):
         terms = self.rng.choice(["(link)", "(body, link)", "(lower(body))", "(body) WHERE link NOT NULL"])
         self.db.execute(f"CREATE INDEX {name} ON {quoted(table)} {terms}")
+        if table in self.sorted_by_host and terms.endswith("link)"):
+            self.left_out[name] = "omitted"
 
     def add_view(self, table, name):
         self.db.execute(f"CREATE VIEW {name} AS SELECT key, link, body FROM {quoted(table)}")
@@ -97,8 +108,10 @@ class Store:
             f"TABLE {name} (a CHECK (host(a)))",
             f"TABLE {name} (a, b AS (host(a)))",
         ]
-        self.db.execute("CREATE " + self.rng.choice(choices))
-        self.left_out[name] = "omitted"
+        choice = self.rng.choice(choices)
+        self.db.execute(f"CREATE {choice}")
+        if choice.startswith("INDEX"):
+            self.left_out[name] = "omitted"
 
     def name_shadows(self, name):
         for (shadow,) in self.db.execute("SELECT name FROM pragma_table_list WHERE name GLOB ?", (f"{name}_*",)):
@@ -170,4 +183,5 @@ def test_random_schema(isoctl, home, seed):
         for encoding in ("UTF-8", store.encoding):
             assert FOREIGN[:6].encode(encoding) not in content and BETA.encode(encoding) not in content
         with closing(sqlite3.connect(home.write(f"copy{number}.db", content))) as copy:
+            add_extensions(copy)
             compare(store, copy)

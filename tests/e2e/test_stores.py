@@ -81,7 +81,13 @@ def test_what_needs_the_hosts_extensions_is_left_out_and_reported(isoctl, home, 
     writer.create_function("host", 1, len, deterministic=True)
     writer.executescript(
         """
-        CREATE TABLE sorted (id, name COLLATE host);
+        CREATE TABLE sorted (id, name COLLATE host UNIQUE);
+        CREATE TABLE keyed (id COLLATE host PRIMARY KEY) WITHOUT ROWID;
+        CREATE TABLE computed (id, size AS (host(id)) STORED);
+        CREATE TABLE served (id COLLATE host, name COLLATE host CHECK (host(name)) DEFAULT (host('')));
+        INSERT INTO served VALUES ('s-alpha', 'own'), ('s-beta', 'SECRET');
+        CREATE INDEX by_id ON served (id);
+        CREATE INDEX exactly ON served (id COLLATE BINARY);
         CREATE TABLE beneath (name);
         CREATE INDEX by_host ON sessions (host(title));
         CREATE VIEW lengths AS SELECT host(title) FROM sessions;
@@ -95,13 +101,18 @@ def test_what_needs_the_hosts_extensions_is_left_out_and_reported(isoctl, home, 
         """
     )
     whole = dict.fromkeys(["vectors", "vectors_chunks", "words", "words_content", "words_data"], "*")
-    policy = rows(sorted="id", beneath={"column": "name", "references": "sorted.name"}, **whole)
+    by_id = dict.fromkeys(["keyed", "computed", "served", "sorted"], "id")
+    policy = rows(beneath={"column": "name", "references": "sorted.name"}, **by_id, **whole)
     view = isoctl.view(policy)
     assert view.query(home.store, TITLES) == [(home.title(ALPHA),)]
+    assert view.query(home.store, "SELECT * FROM served") == [(ALPHA, "own")]
     assert view.query(home.store, "SELECT name FROM sqlite_schema WHERE type = 'view'") == [("lengths",)]
     assert b"secret" not in view.read(home.store).lower()
     expected = {
-        "sorted": ("omitted", "no such collation sequence: host"),
+        "sorted": ("empty", "its rows cannot be copied: no such collation sequence: host"),
+        "keyed": ("empty", "its rows cannot be copied: no query solution"),
+        "computed": ("empty", "its rows cannot be copied: unknown function: host()"),
+        "by_id": ("omitted", "no such collation sequence: host"),
         "by_host": ("omitted", "no such function: host"),
         "vectors": ("omitted", "no such module: vec"),
         "words": ("omitted", "no such tokenizer: host"),
@@ -112,7 +123,8 @@ def test_what_needs_the_hosts_extensions_is_left_out_and_reported(isoctl, home, 
     status, text, found = isoctl.status()["session_db"], isoctl("status", ALPHA).ok(), warnings(isoctl, policy)
     assert status["state"] == "ok"
     assert {item["name"]: (item["state"], item["cause"]) for item in status["left_out"]} == expected
-    assert [code for code, _ in found] == ["STORE_INCOMPLETE"] * len(expected) + ["RULE_NEVER_WINS"]
+    codes = [code for code, _ in found if code != "STORE_INDEX_MISSING"]
+    assert codes == ["STORE_INCOMPLETE"] * len(expected) + ["RULE_NEVER_WINS"]
     for name, (state, cause) in expected.items():
         assert f'"{name}" is {state} ({cause})' in text
         assert any(message.endswith(f'"{name}" is {state}: {cause}') for _, message in found)
@@ -162,9 +174,11 @@ def test_a_reference_with_a_column_that_does_not_exist_is_an_error(isoctl, home,
     assert code == "STORE_NOT_OK" and "no such column" in message and "nameless" in message
 
 
-def test_check_names_a_missing_index(isoctl, home):
-    home.commit(
+def test_check_names_a_missing_index(isoctl, writer):
+    writer.create_collation("host", lambda a, b: 0)
+    writer.executescript(
         """
+        CREATE TABLE sorted (chat COLLATE host);
         CREATE TABLE messages (id INTEGER PRIMARY KEY, chat, body);
         CREATE INDEX second ON messages (body, chat);
         CREATE INDEX partial ON messages (chat) WHERE body;
@@ -174,10 +188,10 @@ def test_check_names_a_missing_index(isoctl, home):
         """
     )
     beneath = {"column": "message", "references": "messages.id"}
-    policy = rows(messages="chat", parts=beneath, notes=beneath)
+    policy = rows(sorted="chat", messages="chat", parts=beneath, notes=beneath)
     found = warnings(isoctl, policy)
-    assert [code for code, _ in found] == ["STORE_INDEX_MISSING"] * 2
-    home.commit(";".join(message.partition("run: ")[2] for _, message in found))
+    assert [code for code, _ in found] == ["STORE_INDEX_MISSING"] * 3
+    writer.executescript(";".join(message.partition("run: ")[2] for _, message in found))
     assert warnings(isoctl, policy) == []
 
 
