@@ -34,7 +34,7 @@ static const char without_profile[] =
 	"  // To pass more than PATH, HOME, the user's name, the terminal and the locale:\n"
 	"  // \"env\": { \"keep\": [\"HTTPS_PROXY\"], \"set\": { \"CI\": \"1\" } },\n"
 	"\n"
-	"  // \"host\" shares this machine's network.\n"
+	"  // \"host\" shares this machine's network; {\"forward\": [\"127.0.0.1:3128\"]} opens one port of it.\n"
 	"  \"network\": \"none\"\n"
 	"}\n";
 

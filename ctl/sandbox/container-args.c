@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "policy/network.h"
 #include "sandbox/container-layout.h"
 #include "sandbox/environment.h"
 
@@ -157,7 +158,7 @@ static void for_systemd(const struct spec *spec, const struct layout *layout, st
 		strings_push(out, step->source ? unit_setting(key, step->source, step->path)
 					       : unit_scratch(step->path, options));
 	}
-	if (!json_object_get(spec->policy, "network"))
+	if (!policy_shares_network(spec->policy))
 		strings_add(out, "PrivateNetwork=yes");
 	if (policy_owner(spec->policy, &uid, &gid)) {
 		strings_push(out, xasprintf("User=%u", uid));
@@ -250,6 +251,8 @@ int container_args_build(const char *container_runtime, struct rules *rules, con
 		strings_add(
 			notes,
 			"limits.scratch holds for each tmpfs named here, not for the runtime's own, such as /dev/shm");
+	if (policy_forwards(rules->spec.policy))
+		strings_add(notes, "network.forward is left out: only run and start forward ports");
 	pass_git_settings(container_runtime, rules->spec.policy, &words, notes);
 	*ret_arguments = text_equal(container_runtime, "oci") ? for_oci(&layout) : json_from_strings(&words);
 	return 0;

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/network.h"
 #include "policy/size-limits.h"
 #include "rules/native.h"
 
@@ -236,7 +237,7 @@ void layout_isolate_bwrap(const struct spec *spec, struct strings *out)
 {
 	/* With the host's process table, /proc would lead straight out of the view. */
 	strings_add(out, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try");
-	if (!json_object_get(spec->policy, "network"))
+	if (!policy_shares_network(spec->policy))
 		strings_add(out, "--unshare-net");
 	/* Root gets no user namespace, so that files show their real owners; it keeps no capability either. */
 	strings_add(out, "--cap-drop", "ALL");

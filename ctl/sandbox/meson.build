@@ -4,10 +4,12 @@ sources = files(
   'container-args.c',
   'container-layout.c',
   'environment.c',
+  'forward.c',
   'job-control.c',
   'layout-update.c',
   'layout.c',
   'sandbox.c',
   'setup.c',
+  'tcp-relay.c',
 )
 generated = [sandbox_filter]

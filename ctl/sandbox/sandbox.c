@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "sandbox/forward.h"
 #include "sandbox/init-protocol.h"
 #include "sandbox/setup.h"
 #include "server/session-dir.h"
@@ -167,6 +168,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 {
 	const struct sandbox_command *command = sandbox->command;
 	struct launch launch = LAUNCH_INIT;
+	struct forwarder forwarder = {0};
 	_cleanup_close_ int signal_fd = -1;
 	_cleanup_close_ int keeper_fd = -1;
 	sigset_t signals;
@@ -182,6 +184,8 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	r = start(sandbox, session, spec, &launch, err);
 	if (r == 0 && (keeper_fd = launch.pid ? process_open(launch.pid) : session_watch_keeper(session, err)) < 0)
 		r = launch.pid ? error_set_errno(err, ERR_OUT_OF_RESOURCES, keeper_fd, "cannot watch the server") : -1;
+	if (r == 0)
+		r = forwarder_start(spec->policy, sandbox->command_pid, &forwarder, err);
 	if (r == 0 && command->before_start)
 		r = command->before_start(command->data, sandbox->command_pid, err);
 	session_unlock(session);
@@ -189,6 +193,7 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 		r = supervise(sandbox, signal_fd, keeper_fd, err);
 	stop_sandbox(sandbox);
 	job_close(&sandbox->job);
+	forwarder_stop(&forwarder);
 	/* The view is no longer in use. */
 	close_fd(&session->lock_fd);
 	close_fd(&launch.socket_fd);

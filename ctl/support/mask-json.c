@@ -73,7 +73,7 @@ static json_t *mask_field(struct mask *mask, const struct mask_rule *rules, cons
 	json_array_foreach (value, i, member)
 		json_array_append_new(copy, mask_field(mask, rules, field, member));
 	json_object_foreach (value, key, member) {
-		bool own = kind == MASK_FIELDS || kind == MASK_ENTRY;
+		bool own = kind == MASK_FIELDS || kind == MASK_ENTRY || kind == MASK_PUBLIC;
 		_cleanup_free_ char *inner = xasprintf("%s%s%s", field, *field ? "." : "", own ? key : "*");
 		_cleanup_free_ char *shown = mask_string(mask,
 							 own                ? MASK_PUBLIC

@@ -11,7 +11,7 @@ enum mask_kind {
 	MASK_UNKNOWN,        /* a token, with --full-paths too; so are the keys of such an object */
 	MASK_FIELDS,         /* an object whose keys are isoview's own */
 	MASK_MAP,            /* an object whose keys are names; its members are FIELD.* */
-	MASK_PUBLIC,         /* one of isoview's own words, a time or a digest */
+	MASK_PUBLIC,         /* one of isoview's own words, a time or a digest; or as MASK_FIELDS */
 	MASK_NAME,           /* a name that the user chose */
 	MASK_PATH,           /* a path or a pattern */
 	MASK_ENTRY,          /* a pattern, or an object whose keys are isoview's own */

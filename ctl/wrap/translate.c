@@ -3,23 +3,30 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/network.h"
 
 /* The command line alone decides these. */
 #define IGNORED_KEYS "base env network"
 #define KEPT_KEYS "version manifest skills session_db read write repository deny absent private existence bind scratch"
+
+static int refuse_key(const char *key, struct error *err)
+{
+	error_set(err, ERR_WRAP_UNSUPPORTED, "a policy with \"%s\" cannot be used in place of bubblewrap", key);
+	error_detail(err, "key", json_string(key));
+	return error_hint(err, "remove that key, or use isoctl run");
+}
 
 int translate_check_policy(const json_t *policy, struct error *err)
 {
 	const char *key;
 	json_t *value;
 
-	json_object_foreach ((json_t *)policy, key, value) {
-		if (text_is_listed(KEPT_KEYS " " IGNORED_KEYS, key))
-			continue;
-		error_set(err, ERR_WRAP_UNSUPPORTED, "a policy with \"%s\" cannot be used in place of bubblewrap", key);
-		error_detail(err, "key", json_string(key));
-		return error_hint(err, "remove that key, or use isoctl run");
-	}
+	/* Ignored, it would leave the command line's network, which may be the host's. */
+	if (policy_forwards(policy))
+		return refuse_key("network.forward", err);
+	json_object_foreach ((json_t *)policy, key, value)
+		if (!text_is_listed(KEPT_KEYS " " IGNORED_KEYS, key))
+			return refuse_key(key, err);
 	return 0;
 }
 

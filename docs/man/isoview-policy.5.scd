@@ -86,7 +86,9 @@ decides a path.
 	their values. *paths* is like *set*, with each value expanded as a path.
 
 *network*
-	"none", the default, or "host".
+	"none", the default; "host"; or an object whose *forward* lists TCP addresses
+	as "HOST:PORT". The sandbox then has its own network, in which each of them
+	answers at 127.0.0.1:PORT, and nothing else does.
 
 *limits*
 	Sizes, in bytes or with K, M, G or T, as in "512M". *scratch* is the size of

@@ -109,5 +109,8 @@ json_t *merge_identity(const struct merge *merge, json_t *policy)
 		if (json_object_size(normal) && !json_equal(normal, last_step(steps)))
 			json_array_append(steps, normal);
 	}
+	/* The steps do not show all that decides it: an empty "forward", too, overrides a profile's "host". */
+	if (json_is_object(json_object_get(merge->keys, "network")))
+		json_array_append_new(steps, json_pack("{s:O?}", "network", json_object_get(policy, "network")));
 	return TAKE(steps);
 }

@@ -5,6 +5,7 @@ sources = files(
   'load.c',
   'manifest.c',
   'merge.c',
+  'network.c',
   'pattern.c',
   'pointer.c',
   'policy-digest.c',

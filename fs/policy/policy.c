@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "policy/fields.h"
 #include "policy/handoff.h"
+#include "policy/network.h"
 #include "policy/pointer.h"
 #include "policy/session-db.h"
 #include "policy/size-limits.h"
@@ -210,7 +211,7 @@ static const struct field policy_fields[] = {
 	{"scratch", field_list, .element = field_path},
 	{"base", field_choice, .choices = CHOICES("system", "native", "none")},
 	{"env", read_env, .members = env_fields},
-	{"network", field_choice, .choices = CHOICES("none", "host")},
+	{"network", network_read},
 	{"limits", field_object, .members = limits_fields},
 	{"owner", read_owner},
 	{"handoff", field_object, .members = handoff_fields},

@@ -17,6 +17,7 @@ from harness import BUILD, SETTING_WORDS, USER, Home, Isoctl, Machine  # noqa: E
 from harness.developer import TOOLS, developer_fixture  # noqa: E402,F401
 from harness.handoff import handoff_fixture  # noqa: E402,F401
 from harness.leaks import remove_leftovers  # noqa: E402
+from harness.network import Network  # noqa: E402
 
 collect_ignore = [] if TOOLS else ["test_agents.py"]
 
@@ -107,6 +108,12 @@ def work(home):
 def machine(top, cleanup):
     """A private mount namespace. In a test that asks for it, isoctl runs there."""
     return cleanup.enter_context(Machine(top))
+
+
+@pytest.fixture
+def network(isoctl, machine):
+    """A network namespace that has only loopback. In a test that asks for it, isoctl runs there."""
+    return Network(isoctl, machine)
 
 
 @pytest.fixture

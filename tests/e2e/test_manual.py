@@ -7,8 +7,8 @@ import shlex
 import pytest
 from harness import SOURCE
 from harness.containers import give_podman, make_image
+from harness.manual import PAGES, blocks
 
-PAGES = {path.stem: path for path in [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]}
 # These install, build, or run the tests. Other tests and packaging/debian/check cover them.
 NOT_RUN = re.compile(r"(\w+=\S+ )*(sudo|meson|micromamba|tests/|packaging/(quickstart|debian))")
 
@@ -54,11 +54,6 @@ BEFORE = {
 IN_THE_SESSION = "git clone -q --no-local /srv/app.git /tmp/clone; cd /tmp/clone; echo fixed >src/parser.c\n"
 
 
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w*)\n(.*?)^```$", PAGES[page].read_text(), re.MULTILINE | re.DOTALL)
-    return [(language, text) for language, text in found if language in languages]
-
-
 def policies(page):
     """A block may show one key without the rest."""
     texts = [text for _, text in blocks(page, "json", "jsonc")]
@@ -67,7 +62,8 @@ def policies(page):
 
 def examples(page):
     """For each block that is run: its commands, and the output that it shows, or None."""
-    for language, text in blocks(page, "sh", "console"):
+    # test_proxy_recipe.py and systemd_live.py run those of "limits".
+    for language, text in blocks(page, "sh", "console") if page != "limits" else []:
         lines = text.splitlines()
         if language == "console" and text.startswith("$ isoctl"):
             shown = [line for line in lines if not line.startswith("$ ")]

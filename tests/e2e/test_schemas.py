@@ -18,6 +18,7 @@ GOOD_POLICIES = [
     {"session_db": {"path": "~/own.db", "mode": "private"}},
     {"$schema": "policy.schema.json", "extends": "dev", "env": {"paths": {"A": "${cwd}/a"}}},
     {"limits": {"scratch": "1G"}},
+    {"network": {"forward": ["127.0.0.1:3128", "[::1]:80", "localhost:81"]}},
     {"existence": "shown", "private": ["~/a", {"path": "~/.*", "only_new": True}]},
     {"deny": {"path": "**/.env.*", "except": "**/.env.example"}, "bind": {"path": "/a", "from": "/b"}},
 ]
@@ -33,6 +34,7 @@ BAD_POLICIES = [
     {"read": [""]},
     {"network": "some"},
     {"limits": {"scratch": "0"}},
+    {"network": {"forward": ["3128"]}},
     {"owner": "me"},
     {"env": {"keep": ["A=b"]}},
     {"bind": [{"write": True}]},
