@@ -37,6 +37,7 @@ struct serving {
 	int32_t reply_backing_id;
 	const struct rules *rules; /* those that it started under */
 	struct task *task;
+	int64_t arrival; /* once channel_arrival() has been asked, or 0 */
 };
 
 struct slot {
@@ -217,6 +218,7 @@ static bool needs_no_decision(const struct fuse_in_header *request)
 static bool try_dispatch(struct view *view, bool may_postpone)
 {
 	do {
+		serving.arrival = 0;
 		relay_begin_task(TASK_REQUEST);
 		if (!admission_check(view, current()) && may_postpone && !serving.resuming) {
 			relay_end_task(view);
@@ -357,7 +359,7 @@ static struct parked *copy_to_parked(struct view *view)
 	if (slot == shared->parked_count)
 		shared->parked_count++;
 	copy_request(shared->parked[slot].request, request);
-	view->channel->waits[slot] = (struct wait){.since = clock_now()};
+	view->channel->waits[slot] = (struct wait){.since = channel_arrival(view)};
 	return &shared->parked[slot];
 }
 
@@ -408,7 +410,12 @@ void channel_wake(struct view *view)
 
 int64_t channel_arrival(const struct view *view)
 {
-	return serving.retried ? wait_of(view, serving.retried)->since : clock_now();
+	if (serving.retried)
+		return wait_of(view, serving.retried)->since;
+	/* Kept for parking, so that work which the request has started counts as begun after it arrived. */
+	if (!serving.arrival)
+		serving.arrival = clock_now();
+	return serving.arrival;
 }
 
 /* These park themselves, and change nothing that could not be done twice. Any other was only not admitted. */
