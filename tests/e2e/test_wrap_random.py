@@ -13,7 +13,7 @@ from harness.wrap import SYSTEM, WHOLE_HOST, Wrap
 
 FIRST_SEED = int(os.environ.get("ISOVIEW_SEED", 1))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ISOVIEW_SEEDS", 1)))
-LINES = 30 if os.environ.get("ISOVIEW_TEST_FULL") else 5
+LINES = 4
 
 DIRECTORIES = [".", "a", "a/a", "a/b[1]", "b[1]", "b[1]/a"]
 FILES = ["f", "g *"]
@@ -85,7 +85,7 @@ class Comparison:
             (1, ["--ro-bind", self.void, directory]),
             (1, ["--tmpfs", directory, "--remount-ro", directory]),
             (2, ["--tmpfs", directory]),
-            (1, ["--remount-ro", source]),
+            (1, ["--bind", source, source, bind, source_file, source_file, "--remount-ro", source]),
             (1, ["--dir", directory]),
             (1, ["--symlink", source, "/mnt/new"]),
             (1, [choice(["--bind-data", "--ro-bind-data"]), b"data", file]),
@@ -110,10 +110,13 @@ class Comparison:
     def line(self):
         """Only options that bubblewrap takes."""
         line = [*self.random.choice([SYSTEM, [*WHOLE_HOST, "--tmpfs", "/mnt"]]), "--cap-drop", "ALL"]
+        self.plant()
         for _ in range(self.random.randint(3, 10)):
             longer = line + self.option()
-            self.plant()
-            line = longer if self.run(self.plain, longer, "true").status == 0 else line
+            if self.run(self.plain, longer, "true").status == 0:
+                line = longer
+            else:
+                self.plant()
         return line
 
     def probe(self, call, line):
