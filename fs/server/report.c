@@ -25,6 +25,9 @@ static int save_report(const char *state_dir, json_t *report, bool adds, bool cl
 
 	if (store_open(state_dir, &store, err) < 0 || store_begin(store, false, err) < 0)
 		return -1;
+	/* Under `wrap` a view ends with each command, and the next command would wait for the disk. */
+	if (adds)
+		store_defer_checkpoint(store);
 	r = adds ? store_add_report(store, report, err) : store_save_report(store, report, err);
 	if (r >= 0 && closed)
 		r = store_close_session(store, json_get_string(report, "session"), json_get_string(report, "instance"),

@@ -121,3 +121,15 @@ def test_the_settings_reach_it_by_path_or_by_the_environment(isoctl, home, insta
     ]
     assert [result.out for result in results] == [(home / ".bashrc").read_text()] * 3
     assert [entry["count"] for entry in isoctl.logged(home.key)] == [3]
+
+
+def test_a_call_and_its_server_do_not_wait_for_the_disk(isoctl, home):
+    wrap, trace = Wrap(isoctl), isoctl.top / "trace"
+    line = [*SYSTEM, "test", "!", "-r", home.key]
+    wrap(*line).ok()
+    wrap.wait_for_the_end()
+    strace = ["strace", "--follow-forks", "--seccomp-bpf", "-o", trace, "-e", "trace=fsync,fdatasync,execve"]
+    # LeakSanitizer cannot work under strace.
+    isoctl(*wrap.prefix, *strace, "bwrap", *line, env={"ASAN_OPTIONS": "detect_leaks=0"}).ok()
+    assert "isoviewd" in trace.read_text() and "sync(" not in trace.read_text()
+    assert [entry["count"] for entry in isoctl.logged(home.key)] == [2]
