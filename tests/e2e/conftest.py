@@ -19,7 +19,7 @@ from harness.handoff import handoff_fixture  # noqa: E402,F401
 from harness.leaks import remove_leftovers  # noqa: E402
 from harness.network import Network  # noqa: E402
 
-collect_ignore = [] if TOOLS else ["test_agents.py"]
+collect_ignore = [] if TOOLS else ["test_agents.py", "test_wrap_programs.py"]
 
 
 def pytest_configure():
