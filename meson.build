@@ -153,7 +153,10 @@ isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', d
 executable('isoview-supervisor', 'ctl/generation/supervisor-main.c', dependencies: layer['generation'], kwargs: helper)
 executable(
   'isoview-init',
+  'ctl/sandbox/init-command.c',
+  'ctl/sandbox/init-exec.c',
   'ctl/sandbox/init-main.c',
+  'fs/base/message-fd.c',
   include_directories: includes,
   link_args: '-static',
   pie: false,

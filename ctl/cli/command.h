@@ -39,6 +39,7 @@ struct command {
 	const struct flag *flags;         /* ends with an empty entry; may be NULL */
 	int min_arguments, max_arguments; /* the maximum may be ANY_NUMBER */
 	enum session_set sessions;        /* those that completion offers for ID */
+	bool needs_sandbox;               /* and of those, only the ones that have a sandbox */
 	bool takes_program;               /* the arguments end in "-- CMD..." */
 	bool forwards_exit_status;        /* of that program; so it has no --json, and its own failures are 125 */
 	bool prints_json_lines;           /* with --json, each value, and an error, takes one line */

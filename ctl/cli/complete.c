@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "policy/profiles.h"
+#include "server/session-dir.h"
 #include "session/dirs.h"
 #include "store/pins.h"
 #include "store/sessions.h"
@@ -27,6 +28,14 @@ static void offer(const char *typed, const char *word, const char *description)
 		printf("%s\t%s\n", printable, description);
 }
 
+static bool has_sandbox(const struct dirs *dirs, const char *id)
+{
+	_cleanup_strings_ struct strings names = {0};
+
+	session_dir_list_sandboxes(dirs->runtime_dir, id, &names);
+	return names.count > 0;
+}
+
 /* The names of the pins, or else the ids of the sessions that fit the command. */
 static void offer_from_store(const struct command *command, const char *typed, bool pins)
 {
@@ -44,7 +53,8 @@ static void offer_from_store(const struct command *command, const char *typed, b
 		  : store_list_ids(store, command->sessions, &rows, &ignored)) < 0)
 		return;
 	json_array_foreach (rows, i, row)
-		if (json_get_string(row, key))
+		if (json_get_string(row, key) &&
+		    (!command->needs_sandbox || has_sandbox(&dirs, json_get_string(row, key))))
 			offer(typed, json_get_string(row, key), "");
 }
 

@@ -6,6 +6,7 @@ sources = files(
   'close.c',
   'collect.c',
   'doctor.c',
+  'exec.c',
   'explain.c',
   'gen-begin.c',
   'gen-clear.c',

@@ -7,6 +7,7 @@
 	X(wrap) \
 	X(start) \
 	X(stop) \
+	X(exec) \
 	TASK("Write a policy") \
 	X(init) \
 	X(import) \

@@ -4,6 +4,16 @@
  *     isoview-init OWNER DIRECTORY FLAGS COMMAND...
  *
  * with OWNER as "UID:GID" or "-", and with these descriptors. Each message on the socket is one struct init_message.
+ * Before the first, isoctl sends a listening socket with message_send_fd().
+ *
+ * For each connection to that one, from `isoctl exec`, isoview-init forks. These descriptors are then passed in turn:
+ *
+ *     from isoctl  a file of strings, each with a terminator: FLAGS DIRECTORY TERM=VALUE COMMAND...
+ *                  The second and third may be empty.
+ *     to isoctl    the master of a new pseudoterminal, unless there is INIT_FLAG_DETACH
+ *     from isoctl  standard input, output and error
+ *
+ * From INIT_READY on, the connection is used as INIT_FD_SOCKET is.
  */
 #pragma once
 
@@ -33,6 +43,7 @@ struct init_message {
 		INIT_EXITED,     /* with the command's status */
 		INIT_JOB_SIGNAL, /* the terminal sent this one to the sandbox, or it stopped the command */
 		INIT_ORPHAN,     /* from isoctl: let the use of the terminal fail from now on, and continue */
+		INIT_FOREGROUND, /* from isoctl exec: whether the command may use its pseudoterminal */
 	} kind;
 	int value;
 };

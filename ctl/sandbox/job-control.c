@@ -22,6 +22,11 @@ static bool caller_has_terminal(const struct job *job)
 	return tcgetpgrp(job->terminal_fd) == getpgrp();
 }
 
+static bool has_lent_terminal(const struct job *job)
+{
+	return job->relay ? job->relay->attached : job->in_foreground && !caller_has_terminal(job);
+}
+
 /* An interactive shell moves to a group of its own. */
 static pid_t command_group(const struct job *job)
 {
@@ -44,7 +49,9 @@ static void lend_terminal(struct job *job)
 	if (!caller_has_terminal(job))
 		return;
 	job->in_foreground = true;
-	if (job->wants_terminal)
+	if (job->wants_terminal && job->relay)
+		relay_attach(job->relay);
+	else if (job->wants_terminal)
 		tcsetpgrp(job->terminal_fd, command_group(job));
 }
 
@@ -74,6 +81,7 @@ static bool stop(struct job *job, int number, bool whole_group)
 
 	sigemptyset(&signals);
 	sigaddset(&signals, number);
+	relay_detach(job->relay);
 	kill(whole_group ? 0 : getpid(), number);
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
@@ -88,6 +96,8 @@ bool job_on_signal(struct job *job, int number, bool from_kernel)
 {
 	bool needs_terminal = number == SIGTTIN || number == SIGTTOU;
 
+	if (number == SIGWINCH)
+		relay_resize(job->relay);
 	if (!job->group)
 		return false;
 	if (number == SIGCONT) {
@@ -122,7 +132,7 @@ bool job_on_sandbox_signal(struct job *job, int number)
 	case SIGTSTP:
 	case SIGSTOP:
 		/* The caller's group stops too only where Ctrl-Z went to the sandbox in its place. */
-		if (!stop(job, SIGTSTP, job->in_foreground && !caller_has_terminal(job)) && number == SIGTSTP)
+		if (!stop(job, SIGTSTP, has_lent_terminal(job)) && number == SIGTSTP)
 			resume(job);
 		break;
 	case SIGHUP:

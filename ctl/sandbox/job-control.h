@@ -5,17 +5,21 @@
  * terminal back to it, and kill(0) would reach the caller. The sandbox therefore has a group of its own. While isoctl's
  * group is in the foreground it lends the terminal to that one. Whichever of the two groups gets a signal from the
  * terminal, the other gets it too, and they stop and continue together.
+ * Under `isoctl exec` the terminal stays with isoctl, and to lend it is to attach the relay.
  */
 #pragma once
 
 #include <signal.h>
 #include <stdbool.h>
 
+#include "sandbox/pty-relay.h"
+
 struct job {
 	int terminal_fd; /* negative without a controlling terminal */
 	pid_t command, group;
 	bool wants_terminal; /* the sandbox gets the terminal whenever the job has it */
 	bool in_foreground;  /* the job has the terminal, in either group */
+	struct relay *relay; /* NULL unless the command has a pseudoterminal of its own */
 };
 
 /* Opens the terminal, and adds to `signals` those that must be blocked and given to job_on_signal(). */

@@ -26,6 +26,18 @@ static void passed_signals(sigset_t *ret)
 		sigaddset(ret, numbers[i]);
 }
 
+int sandbox_watch_signals(struct sandbox *sandbox, struct error *err)
+{
+	sigset_t signals;
+	int fd;
+
+	passed_signals(&signals);
+	job_open(&sandbox->job, &signals);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	return fd < 0 ? error_set_errno(err, ERR_OUT_OF_RESOURCES, errno, "cannot watch for signals") : fd;
+}
+
 static void send_to_init(const struct sandbox *sandbox, int kind, int value)
 {
 	struct init_message message = {kind, value};
@@ -33,8 +45,7 @@ static void send_to_init(const struct sandbox *sandbox, int kind, int value)
 	send(sandbox->socket_fd, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
-/* Returns the sender's pid in our pid namespace, or 0 once the socket is closed. */
-static pid_t receive_from_init(const struct sandbox *sandbox, struct init_message *ret)
+pid_t sandbox_receive(const struct sandbox *sandbox, struct init_message *ret)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
 	struct msghdr header = {.msg_iov = &(struct iovec){ret, sizeof(*ret)},
@@ -42,14 +53,18 @@ static pid_t receive_from_init(const struct sandbox *sandbox, struct init_messag
 				.msg_control = control,
 				.msg_controllen = sizeof(control)};
 	struct ucred sender;
+	ssize_t length = recvmsg(sandbox->socket_fd, &header, 0);
 
-	if (recvmsg(sandbox->socket_fd, &header, 0) != sizeof(*ret) || header.msg_controllen < CMSG_LEN(sizeof(sender)))
+	/* A peer that ends with a message unread resets the socket. What it has sent comes after that. */
+	if (length < 0 && errno == ECONNRESET)
+		length = recvmsg(sandbox->socket_fd, &header, 0);
+	if (length != sizeof(*ret) || header.msg_controllen < CMSG_LEN(sizeof(sender)))
 		return 0;
 	memcpy(&sender, CMSG_DATA((struct cmsghdr *)control), sizeof(sender));
 	return sender.pid;
 }
 
-static int report_start_failure(const struct sandbox *sandbox, struct init_message message, struct error *err)
+int sandbox_report_failure(const struct sandbox *sandbox, struct init_message message, struct error *err)
 {
 	const struct sandbox_command *command = sandbox->command;
 
@@ -88,16 +103,21 @@ static void pass_signal(struct sandbox *sandbox, int signal_fd)
 static int await_message(struct sandbox *sandbox, int signal_fd, int keeper_fd, struct init_message *ret,
 			 struct error *err)
 {
-	struct pollfd fds[] = {{sandbox->socket_fd, POLLIN}, {keeper_fd, POLLIN}, {signal_fd, POLLIN}};
+	struct pollfd fds[3 + RELAY_POLL_COUNT] = {
+		{sandbox->socket_fd, POLLIN}, {keeper_fd, POLLIN}, {signal_fd, POLLIN}};
 
+	relay_prepare(sandbox->job.relay, fds + 3);
 	/* isoctl stays as long as the command, and a short one should not wait for this. */
 	if (poll(fds, COUNT_OF(fds), IDLE_AFTER_MS) == 0) {
 		store_release_memory(sandbox->store);
 		malloc_trim(0);
 	}
-	while (poll(fds, COUNT_OF(fds), -1) < 0 || !(fds[0].revents || fds[1].revents))
+	while (poll(fds, COUNT_OF(fds), -1) < 0 || !(fds[0].revents || fds[1].revents)) {
+		relay_copy(sandbox->job.relay, fds + 3);
 		if (fds[2].revents)
 			pass_signal(sandbox, signal_fd);
+		relay_prepare(sandbox->job.relay, fds + 3);
+	}
 	if (!fds[0].revents) {
 		error_set(err, ERR_SESSION_NOT_OPEN,
 			  "the view of session %s was closed or has died, so the command was killed",
@@ -105,12 +125,12 @@ static int await_message(struct sandbox *sandbox, int signal_fd, int keeper_fd, 
 		return error_hint(err, "run it again");
 	}
 	/* Only SIGKILL ends isoview-init without a message, and then the kernel kills the command too. */
-	if (!receive_from_init(sandbox, ret))
+	if (!sandbox_receive(sandbox, ret))
 		*ret = (struct init_message){INIT_EXITED, 128 + SIGKILL};
 	return 0;
 }
 
-static int supervise(struct sandbox *sandbox, int signal_fd, int keeper_fd, struct error *err)
+int sandbox_supervise(struct sandbox *sandbox, int signal_fd, int keeper_fd, struct error *err)
 {
 	const struct sandbox_command *command = sandbox->command;
 	struct init_message message;
@@ -127,7 +147,7 @@ static int supervise(struct sandbox *sandbox, int signal_fd, int keeper_fd, stru
 		if (message.kind == INIT_JOB_SIGNAL && !job_on_sandbox_signal(&sandbox->job, message.value))
 			send_to_init(sandbox, INIT_ORPHAN, 0);
 	} while (message.kind == INIT_STARTED || message.kind == INIT_JOB_SIGNAL);
-	return message.kind == INIT_EXITED ? message.value : report_start_failure(sandbox, message, err);
+	return message.kind == INIT_EXITED ? message.value : sandbox_report_failure(sandbox, message, err);
 }
 
 /* bubblewrap exits after its process 1, which the kernel holds back until the namespace is empty. */
@@ -154,11 +174,11 @@ static int start(struct sandbox *sandbox, struct session *session, struct spec *
 	if (session_dir_use(session->lock_fd, err) < 0 ||
 	    (join ? session_check_joinable(session, spec->digest, err)
 		  : session_launch(session, spec, sandbox->rules, launch, err)) < 0 ||
-	    sandbox_spawn(sandbox, spec, view, launch->socket_fd, err) < 0)
+	    sandbox_spawn(sandbox, spec, view, launch->socket_fd, err) < 0 || sandbox_listen(sandbox, session, err) < 0)
 		return -1;
 	/* INIT_READY implies that the server has answered FUSE requests, so there is no need to wait for it first. */
-	if ((sandbox->command_pid = receive_from_init(sandbox, &message)))
-		return message.kind == INIT_READY ? 0 : report_start_failure(sandbox, message, err);
+	if ((sandbox->command_pid = sandbox_receive(sandbox, &message)))
+		return message.kind == INIT_READY ? 0 : sandbox_report_failure(sandbox, message, err);
 	if (!join && clock_wait_readable(launch->socket_fd, 0) == 0 && session_launch_wait(launch, err) < 0)
 		return -1;
 	return sandbox_explain_failure(sandbox, err);
@@ -171,16 +191,12 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 	struct forwarder forwarder = {0};
 	_cleanup_close_ int signal_fd = -1;
 	_cleanup_close_ int keeper_fd = -1;
-	sigset_t signals;
 	int r;
 
 	sandbox->store = session->registry->store;
-	passed_signals(&signals);
-	job_open(&sandbox->job, &signals);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	signal_fd = sandbox_watch_signals(sandbox, err);
 	if (signal_fd < 0)
-		return error_set_errno(err, ERR_OUT_OF_RESOURCES, errno, "cannot watch for signals");
+		return -1;
 	r = start(sandbox, session, spec, &launch, err);
 	if (r == 0 && (keeper_fd = launch.pid ? process_open(launch.pid) : session_watch_keeper(session, err)) < 0)
 		r = launch.pid ? error_set_errno(err, ERR_OUT_OF_RESOURCES, keeper_fd, "cannot watch the server") : -1;
@@ -190,10 +206,12 @@ int sandbox_run(struct sandbox *sandbox, struct session *session, struct spec *s
 		r = command->before_start(command->data, sandbox->command_pid, err);
 	session_unlock(session);
 	if (r >= 0)
-		r = supervise(sandbox, signal_fd, keeper_fd, err);
+		r = sandbox_supervise(sandbox, signal_fd, keeper_fd, err);
 	stop_sandbox(sandbox);
 	job_close(&sandbox->job);
 	forwarder_stop(&forwarder);
+	if (*sandbox->socket_name)
+		session_dir_remove(session->runtime_dir, session->id, sandbox->socket_name);
 	/* The view is no longer in use. */
 	close_fd(&session->lock_fd);
 	close_fd(&launch.socket_fd);

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/path.h"
@@ -19,6 +21,7 @@
 #include "sandbox/init-protocol.h"
 #include "sandbox/layout.h"
 #include "server/mount.h"
+#include "server/session-dir.h"
 
 #define TRIAL_LIMIT (20 * SECOND)
 
@@ -214,6 +217,23 @@ int sandbox_spawn(struct sandbox *sandbox, const struct spec *spec, const char *
 	if (r < 0)
 		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot start the sandbox");
 	sandbox->pid = r;
+	return 0;
+}
+
+int sandbox_listen(struct sandbox *sandbox, const struct session *session, struct error *err)
+{
+	_cleanup_close_ int fd = -1;
+	int r;
+
+	snprintf(sandbox->socket_name, sizeof(sandbox->socket_name), SANDBOX_SOCKET_PREFIX "%.16s",
+		 digest_random().hex);
+	fd = session_dir_listen_at(session->runtime_dir, session->id, sandbox->socket_name, err);
+	if (fd < 0)
+		return -1;
+	r = message_send_fd(sandbox->socket_fd, fd);
+	/* If bubblewrap has ended, the caller finds out why. */
+	if (r < 0 && r != -EPIPE && r != -ECONNRESET)
+		return error_set_errno(err, ERR_OUT_OF_RESOURCES, r, "cannot pass the sandbox its socket");
 	return 0;
 }
 

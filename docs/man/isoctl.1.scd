@@ -30,7 +30,7 @@ and starts with a letter or a digit.
 	Describe the command.
 
 *--json*
-	Print JSON, also for an error. Every command but *run* and *wrap* takes it.
+	Print JSON, also for an error. Every command but *run*, *exec* and *wrap* takes it.
 
 @COMMANDS@
 
@@ -55,7 +55,7 @@ An error is printed with a stable code, its cause and a next step.
 |  77
 :  A check refused
 
-*run* and *wrap* exit with their program's status, with 125 in place of all of
+*run*, *exec* and *wrap* exit with their program's status, with 125 in place of all of
 the above, with 126 if the program cannot be run, and with 127 if it does not exist.
 
 # ENVIRONMENT

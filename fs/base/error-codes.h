@@ -7,6 +7,7 @@
 	X(SESSION_ID_INVALID, 64, "use 1 to 128 letters, digits, '.', '_' or '-', starting with a letter or digit") \
 	X(CONFIRMATION_NEEDED, 64, "run it on a terminal, and answer yes") \
 	X(IMPORT_BOT_NEEDED, 64, "choose one with --bot, by its name, app id or number") \
+	X(SANDBOX_AMBIGUOUS, 64, "choose one with --pid; ps shows what each of these processes runs") \
 	X(POLICY_INVALID, 65, "correct the policy; isoview-policy(5) describes every key") \
 	X(POLICY_UNENFORCEABLE, 65, "grant the path with \"read\" or \"write\" instead of \"bind\", or bind less") \
 	X(WRAP_UNSUPPORTED, 65, "change that option, or run this program without isoctl wrap") \
@@ -18,6 +19,7 @@
 	X(POLICY_MISSING, 66, "check the path of the policy file") \
 	X(IMPORT_MISSING, 66, "the usual files are ~/.botmux/bots.json, ~/.claude/settings.json and ~/.srt-settings.json") \
 	X(SESSION_NOT_FOUND, 66, "isoctl list shows the sessions in this state directory") \
+	X(SANDBOX_NOT_FOUND, 66, "start one on its view with isoctl run -s ID -- CMD") \
 	X(PATH_MISSING, 66, "create it first, or correct the path") \
 	X(HANDOFF_NOT_FOUND, 66, "open the session with a policy that has \"handoff\"") \
 	X(PIN_NOT_FOUND, 66, "isoctl pin list shows the pins in this state directory") \

@@ -11,6 +11,7 @@ sources = files(
   'identity.c',
   'json.c',
   'kernel.c',
+  'message-fd.c',
   'message.c',
   'path.c',
   'process.c',

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/message-fd.h"
 
 int message_pair(int ret_fds[2]);
 int message_send(int socket_fd, const json_t *message);
@@ -20,6 +21,3 @@ int message_check(const json_t *message, struct error *err);
 /* Writes a message to a sealed memfd, and reads one back. */
 int message_to_file(const json_t *message);
 int message_from_file(int fd, json_t **ret_message);
-
-int message_send_fd(int socket_fd, int fd);
-int message_receive_fd(int socket_fd);

@@ -1,5 +1,6 @@
 #include "server/session-dir.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -10,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "server/mount.h"
 
 #define LOCK_LIMIT (60 * SECOND)
@@ -69,33 +71,38 @@ char *session_dir_successor_path(const char *runtime_dir, const char *id)
 }
 
 /* sun_path holds only 108 bytes, so the address goes through /proc/self/fd. Returns the directory's descriptor. */
-static int make_address(const char *runtime_dir, const char *id, struct sockaddr_un *ret)
+static int make_address(const char *runtime_dir, const char *id, const char *name, struct sockaddr_un *ret)
 {
 	_cleanup_free_ char *path = path_join(runtime_dir, id);
 	int fd = negative_errno(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 
 	*ret = (struct sockaddr_un){.sun_family = AF_UNIX};
-	snprintf(ret->sun_path, sizeof(ret->sun_path), "/proc/self/fd/%d/control", fd);
+	snprintf(ret->sun_path, sizeof(ret->sun_path), "/proc/self/fd/%d/%.64s", fd, name);
 	return fd;
 }
 
-int session_dir_listen(const char *runtime_dir, const char *id, struct error *err)
+int session_dir_listen_at(const char *runtime_dir, const char *id, const char *name, struct error *err)
 {
 	struct sockaddr_un address;
-	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, &address);
+	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, name, &address);
 	_cleanup_close_ int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (dir_fd < 0 || fd < 0 || fchmod(fd, 0600) < 0 ||
 	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
 		return error_set_errno(err, ERR_RUNTIME_IO, dir_fd < 0 ? dir_fd : errno,
-				       "cannot make the socket %s/%s/control", runtime_dir, id);
+				       "cannot make the socket %s/%s/%s", runtime_dir, id, name);
 	return take_fd(&fd);
 }
 
-int session_dir_connect(const char *runtime_dir, const char *id)
+int session_dir_listen(const char *runtime_dir, const char *id, struct error *err)
+{
+	return session_dir_listen_at(runtime_dir, id, "control", err);
+}
+
+int session_dir_connect_at(const char *runtime_dir, const char *id, const char *name)
 {
 	struct sockaddr_un address;
-	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, &address);
+	_cleanup_close_ int dir_fd = make_address(runtime_dir, id, name, &address);
 	_cleanup_close_ int fd =
 		dir_fd < 0 ? dir_fd : negative_errno(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 	int r = fd < 0 ? fd : negative_errno(connect(fd, (struct sockaddr *)&address, sizeof(address)));
@@ -103,6 +110,32 @@ int session_dir_connect(const char *runtime_dir, const char *id)
 	if (r == -ENOENT || r == -ECONNREFUSED)
 		return -ESRCH;
 	return r < 0 ? r : take_fd(&fd);
+}
+
+int session_dir_connect(const char *runtime_dir, const char *id)
+{
+	return session_dir_connect_at(runtime_dir, id, "control");
+}
+
+int session_dir_list_sandboxes(const char *runtime_dir, const char *id, struct strings *out)
+{
+	_cleanup_free_ char *path = path_join(runtime_dir, id);
+	DIR *directory = opendir(path);
+
+	if (!directory)
+		return errno == ENOENT ? 0 : negative_errno(-1);
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (text_after(entry->d_name, SANDBOX_SOCKET_PREFIX))
+			strings_add(out, entry->d_name);
+	closedir(directory);
+	return 0;
+}
+
+void session_dir_remove(const char *runtime_dir, const char *id, const char *name)
+{
+	_cleanup_free_ char *path = xasprintf("%s/%s/%s", runtime_dir, id, name);
+
+	unlink(path);
 }
 
 bool session_dir_is_served(const char *runtime_dir, const char *id)
@@ -117,9 +150,13 @@ int session_dir_clean(const char *runtime_dir, const char *id, struct error *err
 	_cleanup_free_ char *control = xasprintf("%s/%s/control", runtime_dir, id);
 	_cleanup_free_ char *view = session_dir_view_path(runtime_dir, id);
 	_cleanup_free_ char *successor = session_dir_successor_path(runtime_dir, id);
+	_cleanup_strings_ struct strings sandboxes = {0};
 	int r;
 
 	unlink(successor);
+	session_dir_list_sandboxes(runtime_dir, id, &sandboxes);
+	for (size_t i = 0; i < sandboxes.count; i++)
+		session_dir_remove(runtime_dir, id, sandboxes.items[i]);
 	/* Unmount until rmdir() stops failing with EBUSY: mounts can be stacked. */
 	while ((r = negative_errno(rmdir(view))) == -EBUSY)
 		if (mount_remove(view, err) < 0)

@@ -7,7 +7,11 @@
 
 #include <stdbool.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
+
+/* Process 1 of each sandbox on the view listens for `isoctl exec` on a socket whose name starts with this. */
+#define SANDBOX_SOCKET_PREFIX "sandbox-"
 
 /* Makes the directory `name` if it is missing. Returns a descriptor that holds its lock. */
 int session_dir_lock(const char *runtime_dir, const char *name, struct error *err);
@@ -25,6 +29,13 @@ int session_dir_listen(const char *runtime_dir, const char *id, struct error *er
 /* Returns the socket or a negative errno; -ESRCH when it is certain that no server is listening. */
 int session_dir_connect(const char *runtime_dir, const char *id);
 bool session_dir_is_served(const char *runtime_dir, const char *id);
+
+/* The same for another socket than `control`. */
+int session_dir_listen_at(const char *runtime_dir, const char *id, const char *name, struct error *err);
+int session_dir_connect_at(const char *runtime_dir, const char *id, const char *name);
+/* Appends the names of the sandboxes' sockets, those that a killed `run` has left included. */
+int session_dir_list_sandboxes(const char *runtime_dir, const char *id, struct strings *out);
+void session_dir_remove(const char *runtime_dir, const char *id, const char *name);
 
 /* With the lock held and no server: removes the mount and everything else but the directory. */
 int session_dir_clean(const char *runtime_dir, const char *id, struct error *err);

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 from harness import Terminal, settings, wait_until
+from harness.terminal import IDLER, READER, answer, prompt
 
 SHELLS = {"dash": "dash -i", "bash": "bash --norc -i", "zsh": "zsh -f -i +Z"}
-READER = "echo ready$((0)); while read line </dev/tty; do echo got-$line; done"
-IDLER = "echo ready$((0)); exec sleep 300"
 
 
 def run(isoctl, command):
@@ -24,16 +23,6 @@ def sh(script):
 def script(isoctl, text):
     """A caller without job control, which needs the terminal back as it was."""
     return Terminal(isoctl, "-c", text, program="bash")
-
-
-def prompt(isoctl):
-    return Terminal(isoctl, "--norc", "--noediting", "-i", program="bash", env={"HISTFILE": ""})
-
-
-def answer(terminal, typed, expected):
-    terminal.screen = ""
-    terminal.type(typed)
-    terminal.expect(expected)
 
 
 @settings("run", "run-user")

@@ -48,7 +48,7 @@ BAD_POLICIES = [
 def test_every_command_that_takes_json_has_a_schema(isoctl):
     commands = command_names(isoctl)
     with_json = [name for name in commands if re.search(r"^ +--json ", isoctl(*name.split(), "-h").ok(), re.MULTILINE)]
-    assert set(commands) - set(with_json) == {"run", "wrap"}
+    assert set(commands) - set(with_json) == {"run", "exec", "wrap"}
     assert [name for name in with_json if not schema_path(name).exists()] == []
 
 

@@ -7,6 +7,9 @@ from contextlib import suppress
 
 from .wait import wait_until
 
+READER = "echo ready$((0)); while read line </dev/tty; do echo got-$line; done"
+IDLER = "echo ready$((0)); exec sleep 300"
+
 
 class Terminal:
     def __init__(self, isoctl, *arguments, size=(24, 80), program=None, **options):
@@ -37,3 +40,13 @@ class Terminal:
         with suppress(AssertionError):
             wait_until(printed)
         assert text in self.screen
+
+
+def prompt(isoctl):
+    return Terminal(isoctl, "--norc", "--noediting", "-i", program="bash", env={"HISTFILE": ""})
+
+
+def answer(terminal, typed, expected):
+    terminal.screen = ""
+    terminal.type(typed)
+    terminal.expect(expected)
