@@ -106,6 +106,7 @@ layers = [
   'fs/nodes',
   'fs/cache',
   'fs/channel',
+  'fs/record',
   'fs/ops',
   'fs/server',
   'ctl/repository',
@@ -116,6 +117,7 @@ layers = [
   'ctl/wrap',
   'ctl/generation',
   'ctl/handoff',
+  'ctl/undo',
   'ctl/diagnose',
   'ctl/import',
   'ctl/support',
@@ -150,6 +152,7 @@ executable(
 executable('isoview-bwrap', 'ctl/wrap/bwrap-main.c', dependencies: layer['wrap'], install: true)
 isoview_bundle = executable('isoview-bundle', 'ctl/commands/bundle-main.c', dependencies: layer['commands'], kwargs: helper)
 isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', dependencies: layer['commands'], kwargs: helper)
+isoview_changes = executable('isoview-changes', 'ctl/commands/changes-main.c', dependencies: layer['commands'], kwargs: helper)
 executable('isoview-supervisor', 'ctl/generation/supervisor-main.c', dependencies: layer['generation'], kwargs: helper)
 executable(
   'isoview-init',

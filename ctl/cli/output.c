@@ -53,6 +53,12 @@ void output_labelled(FILE *stream, enum style style, const char *label, const ch
 	va_end(arguments);
 }
 
+void output_escaped(FILE *stream, enum style style, const char *line)
+{
+	print_styled(stream, style, line);
+	fputc('\n', stream);
+}
+
 enum style output_state_style(const char *state)
 {
 	_cleanup_free_ char *word = xasprintf(" %s ", state ? state : "");
@@ -83,6 +89,21 @@ int output_json(json_t *value)
 void output_json_line(const json_t *value)
 {
 	print_json(value, JSON_COMPACT);
+}
+
+void output_json_element(json_t *value, size_t index)
+{
+	_cleanup_buffer_ struct buffer text = {0};
+
+	json_print(&text, value, JSON_ENSURE_ASCII);
+	printf("%s\n  %s", index ? "," : "[", buffer_text(&text));
+	json_decref(value);
+}
+
+int output_json_end(size_t count)
+{
+	puts(count ? "\n]" : "[]");
+	return 0;
 }
 
 void output_error(const struct error *err, bool json)

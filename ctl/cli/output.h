@@ -21,12 +21,17 @@ enum style {
 void output_line(FILE *stream, const char *format, ...) _printf_(2, 3);
 /* Prints one line that starts with `label`, which is coloured on a terminal unless NO_COLOR is set. */
 void output_labelled(FILE *stream, enum style style, const char *label, const char *format, ...) _printf_(4, 5);
+/* Prints one line that the caller has escaped, and that may hold tabs. */
+void output_escaped(FILE *stream, enum style style, const char *line);
 /* The style for a state such as "ok", "dead" or "refused". */
 enum style output_state_style(const char *state);
 
 /* Prints the command's result, and steals the reference. Returns 0. */
 int output_json(json_t *value);
 void output_json_line(const json_t *value);
+/* An array too long to hold in memory: each element with its index, and then the count. It steals the reference. */
+void output_json_element(json_t *value, size_t index);
+int output_json_end(size_t count);
 void output_error(const struct error *err, bool json);
 
 /* Aligned columns, on stdout. Cells are added row by row. */

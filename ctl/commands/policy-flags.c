@@ -6,7 +6,7 @@
 #include "policy/variables.h"
 #include "session/dirs.h"
 
-static const char *const adding_flags[] = {"read", "write", "deny", "env", "net"};
+static const char *const adding_flags[] = {"read", "write", "deny", "env", "net", "record"};
 
 /* Only a command that starts a program has these options. Elsewhere --write means something else. */
 static bool adds_to_policy(const struct call *call)
@@ -33,6 +33,8 @@ static int add_flags(struct call *call, json_t *document, const char *flag)
 			return error_set(&call->err, ERR_POLICY_INVALID, "the value of --%s is not valid UTF-8", flag);
 		if (text_equal(flag, "net"))
 			json_object_set_new(document, "network", json_string("host"));
+		else if (text_equal(flag, "record"))
+			json_object_set_new(document, "record", json_pack("[s, s]", "reads", "changes"));
 		else if (!text_equal(flag, "env"))
 			json_array_append_new(ensure_member(document, flag, json_array), json_string(value));
 		else if (equals)

@@ -1,6 +1,6 @@
 /*
  * The options that give a policy, parsed in one place so that they mean the same in every command: a file, --profile,
- * --var and --chdir, and where a command has them --read, --write, --deny, --env and --net, which add to it.
+ * --var and --chdir, and where a command has them --read, --write, --deny, --env, --net and --record, which add to it.
  */
 #pragma once
 
@@ -17,6 +17,7 @@
 	{"deny", 0, "PATH", "refuse a path inside a grant", .repeats = true}, \
 	{"env", 0, "NAME[=VALUE]", "keep or set an environment variable", .repeats = true}, \
 	{"net", 0, NULL, "share the host's network"}, \
+	{"record", 0, NULL, "record reads and changes, for isoctl reads, changes and undo"}, \
 	{"chdir", 0, "DIR", "start in this directory, which is also ${cwd}"}
 #define CWD_FLAG {"chdir", 0, "DIR", "the value of ${cwd}"}
 #define POLICY_FLAGS(help) {"policy", 'p', "FILE", help}, PROFILE_FLAGS, CWD_FLAG

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "generation/logs.h"
 #include "session/private-dir.h"
+#include "session/record-dir.h"
 
 /* Returns milliseconds, or a negative value. A unit is required: a wrong guess could delete too much. */
 static int64_t parse_age(const char *text)
@@ -41,7 +42,8 @@ static int prune_sessions(struct call *call)
 		return -1;
 	json_array_foreach (dry_run ? NULL : sessions, i, session)
 		if (logs_forget(&registry, json_get_string(session, "session"), &call->err) < 0 ||
-		    private_dir_remove(registry.dirs.state_dir, json_get_string(session, "session"), &call->err) < 0)
+		    private_dir_remove(registry.dirs.state_dir, json_get_string(session, "session"), &call->err) < 0 ||
+		    record_dir_remove(registry.dirs.state_dir, json_get_string(session, "session"), &call->err) < 0)
 			return -1;
 	if (call->json)
 		return output_json(json_pack("{s:O, s:b}", "pruned", sessions, "dry_run", dry_run));
@@ -56,9 +58,9 @@ const struct command command_prune = {
 	.name = "prune",
 	.usage = "--older-than AGE [--dry-run]",
 	.summary = "Forget sessions that were closed long ago",
-	.details =
-		"Their logs, generations and private files go with them. A session that is open or dead stays, and so\n"
-		"does one whose generation has not ended; close or stop it first.",
+	.details = "Their logs, generations, private files and records go with them. A session that is open or dead "
+		   "stays,\n"
+		   "and so does one whose generation has not ended; close or stop it first.",
 	.flags = (const struct flag[]){{"older-than", 0, "AGE", "closed at least this long ago: 90s, 15m, 12h, 30d, 2w",
 					.required = true},
 				       {"dry-run", 'n', NULL, "only say which they are"},

@@ -35,6 +35,11 @@ void note_view_closed(const char *session)
 		    session);
 }
 
+void note_recorded(const char *id)
+{
+	output_line(stderr, "isoctl: recorded; see isoctl changes %s, or isoctl reads %s", id, id);
+}
+
 void note_log_unsaved(const char *id, const char *state_dir)
 {
 	output_line(stderr, "isoctl: note: " LOG_UNSAVED "; is there room in %s?", id, state_dir);

@@ -90,6 +90,9 @@ static int run_with_notes(struct call *call, struct sandbox *sandbox, struct ses
 	outcome_report(&outcome, status);
 	if (status >= 0 && session->log_unsaved)
 		note_log_unsaved(session->id, session->registry->dirs.state_dir);
+	if (status >= 0 && json_object_get(spec->policy, "record") && !call_option(call, "session") &&
+	    !call_option(call, "quiet"))
+		note_recorded(session->id);
 	remember_run(call, session, start_ms, status);
 	hint_at_misplaced_id(call);
 	return status;

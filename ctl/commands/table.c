@@ -24,6 +24,9 @@
 	X(suggest) \
 	X(update) \
 	TASK("Review a session's work") \
+	X(reads) \
+	X(changes) \
+	X(undo) \
 	X(collect) \
 	TASK("Use a view in a sandbox of your own") \
 	X(open) \

@@ -79,10 +79,10 @@ const struct command command_update = {
 	.summary = "Change the policy of a session while it runs",
 	.details =
 		"When it returns, what is revoked is refused, also through descriptors that are open. It names the\n"
-		"files for which that is not possible. bind, scratch, private, base, env, network, limits, owner and\n"
-		"handoff cannot change, and a view that was opened without a write grant cannot get one. Variables\n"
-		"keep the session's values, unless --var or --chdir gives others. What grant and revoke have changed\n"
-		"stays, except for a grant that the new policy overrules.",
+		"files for which that is not possible. bind, scratch, private, base, env, network, limits.scratch,\n"
+		"record, owner and handoff cannot change, and a view that was opened without a write grant cannot get\n"
+		"one. Variables keep the session's values, unless --var or --chdir gives others. What grant and\n"
+		"revoke have changed stays, except for a grant that the new policy overrules.",
 	.flags = (const struct flag[]){POLICY_FLAGS("the new policy"), {0}},
 	.min_arguments = 1,
 	.max_arguments = 1,

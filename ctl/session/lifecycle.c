@@ -20,6 +20,7 @@
 #include "session/handoff-terms.h"
 #include "session/log.h"
 #include "session/private-dir.h"
+#include "session/record-dir.h"
 #include "session/wrapped.h"
 #include "store/generations.h"
 #include "store/handoffs.h"
@@ -187,6 +188,8 @@ int session_launch(struct session *session, struct spec *spec, const struct rule
 	/* Only a directory that exists is mounted. */
 	if (json_object_get(spec->policy, "private") && private_dir_prepare(rules, err) < 0)
 		return -1;
+	if (record_dir_prepare(spec, err) < 0)
+		return -1;
 	remember_native(spec, rules);
 	if (record_opening(session, spec, launch->instance, terms, err) < 0)
 		return -1;
@@ -239,8 +242,11 @@ void session_launch_end(struct session *session, struct launch *launch, bool kee
 		session->log_unsaved = !keep;
 	}
 	if (launch->view && !keep &&
-	    (session->locked || session_lock_record(session->registry, session->id, session, &ignored) == 0))
+	    (session->locked || session_lock_record(session->registry, session->id, session, &ignored) == 0)) {
+		if (launch->pid && !session_dir_is_served(session->runtime_dir, session->id))
+			record_dir_end_run(session->registry->dirs.state_dir, session->id, clock_wall());
 		clean_up(session, launch->instance, &ignored);
+	}
 	session_unlock(session);
 	free(launch->view);
 	*launch = (struct launch)LAUNCH_INIT;

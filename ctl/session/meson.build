@@ -6,6 +6,7 @@ sources = files(
   'lifecycle.c',
   'log.c',
   'private-dir.c',
+  'record-dir.c',
   'restart.c',
   'session.c',
   'update.c',

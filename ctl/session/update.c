@@ -17,7 +17,7 @@ static bool same_member(const json_t *a, const json_t *b, const char *key)
 static int check_live(const struct spec *old, const json_t *policy, struct error *err)
 {
 	static const char *const fixed[] = {"bind",    "scratch", "private", "base",   "env",
-					    "network", "limits",  "owner",   "handoff"};
+					    "network", "record",  "owner",   "handoff"};
 	_cleanup_buffer_ struct buffer changed = {0};
 
 	if (old->wrap) {
@@ -28,6 +28,8 @@ static int check_live(const struct spec *old, const json_t *policy, struct error
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)
 		if (!same_member(old->policy, policy, fixed[i]))
 			buffer_printf(&changed, "%s\"%s\"", changed.length ? ", " : "", fixed[i]);
+	if (!same_member(json_object_get(old->policy, "limits"), json_object_get(policy, "limits"), "scratch"))
+		buffer_printf(&changed, "%s\"scratch\" in \"limits\"", changed.length ? ", " : "");
 	/* It can name another path. But the settings that it gives git are in the environment. */
 	if (!json_object_get(old->policy, "repository") != !json_object_get(policy, "repository"))
 		buffer_printf(&changed, "%swhether there is a \"repository\"", changed.length ? ", " : "");

@@ -11,6 +11,7 @@
 #include "generation/status.h"
 #include "pin/pin.h"
 #include "session/log.h"
+#include "session/record-dir.h"
 #include "support/bundle.h"
 #include "support/doctor.h"
 
@@ -136,6 +137,13 @@ static int gather_refusals(struct bundle *bundle, const struct session *session,
 	return 0;
 }
 
+static int gather_record(struct bundle *bundle, const struct session *session, json_t **ret_value,
+			 _unused_ struct error *err)
+{
+	*ret_value = record_dir_counts(bundle->registry.dirs.state_dir, session->id);
+	return 0;
+}
+
 const struct bundle_part bundle_parts[] = {
 	{"versions", SCOPE_MACHINE, gather_versions,
 	 RULES({MASK_PUBLIC, "isoview system architecture glibc sqlite jansson openssl"},
@@ -162,7 +170,7 @@ const struct bundle_part bundle_parts[] = {
 	{"policy", SCOPE_SESSION_RECORD, gather_policy,
 	 RULES({MASK_FIELDS, "skills session_db bind env limits handoff"},
 	       {MASK_MAP, "session_db.tables env.set env.paths"},
-	       {MASK_PUBLIC, "session_db.mode base network limits.scratch owner existence"},
+	       {MASK_PUBLIC, "session_db.mode base network limits.scratch limits.record record owner existence"},
 	       {MASK_NAME, "env.keep network.forward"}, {MASK_ENTRY, "read deny absent private session_db.tables.*"},
 	       {MASK_PATH, "session_db.tables.*.column session_db.tables.*.references"},
 	       {MASK_PATH, "deny.path deny.except absent.path absent.except private.path bind.from"},
@@ -177,5 +185,6 @@ const struct bundle_part bundle_parts[] = {
 	{"refusals", SCOPE_SESSION_RECORD, gather_refusals,
 	 RULES({MASK_FIELDS, "refusals"}, {MASK_PUBLIC, "refusals.time refusals.op refusals.errno refusals.reason"},
 	       {MASK_PATH, "refusals.path"}, {MASK_RULE, "refusals.rule"})},
+	{"record", SCOPE_SESSION_RECORD, gather_record, RULES({MASK_FIELDS, "reads changes"})},
 	{0},
 };

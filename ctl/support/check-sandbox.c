@@ -28,9 +28,9 @@ void check_kernel(_unused_ const struct trial *trial, struct finding *ret)
 
 void check_installation(_unused_ const struct trial *trial, struct finding *ret)
 {
-	static const char *const programs[] = {"isoctl",         "isoviewd",        "isoview-init",
-					       "isoview-bundle", "isoview-collect", "isoview-supervisor",
-					       "isoview-bwrap"};
+	static const char *const programs[] = {
+		"isoctl",          "isoviewd",        "isoview-init",       "isoview-bundle",
+		"isoview-changes", "isoview-collect", "isoview-supervisor", "isoview-bwrap"};
 	_cleanup_error_ struct error err = {0};
 
 	for (size_t i = 0; !err.code && i < COUNT_OF(programs); i++)

@@ -19,7 +19,7 @@ static const char public_names[] =
 	"var "
 	"include fuse self user null tty ssl certs passwd group shadow hosts resolv.conf ld.so.preload selinux "
 	"isoview .isoview isoctl isoviewd isoview-init isoview-bundle isoview-collect isoview-supervisor isoview-bwrap "
-	"bwrap "
+	"isoview-changes bwrap "
 	"state state.db view control "
 	".cache .config .local .npm .npmrc .netrc .ssh .gnupg .aws .kube .docker .env .git .gitconfig "
 	"node_modules package.json pyvenv.cfg HEAD manifests skills sessions SKILL.md "

@@ -92,7 +92,13 @@ decides a path.
 
 *limits*
 	Sizes, in bytes or with K, M, G or T, as in "512M". *scratch* is the size of
-	/tmp, of /dev/shm and of each other tmpfs.
+	/tmp, of /dev/shm and of each other tmpfs. *record* is that of the saved
+	originals, 1G by default; a change that would exceed it fails with EDQUOT.
+
+*record*
+	"reads", "changes" or both: what to record for *isoctl reads*, *changes* and
+	*undo*. Native mounts, *bind*, *scratch*, *private* and the base profile are
+	not recorded.
 
 *owner*
 	"UID" or "UID:GID": the user that the session runs as. Only root may set it.

@@ -8,7 +8,7 @@ if scdoc.found()
       output: page,
       command: [find_program('render'), scdoc, isoctl, '@INPUT@'],
       # These print the help of their own commands.
-      depends: [isoview_bundle, isoview_collect],
+      depends: [isoview_bundle, isoview_changes, isoview_collect],
       capture: true,
       install: true,
       install_dir: get_option('mandir') / 'man' + page.split('.')[1],

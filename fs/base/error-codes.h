@@ -22,6 +22,7 @@
 	X(SANDBOX_NOT_FOUND, 66, "start one on its view with isoctl run -s ID -- CMD") \
 	X(PATH_MISSING, 66, "create it first, or correct the path") \
 	X(HANDOFF_NOT_FOUND, 66, "open the session with a policy that has \"handoff\"") \
+	X(NOT_RECORDED, 66, "a session is recorded if it is run with --record, or its policy has \"record\"") \
 	X(PIN_NOT_FOUND, 66, "isoctl pin list shows the pins in this state directory") \
 	X(PIN_MISSING, 66, "install the launcher there; isoctl pin list shows the whole path of a pin") \
 	X(KERNEL_UNSUPPORTED, 69, "use a newer kernel; a container runs on that of its host") \
@@ -50,6 +51,7 @@
 	X(HANDOFF_REF_MOVED, 75, "do the work again from the new commit: under a new id, or after isoctl collect --discard") \
 	X(HANDOFF_REF_CHECKED_OUT, 75, "switch that work tree to another branch, and collect again") \
 	X(HANDOFF_INTERRUPTED, 75, "run isoctl collect again, which finds out whether the change was published") \
+	X(UNDO_CONFLICT, 75, "nothing was changed; name only other paths, or give --force to lose those changes too") \
 	X(PIN_EXISTS, 75, "approve another version with isoctl pin stage, or choose another name") \
 	X(PIN_CONFLICT, 75, "isoctl pin list shows its state and its history") \
 	X(PATH_REFUSED, 77, "grant the directory, or choose one inside a grant; isoctl explain says why it is refused") \

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/fuse.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -22,7 +23,7 @@ static const char worker_calls[] =
 	"stat64 lstat64 fstat64 fstatat64 statx fstatfs fstatfs64 access faccessat faccessat2 readlink readlinkat "
 	"getdents64 "
 	"getcwd flock fsync fdatasync ftruncate ftruncate64 truncate truncate64 fallocate "
-	"copy_file_range "
+	"copy_file_range sync_file_range sync_file_range2 "
 	"mkdirat mknod mknodat symlinkat linkat unlink unlinkat renameat renameat2 chmod fchmod fchmodat fchown "
 	"fchown32 "
 	"fchownat utimensat utimensat_time64 getxattr setxattr listxattr removexattr "
@@ -76,7 +77,7 @@ static int fill_worker(scmp_filter_ctx filter)
 	const uint32_t allow = SCMP_ACT_ALLOW;
 
 	return seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) | add_calls(filter, allow, worker_calls) |
-	       allow_fcntl(filter) | add_ioctl(filter, allow, FIONREAD) |
+	       allow_fcntl(filter) | add_ioctl(filter, allow, FIONREAD) | add_ioctl(filter, allow, FICLONE) |
 	       /* FUSE_DEV_IOC_BACKING_OPEN and FUSE_DEV_IOC_BACKING_CLOSE, which older headers lack. */
 	       add_ioctl(filter, allow, _IOC(_IOC_WRITE, FUSE_DEV_IOC_MAGIC, 1, 16)) |
 	       add_ioctl(filter, allow, _IOC(_IOC_WRITE, FUSE_DEV_IOC_MAGIC, 2, 4)) |

@@ -49,4 +49,5 @@ struct view {
 	struct snapshots *snapshots;
 	struct reads *reads;
 	struct flushes *flushes;
+	struct recorder *recorder; /* NULL without "record" */
 };

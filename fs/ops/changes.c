@@ -14,6 +14,12 @@
 #include "ops/new-owner.h"
 #include "rules/private-dirs.h"
 
+struct record_name change_name(const struct change *change)
+{
+	return (struct record_name){change->parent.view, change->parent.node, change->dir_fd, change->name,
+				    decision_is_private(&change->decision)};
+}
+
 int change_log_refusal(const struct change *change, int verdict)
 {
 	const struct rule *rule;
@@ -66,6 +72,19 @@ int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char
 	return r < 0 ? r : keep_directory(ret, locate_parent_of(ret->parent.view, ret->parent.node, &ret->decision));
 }
 
+static int make_directory(fuse_req_t req, struct record_name name)
+{
+	int64_t began = clock_wall();
+	int r = record_before_create(name);
+
+	if (r == 0)
+		r = negative_errno(mkdirat(name.dir_fd, name.name, 0755));
+	if (r == 0)
+		new_owner_set_at(req, name.dir_fd, name.name, S_IFDIR, began);
+	record_after(name, r == 0);
+	return r == -EEXIST ? 0 : r;
+}
+
 static int make_missing_parents(fuse_req_t req, const struct change *change, struct node *directory)
 {
 	struct view *view = change->parent.view;
@@ -75,19 +94,16 @@ static int make_missing_parents(fuse_req_t req, const struct change *change, str
 	bool may_make = directory->synthetic == SYNTHETIC_DIRECTORY ||
 			directory->is_private != decision_is_private(&change->decision);
 	_cleanup_close_ int parent_fd = -1;
-	int64_t began;
+	int r;
 
 	if (fd != -ENOENT || !may_make || !directory->attached || !parent)
 		return fd;
 	parent_fd = make_missing_parents(req, change, parent);
 	if (parent_fd < 0)
 		return parent_fd;
-	began = clock_wall();
-	if (mkdirat(parent_fd, node_name(&view->nodes, directory), 0755) == 0)
-		new_owner_set_at(req, parent_fd, node_name(&view->nodes, directory), S_IFDIR, began);
-	else if (errno != EEXIST)
-		return -errno;
-	return locate_parent_of(view, directory, &change->decision);
+	r = make_directory(req, (struct record_name){view, parent, parent_fd, node_name(&view->nodes, directory),
+						     decision_is_private(&change->decision)});
+	return r < 0 ? r : locate_parent_of(view, directory, &change->decision);
 }
 
 int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/ops.h"
+#include "record/changes.h"
 
 /* One name in one directory, which the session may change. */
 struct change {
@@ -23,6 +24,8 @@ int change_begin(fuse_req_t req, fuse_ino_t parent, const char *name, const char
 /* The same for a name that is to be made. It first makes those parents that are synthetic and that the host lacks. */
 int change_begin_create(fuse_req_t req, fuse_ino_t parent, const char *name, const char *op,
 			int (*decide)(const struct decision *), struct change *ret);
+/* For the hooks of the record. */
+struct record_name change_name(const struct change *change);
 /* Passes `verdict` on, and logs it if it is a refusal. */
 int change_log_refusal(const struct change *change, int verdict);
 /* Passes on the result of the change's system call, which is a negative errno if it failed. */

@@ -7,6 +7,7 @@
 #include "channel/negotiate.h"
 #include "nodes/descriptors.h"
 #include "ops/locks.h"
+#include "record/reads.h"
 
 #define SMALL_FILE_LIMIT (64 << 10)
 
@@ -53,12 +54,12 @@ static bool fill_cache(struct target *target, int fd, const struct host_stat *st
 	return true;
 }
 
-static void choose_anew(struct target *target, int fd, const struct host_stat *stat, int flags)
+static void choose_anew(struct target *target, int fd, const struct host_stat *stat, int flags, bool awaits_read)
 {
 	struct node *node = target->node;
 
-	node->cached_by_choice =
-		is_small_and_unchanged(target, stat, flags) && (node->opened_cached || fill_cache(target, fd, stat));
+	node->cached_by_choice = awaits_read || (is_small_and_unchanged(target, stat, flags) &&
+						 (node->opened_cached || fill_cache(target, fd, stat)));
 	/* An open with passthrough drops the cached pages. */
 	node->opened_cached = node->cached_by_choice || !target->view->shared->passthrough;
 	shared_barrier();
@@ -73,18 +74,19 @@ void io_mode_choose(struct target *target, int fd, const struct host_stat *stat,
 	struct view *view = target->view;
 	struct node *node = target->node;
 	enum db_part part = locks_db_part(target);
+	bool awaits_read = record_awaits_read(view, node, &target->decision, stat, file->flags);
 
 	/* A stale request may have lost its grant while it waited, and passthrough cannot be taken back. */
 	if (!node->backing_id && !task_self.stale &&
 	    (!node->opened_cached || (node->cached_by_choice && is_only_handle(view, node, fd))))
-		choose_anew(target, fd, stat, file->flags);
+		choose_anew(target, fd, stat, file->flags, awaits_read);
 	channel_reply_with_passthrough(view, node->backing_id);
 	if (node->backing_id)
 		return;
 	node->opened_cached = true;
 	/* The host writes these between the session's transactions. -shm has to be mapped, so it is only read anew. */
 	file->direct_io = part != DB_PART_NONE && part != DB_PART_SHM;
-	file->keep_cache = part == DB_PART_NONE && stat->st.st_nlink == 1 && !node->linked;
+	file->keep_cache = part == DB_PART_NONE && stat->st.st_nlink == 1 && !node->linked && !awaits_read;
 	view->shared->descriptors[fd].is_sqlite_shm = part == DB_PART_SHM;
 }
 

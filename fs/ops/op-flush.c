@@ -10,6 +10,7 @@
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
 #include "ops/ops.h"
+#include "record/changes.h"
 
 /* Each directory that waits to be synced takes a descriptor from the server's reserve. */
 #define DIRECTORY_FLUSH_LIMIT 16
@@ -34,13 +35,17 @@ struct flush {
 	struct parked *request;
 	int fd, result;
 	bool data_only, directory;
+	int log_fd; /* the record's, or negative */
 };
 
 static void run_flush(struct job *job)
 {
 	struct flush *flush = (struct flush *)job;
 
-	flush->result = negative_errno(flush->data_only ? fdatasync(flush->fd) : fsync(flush->fd));
+	/* A change that outlasts a power cut must be in the record. */
+	flush->result = flush->log_fd < 0 ? 0 : negative_errno(fdatasync(flush->log_fd));
+	if (flush->result == 0)
+		flush->result = negative_errno(flush->data_only ? fdatasync(flush->fd) : fsync(flush->fd));
 }
 
 static void finish_flush(struct job *job)
@@ -68,7 +73,8 @@ static void start_flush(fuse_req_t req, int fd, bool data_only, bool directory)
 			      fd,
 			      fd,
 			      data_only,
-			      directory};
+			      directory,
+			      record_log_fd(view)};
 
 	if (flush.request) {
 		view->flushes->directories += directory;

@@ -67,8 +67,12 @@ static void make(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mod
 		r = change_log_refusal(&change, decide_symlink(&change.parent.decision, &change.decision));
 	if (r == 0)
 		r = decide_file_type(mode);
-	if (r == 0)
-		r = make_once(req, &change, mode_without_set_id(mode), link_target);
+	if (r == 0) {
+		r = record_before_create(change_name(&change));
+		if (r == 0)
+			r = make_once(req, &change, mode_without_set_id(mode), link_target);
+		record_after(change_name(&change), r == 0);
+	}
 	reply_new_entry(req, &change, r, false);
 }
 
@@ -94,12 +98,25 @@ static bool name_leads_to(const struct change *change, const struct node *node)
 	return node && host_stat(change->dir_fd, change->name, &stat) == 0 && node_has_identity(node, &stat);
 }
 
+static int link_once(const struct target *source, int fd, const struct change *change)
+{
+	struct once once;
+
+	if (once_begin(source->view, &once)) {
+		/* By descriptor, so that it is the file that was checked. */
+		int r = negative_errno(
+			linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW));
+
+		once_end(&once, r == -EEXIST && once.in_doubt && name_leads_to(change, source->node) ? -EIO : r);
+	}
+	return change_result(change, once.result);
+}
+
 static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 {
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 	struct target source;
-	struct once once;
 	/* The new name can be written through, so the old one must be writable too. */
 	int r = ops_target(req, id, "link", NEED_WRITE, &source);
 
@@ -113,13 +130,14 @@ static int link_file(fuse_req_t req, fuse_ino_t id, struct change *change)
 		r = fd = change_open_file(source.view, source.node, O_PATH, &stat);
 	if (r < 0)
 		return r;
-	if (once_begin(source.view, &once)) {
-		/* By descriptor, so that it is the file that was checked. */
-		r = negative_errno(
-			linkat(AT_FDCWD, file_fd_path(fd).text, change->dir_fd, change->name, AT_SYMLINK_FOLLOW));
-		once_end(&once, r == -EEXIST && once.in_doubt && name_leads_to(change, source.node) ? -EIO : r);
+	r = record_before_change(source.view, source.node, fd, RECORD_ATTRIBUTES);
+	if (r == 0) {
+		r = record_before_create(change_name(change));
+		if (r == 0)
+			r = link_once(&source, fd, change);
+		record_after(change_name(change), false);
 	}
-	r = change_result(change, once.result);
+	record_after_change(source.view, source.node, fd);
 	/* To the kernel the new name is another inode, and it would not see the old one's link count change. */
 	if (r == 0)
 		notice_attributes_now(source.view, source.node);
@@ -143,7 +161,10 @@ static int remove_name(const struct change *change, int flags)
 
 	if (r < 0)
 		return r;
-	if (!once_begin(view, &once)) {
+	r = record_before_remove(change_name(change));
+	if (r < 0) {
+		once.result = r;
+	} else if (!once_begin(view, &once)) {
 		/* A dead worker has the result. */
 	} else if (once.in_doubt && !name_leads_to(change, node)) {
 		/* The file is gone, and one that the host has made there since is not the one that was meant. */
@@ -153,6 +174,7 @@ static int remove_name(const struct change *change, int flags)
 		change_hold_directory(change, node);
 		once_end(&once, negative_errno(unlinkat(change->dir_fd, change->name, flags)));
 	}
+	record_after(change_name(change), false);
 	r = change_log_not_empty(change, node, change_result(change, once.result));
 	if (r == 0 && node) {
 		node->removed = true;

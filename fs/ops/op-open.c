@@ -12,6 +12,7 @@
 #include "ops/io-mode.h"
 #include "ops/locks.h"
 #include "ops/new-owner.h"
+#include "record/reads.h"
 
 static bool writes(int flags)
 {
@@ -52,17 +53,42 @@ static int open_for_reading(struct target *target, struct fuse_file_info *file)
 	return 0;
 }
 
+static int prepare_for_writing(const struct target *target, int fd, mode_t mode, int flags)
+{
+	int r = record_open(target->view, target->node, fd);
+
+	/* Now, because a write through a mapping would leave the session's bytes in a set-id program. */
+	if (r == 0 && mode_is_set_id(mode))
+		r = negative_errno(fchmod(fd, mode_without_set_id(mode & ALLPERMS)));
+	if (r == 0 && (flags & O_TRUNC))
+		r = negative_errno(ftruncate(fd, 0));
+	if (r < 0)
+		record_open_failed(target->view, target->node, fd);
+	return r;
+}
+
+static void release(struct view *view, struct node *node, uint64_t fh)
+{
+	int fd = descriptor_of_handle(view, fh);
+
+	if (fd >= 0) {
+		record_close(view, fd);
+		descriptor_close(view, fd);
+	}
+	locks_release_file(view, node, handle_serial(fh));
+	io_mode_release(view, node);
+	node_collect(view, node);
+}
+
 /* Takes over `fd`. */
 static int add_handle(struct target *target, int fd, const struct host_stat *stat, struct fuse_file_info *file)
 {
 	struct view *view = target->view;
-	bool set_id = mode_is_set_id(stat->st.st_mode);
+	int r = writes(file->flags) ? prepare_for_writing(target, fd, stat->st.st_mode, file->flags) : 0;
 
-	/* Now, because a write through a mapping would leave the session's bytes in a set-id program. */
-	if ((writes(file->flags) && set_id && fchmod(fd, mode_without_set_id(stat->st.st_mode & ALLPERMS)) < 0) ||
-	    ((file->flags & O_TRUNC) && ftruncate(fd, 0) < 0)) {
+	if (r < 0) {
 		close_fd(&fd);
-		return -errno;
+		return r;
 	}
 	descriptor_add(view, target->node, fd,
 		       &(struct descriptor){
@@ -71,7 +97,12 @@ static int add_handle(struct target *target, int fd, const struct host_stat *sta
 	/* FLUSH is how the kernel releases a process's locks at close(). For a reader, RELEASE is soon enough. */
 	file->noflush = !writes(file->flags);
 	io_mode_choose(target, fd, stat, file);
-	return 0;
+	r = record_passthrough(view, target->node, &target->decision, stat, file->flags);
+	if (r < 0) {
+		channel_reply_with_passthrough(view, 0);
+		release(view, target->node, file->fh);
+	}
+	return r;
 }
 
 static int host_access_mode(int flags)
@@ -87,17 +118,6 @@ static int open_handle(struct target *target, struct fuse_file_info *file)
 			 : -EMFILE;
 
 	return fd < 0 ? ops_host_result(target, "open", NULL, fd) : add_handle(target, fd, &stat, file);
-}
-
-static void release(struct view *view, struct node *node, uint64_t fh)
-{
-	int fd = descriptor_of_handle(view, fh);
-
-	if (fd >= 0)
-		descriptor_close(view, fd);
-	locks_release_file(view, node, handle_serial(fh));
-	io_mode_release(view, node);
-	node_collect(view, node);
 }
 
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
@@ -183,12 +203,25 @@ static int create_unnamed(fuse_req_t req, const struct change *change, int flags
 	return ops_host_result(&change->parent, change->op, change->name, fd);
 }
 
+static int create_file(fuse_req_t req, const struct change *change, int flags, mode_t mode, bool unnamed)
+{
+	int fd = unnamed ? 0 : record_before_create(change_name(change));
+
+	if (fd == 0)
+		fd = (unnamed ? create_unnamed : create_exclusively)(req, change, flags, mode);
+	if (fd >= 0)
+		record_created(change_name(change), fd, !unnamed);
+	else if (!unnamed)
+		record_after(change_name(change), false);
+	return fd;
+}
+
 static int create(fuse_req_t req, const struct change *change, mode_t mode, struct fuse_file_info *file,
 		  struct fuse_entry_param *ret)
 {
 	struct view *view = change->parent.view;
 	bool unnamed = channel_opcode(view) == OPCODE_TMPFILE;
-	_cleanup_close_ int fd = (unnamed ? create_unnamed : create_exclusively)(req, change, file->flags, mode);
+	_cleanup_close_ int fd = create_file(req, change, file->flags, mode, unnamed);
 	struct target target = {view, .decision = change->decision};
 	struct view_entry entry = {0};
 	int r;

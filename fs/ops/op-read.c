@@ -8,6 +8,7 @@
 #include "cache/prefetch.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "record/reads.h"
 
 struct reads {
 	char *buffer; /* READ_LIMIT bytes, or NULL while the view is idle or a request has it */
@@ -40,7 +41,7 @@ static void op_flush_never(fuse_req_t req, fuse_ino_t id, struct fuse_file_info 
 	op_open_never(req, id, file);
 }
 
-int ops_reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
+static int reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
 {
 	int r = ops_target(req, id, "read", NEED_READ, ret);
 
@@ -52,10 +53,18 @@ int ops_reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 	return ops_host_result(ret, "read", NULL, locate_reading_fd(ret->view, ret->node));
 }
 
+int ops_content_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *file, struct target *ret)
+{
+	int fd = reading_fd(req, id, file, ret);
+	int r = fd < 0 ? fd : record_read(ret->view, ret->node, &ret->decision);
+
+	return r < 0 ? r : fd;
+}
+
 static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file)
 {
 	struct target target;
-	int fd = ops_reading_fd(req, id, file, &target), got = fd;
+	int fd = ops_content_fd(req, id, file, &target), got = fd;
 	struct view *view = target.view;
 	char *buffer = view->reads->buffer ? TAKE(view->reads->buffer) : xrealloc(NULL, READ_LIMIT, 1);
 	size_t done = 0;
@@ -65,7 +74,7 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	       (got = negative_errno(pread(fd, buffer + done, size - done, offset + (off_t)done))) > 0)
 		done += (size_t)got;
 	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
-	if (got >= 0 && offset == 0 && !target.node->synthetic)
+	if (got >= 0 && offset == 0 && !target.node->synthetic && !record_has_reads(view))
 		prefetch_after(view, target.node, target.decision.access);
 	if (got < 0)
 		ops_reply(req, got);
@@ -78,7 +87,7 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fuse_file_info *file)
 {
 	struct target target;
-	int fd = ops_reading_fd(req, id, file, &target);
+	int fd = reading_fd(req, id, file, &target);
 
 	if (fd < 0 || (offset = lseek(fd, offset, whence)) < 0)
 		ops_reply(req, fd < 0 ? fd : -errno);

@@ -19,6 +19,7 @@ struct end {
 	struct change change;
 	struct node *node; /* NULL if the kernel knows no file there */
 	struct host_stat stat;
+	bool recorded; /* the record has been told of the rename, and must be told of its outcome */
 };
 
 static int may_move(const struct end *from, const struct end *to, mode_t type)
@@ -84,7 +85,7 @@ static int undo(const struct end *from, const struct end *to, bool exchange)
 	return change_log_refusal(&from->change, restored ? -EACCES : -EIO);
 }
 
-static void record(struct view *view, const struct end *from, const struct end *to, uint64_t done)
+static void write_journal(struct view *view, const struct end *from, const struct end *to, uint64_t done)
 {
 	channel_begin(view, node_id(&view->nodes, from->node), (to->node ? node_id(&view->nodes, to->node) : 0) | done);
 }
@@ -93,7 +94,7 @@ static int confirm(const struct end *from, const struct end *to, bool exchange)
 {
 	if (!moved_as_decided(from, to) || (exchange && !moved_as_decided(to, from)))
 		return undo(from, to, exchange);
-	record(from->change.parent.view, from, to, RENAME_IS_DONE);
+	write_journal(from->change.parent.view, from, to, RENAME_IS_DONE);
 	return 0;
 }
 
@@ -106,9 +107,13 @@ static int rename_on_host(struct end *from, struct end *to, unsigned flags)
 		r = check_move(to, from);
 	if (r < 0)
 		return r;
+	from->recorded = true;
+	r = record_before_rename(change_name(&from->change), change_name(&to->change), exchange);
+	if (r < 0)
+		return r;
 	if (!exchange)
 		change_hold_directory(&to->change, to->node);
-	record(from->change.parent.view, from, to, 0);
+	write_journal(from->change.parent.view, from, to, 0);
 	r = ops_host_result(&from->change.parent, "rename", from->change.name, rename_between(from, to, flags));
 	if (r == 0)
 		r = confirm(from, to, exchange);
@@ -167,6 +172,8 @@ static int rename_and_move(struct end *from, struct end *to, unsigned flags)
 	from->node = existing(view, &from->change);
 	to->node = existing(view, &to->change);
 	r = intent ? resume(view, intent, from, to, flags) : rename_on_host(from, to, flags);
+	if (intent || from->recorded)
+		record_after_rename(change_name(&from->change), change_name(&to->change));
 	if (r < 0)
 		return change_log_not_empty(&to->change, to->node, r);
 	if (to->node)

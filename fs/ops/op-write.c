@@ -117,27 +117,43 @@ static struct timespec time_to_set(struct timespec wanted, int which, int given,
 	return which & given ? wanted : (struct timespec){.tv_nsec = UTIME_OMIT};
 }
 
-static int set_attributes(struct target *target, const struct stat *wanted, int which,
-			  const struct fuse_file_info *file)
+/* `fd` is an O_PATH descriptor unless `is_handle`. */
+static int apply_attributes(const struct view *view, int fd, bool is_handle, const struct stat *now,
+			    const struct stat *wanted, int which)
 {
 	const struct timespec times[] = {
 		time_to_set(wanted->st_atim, which, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW),
 		time_to_set(wanted->st_mtim, which, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW)};
+	int r = 0;
+
+	if (which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID))
+		r = set_owner(view, fd, wanted, which);
+	if (r >= 0 && (which & FUSE_SET_ATTR_MODE))
+		r = set_mode(fd, now, wanted->st_mode);
+	if (r >= 0 && (which & FUSE_SET_ATTR_SIZE))
+		r = negative_errno(is_handle ? ftruncate(fd, wanted->st_size)
+					     : truncate(file_fd_path(fd).text, wanted->st_size));
+	if (r >= 0 && (times[0].tv_nsec != UTIME_OMIT || times[1].tv_nsec != UTIME_OMIT))
+		r = negative_errno(utimensat(fd, "", times, AT_EMPTY_PATH));
+	return r;
+}
+
+static int set_attributes(struct target *target, const struct stat *wanted, int which,
+			  const struct fuse_file_info *file)
+{
 	int handle = file ? descriptor_of_handle(target->view, file->fh) : -1, r;
 	struct host_stat stat;
 	_cleanup_close_ int opened = handle < 0 ? change_open_file(target->view, target->node, O_PATH, &stat) : -1;
 	int fd = handle < 0 ? opened : handle;
 
 	r = handle < 0 ? opened : host_stat(handle, "", &stat);
-	if (r >= 0 && (which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)))
-		r = set_owner(target->view, fd, wanted, which);
-	if (r >= 0 && (which & FUSE_SET_ATTR_MODE))
-		r = set_mode(fd, &stat.st, wanted->st_mode);
-	if (r >= 0 && (which & FUSE_SET_ATTR_SIZE))
-		r = negative_errno(handle < 0 ? truncate(file_fd_path(fd).text, wanted->st_size)
-					      : ftruncate(fd, wanted->st_size));
-	if (r >= 0 && (times[0].tv_nsec != UTIME_OMIT || times[1].tv_nsec != UTIME_OMIT))
-		r = negative_errno(utimensat(fd, "", times, AT_EMPTY_PATH));
+	if (r >= 0) {
+		r = record_before_change(target->view, target->node, fd,
+					 which & FUSE_SET_ATTR_SIZE ? RECORD_CONTENT : RECORD_ATTRIBUTES);
+		if (r == 0)
+			r = apply_attributes(target->view, fd, handle >= 0, &stat.st, wanted, which);
+		record_after_change(target->view, target->node, fd);
+	}
 	return ops_host_result(target, "setattr", NULL, r);
 }
 
@@ -171,7 +187,7 @@ static void op_copy_file_range(fuse_req_t req, fuse_ino_t from_id, off_t from_of
 {
 	struct target from, to;
 	int to_fd = writing_fd(req, to_id, to_file, &to);
-	int from_fd = to_fd < 0 ? to_fd : ops_reading_fd(req, from_id, from_file, &from);
+	int from_fd = to_fd < 0 ? to_fd : ops_content_fd(req, from_id, from_file, &from);
 
 	reply_written(req, from_fd < 0 ? from_fd
 				       : negative_errno(copy_file_range(from_fd, &from_offset, to_fd, &to_offset,

@@ -60,22 +60,35 @@ static void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 	reply_value(req, names, length < 0 && length != -ENODATA ? length : kept, size);
 }
 
-/* A NULL `value` removes the attribute. */
-static int change(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size, int flags)
+static int change_once(struct view *view, int fd, const char *name, const char *value, size_t size, int flags)
 {
-	_cleanup_close_ int fd = open_target(req, id, value ? "setxattr" : "removexattr", NEED_WRITE);
 	struct once once;
 	int r;
 
-	if (fd < 0 || !xattr_name_is_allowed(name))
-		return fd < 0 && fd != -ENODATA ? fd : -EOPNOTSUPP;
-	if (!once_begin(fuse_req_userdata(req), &once))
+	if (!once_begin(view, &once))
 		return once.result;
 	r = negative_errno(value ? setxattr(file_fd_path(fd).text, name, value, size, flags)
 				 : removexattr(file_fd_path(fd).text, name));
 	/* That is how it fails if a dead worker has done it, but also if it was like this before. */
 	once_end(&once, once.in_doubt && r == (value ? -EEXIST : -ENODATA) ? -EIO : r);
 	return once.result;
+}
+
+/* A NULL `value` removes the attribute. */
+static int change(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size, int flags)
+{
+	_cleanup_close_ int fd = open_target(req, id, value ? "setxattr" : "removexattr", NEED_WRITE);
+	struct view *view = fuse_req_userdata(req);
+	const struct node *node = node_get(&view->nodes, id);
+	int r;
+
+	if (fd < 0 || !xattr_name_is_allowed(name))
+		return fd < 0 && fd != -ENODATA ? fd : -EOPNOTSUPP;
+	r = record_before_change(view, node, fd, RECORD_ATTRIBUTES);
+	if (r == 0)
+		r = change_once(view, fd, name, value, size, flags);
+	record_after_change(view, node, fd);
+	return r;
 }
 
 static void op_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size, int flags)

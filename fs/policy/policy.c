@@ -124,6 +124,11 @@ static json_t *read_owner(struct policy_parser *parser, _unused_ const struct fi
 	return json_sprintf("%u:%u", uid, gid);
 }
 
+static json_t *read_recorded(struct policy_parser *parser, _unused_ const struct field *field, json_t *value)
+{
+	return field_choice(parser, &(struct field){.required = true, .choices = CHOICES("reads", "changes")}, value);
+}
+
 static json_t *read_bind(struct policy_parser *parser, const struct field *field, json_t *value)
 {
 	_cleanup_json_ json_t *object = json_is_object(value) ? json_incref(value) : json_pack("{s:O}", "path", value);
@@ -213,6 +218,7 @@ static const struct field policy_fields[] = {
 	{"env", read_env, .members = env_fields},
 	{"network", network_read},
 	{"limits", field_object, .members = limits_fields},
+	{"record", field_list, .element = read_recorded},
 	{"owner", read_owner},
 	{"handoff", field_object, .members = handoff_fields},
 	{0},
@@ -287,6 +293,17 @@ bool policy_has_native(const json_t *policy)
 bool policy_shows_existence(const json_t *policy)
 {
 	return json_object_get(policy, "existence");
+}
+
+bool policy_records(const json_t *policy, const char *what)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach (json_object_get(policy, "record"), i, entry)
+		if (text_equal(json_string_value(entry), what))
+			return true;
+	return false;
 }
 
 bool policy_has_db_mode(const json_t *policy, const char *mode)

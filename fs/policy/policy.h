@@ -33,6 +33,8 @@ bool policy_has_native(const json_t *policy);
 bool policy_shows_existence(const json_t *policy);
 /* Whether the policy needs a read-write mount. */
 bool policy_is_writable(const json_t *policy);
+/* "reads" or "changes". */
+bool policy_records(const json_t *policy, const char *what);
 bool policy_has_db_mode(const json_t *policy, const char *mode);
 /* The patterns that the session can write beneath through the view. */
 void policy_write_patterns(const json_t *policy, struct strings *out);

@@ -45,6 +45,7 @@ static json_t *read_size(struct policy_parser *parser, _unused_ const struct fie
 
 const struct field limits_fields[] = {
 	{"scratch", read_size},
+	{"record", read_size},
 	{0},
 };
 

@@ -44,7 +44,8 @@ json_t *spec_outline(const struct spec *spec)
 {
 	json_t *wrap = spec->wrap ? json_pack("{s:s}", "view", spec->view_name) : NULL;
 
-	return json_pack("{s:{}, s:s, s:s, s:O, s:O, s:b, s:o*}", "policy", "session", spec->session, "policy_digest",
+	return json_pack("{s:{s:O*}, s:s, s:s, s:O, s:O, s:b, s:o*}", "policy", "record",
+			 json_object_get(spec->policy, "record"), "session", spec->session, "policy_digest",
 			 spec->digest, "state_dir", json_object_get(spec->json, "state_dir"), "runtime_dir",
 			 json_object_get(spec->json, "runtime_dir"), "shared", spec->shared, "wrap", wrap);
 }

@@ -38,6 +38,6 @@ char *spec_private_dir(const struct spec *spec);
 bool spec_mounts_writable(const struct spec *spec);
 /* Whether to mount with default_permissions. Otherwise the session has the server's uid, and the host checks modes. */
 bool spec_kernel_checks_modes(const struct spec *spec);
-/* A spec with the same id and directories, and an empty policy. */
+/* A spec with the same id and directories, and of its policy only "record". */
 json_t *spec_outline(const struct spec *spec);
 void spec_clear(struct spec *spec);

@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/threads.h"
 #include "channel/channel.h"
+#include "record/recorder.h"
 #include "server/private-remove.h"
 #include "server/pump.h"
 #include "server/report.h"
@@ -258,6 +259,7 @@ static int finish(struct keeper *keeper, enum outcome outcome)
 	end_worker(keeper);
 	close_inotify_lazily(shared);
 	pump_revoke_all(shared);
+	recorder_end(shared, &spec);
 	r = report_final(shared, &spec, outcome == CLOSED, &err);
 	/* Before the lock: its holder may be waiting for an answer here. */
 	shared_close(shared, &shared->control_fd);

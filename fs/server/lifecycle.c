@@ -18,6 +18,7 @@
 #include "nodes/refusals.h"
 #include "ops/op-read.h"
 #include "ops/table.h"
+#include "record/recorder.h"
 
 struct view *view_new(struct shared *shared, const struct spec *spec)
 {
@@ -48,6 +49,7 @@ struct view *view_new(struct shared *shared, const struct spec *spec)
 	eviction_attach(view);
 	prefetch_attach(view);
 	ops_attach(view);
+	recorder_attach(view, spec);
 	refresh_rules(view, spec);
 	/* The last worker may have read events that it never acted on. */
 	if (takeover)
@@ -61,6 +63,7 @@ void view_free(struct view *view)
 {
 	jobs_free(view->jobs);
 	channel_detach(view);
+	recorder_detach(view);
 	ops_detach(view);
 	prefetch_detach(view);
 	eviction_detach(view);

@@ -42,6 +42,7 @@ GIVEN = {
         ln -s 1.0 /opt/agent/current
         sha256sum /opt/agent/1.0/launch >launch.sha256; sha256sum /opt/agent/2.0/launch >launch-2.0.sha256
         """,
+    "record": "mkdir -p ~/src/app; echo old >~/src/app/main.c; echo untracked >~/src/app/notes.txt",
     "writing": "mkdir -p /srv/reports/drafts",
     "support": "isoctl run -s writer -p policy.json -- true",
 }

@@ -1,0 +1,158 @@
+#include "undo/undo.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "undo/conflicts.h"
+#include "undo/restore.h"
+
+#define PASSES 3
+
+struct undo {
+	struct survey *survey;
+	struct strings *kept, failures;
+	uint32_t *locked_modes; /* by name: the mode of a directory that was unlocked, or 0 */
+	size_t steps;
+	int64_t progress_due;
+	bool progress_shown;
+};
+
+static int fail_with_conflicts(const struct strings *paths, struct error *err)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < paths->count; i++)
+		json_array_append_new(list, json_text(paths->items[i]));
+	if (paths->count == 1)
+		error_set(err, ERR_UNDO_CONFLICT, "someone else has changed %s since the session did", paths->items[0]);
+	else
+		error_set(err, ERR_UNDO_CONFLICT, "someone else has changed %zu paths since the session did",
+			  paths->count);
+	error_detail(err, "details", list);
+	return -1;
+}
+
+int undo_check(const struct survey *survey, struct error *err)
+{
+	_cleanup_strings_ struct strings paths = {0};
+
+	conflicts_find(survey, &paths);
+	return paths.count ? fail_with_conflicts(&paths, err) : 0;
+}
+
+static void show_progress(struct undo *undo)
+{
+	size_t percent = ++undo->steps * 100 / (PASSES * undo->survey->history.name_count);
+	bool on_terminal;
+
+	if (clock_now() < undo->progress_due)
+		return;
+	on_terminal = isatty(STDERR_FILENO);
+	fprintf(stderr, "isoctl: undoing: %zu%%%c", percent, on_terminal ? '\r' : '\n');
+	undo->progress_shown = on_terminal;
+	undo->progress_due = clock_now() + (on_terminal ? SECOND / 5 : 5 * SECOND);
+}
+
+/* A name whose step has failed gets no further one. */
+static void note(struct undo *undo, struct history_name *name, int result)
+{
+	if (result >= 0)
+		return;
+	name->selected = false;
+	if (result == -ENOTEMPTY && !name->first_mode)
+		strings_add(undo->kept, name->path);
+	else
+		strings_push(&undo->failures,
+			     xasprintf("%s: %s", name->path,
+				       result == -ESTALE ? "it has just been changed" : strerror(-result)));
+}
+
+/* The session may have taken its own rights to a directory. Returns whether it has unlocked any. */
+static bool unlock_directories(struct undo *undo)
+{
+	struct survey *survey = undo->survey;
+	bool unlocked = false;
+
+	for (struct history_name **at = survey->sorted; geteuid() != 0 && *at; at++) {
+		uint32_t mode = (*at)->mode;
+
+		if (S_ISDIR(mode) && (mode & S_IRWXU) != S_IRWXU && !undo->locked_modes[*at - survey->history.names] &&
+		    restore_unlock(survey, *at) == 0) {
+			undo->locked_modes[*at - survey->history.names] = mode;
+			unlocked = true;
+		}
+	}
+	return unlocked;
+}
+
+static void finish_directories(struct undo *undo, bool restores)
+{
+	struct survey *survey = undo->survey;
+
+	for (size_t i = survey->history.name_count; i--; show_progress(undo)) {
+		struct history_name *name = survey->sorted[i];
+		uint32_t locked = undo->locked_modes[name - survey->history.names];
+
+		name->selected = restores && name->selected && S_ISDIR(name->first_mode);
+		if (S_ISDIR(name->mode) && (name->selected || locked))
+			note(undo, name, restore_directory(survey, name, name->selected ? name->first_mode : locked));
+	}
+}
+
+static void restore_names(struct undo *undo)
+{
+	struct survey *survey = undo->survey;
+	struct history *history = &survey->history;
+
+	for (size_t i = history->name_count; i--; show_progress(undo)) {
+		struct history_name *name = survey->sorted[i];
+
+		if (name->selected && conflicts_is_lost(survey, name)) {
+			strings_add(undo->kept, name->path);
+			name->selected = false;
+		}
+		if (name->selected)
+			note(undo, name, restore_clear(survey, name));
+	}
+	for (size_t i = 0; i < history->name_count; i++)
+		if (history->names[i].file)
+			history_file(history, history->names[i].file)->holder = (uint32_t)i + 1;
+	for (size_t i = 0; i < history->name_count; i++, show_progress(undo))
+		if (survey->sorted[i]->selected)
+			note(undo, survey->sorted[i], restore_fill(survey, survey->sorted[i]));
+}
+
+int undo_apply(struct survey *survey, bool force, struct strings *out_kept, struct error *err)
+{
+	_cleanup_free_ uint32_t *locked_modes = xcalloc(survey->history.name_count + 1, sizeof(*locked_modes));
+	struct undo undo = {survey, out_kept, .locked_modes = locked_modes, .progress_due = clock_now() + SECOND};
+	int r = 0;
+
+	/* What was out of reach has not been checked yet. */
+	if (unlock_directories(&undo)) {
+		do
+			survey_refresh(survey);
+		while (unlock_directories(&undo));
+		r = force ? 0 : undo_check(survey, err);
+	}
+	if (r == 0)
+		restore_names(&undo);
+	finish_directories(&undo, r == 0);
+	if (undo.progress_shown)
+		fputs("\033[K", stderr);
+	if (r == 0 && undo.failures.count) {
+		json_t *list = json_array();
+
+		for (size_t i = 0; i < undo.failures.count; i++)
+			json_array_append_new(list, json_text(undo.failures.items[i]));
+		error_set(err, ERR_IO_FAILED, "not every path could be put back: %s", undo.failures.items[0]);
+		error_detail(err, "details", list);
+		r = error_hint(err, "the rest is undone, and the record is kept; remove the cause, and run undo again");
+	} else if (r == 0 && !force && out_kept->count) {
+		r = fail_with_conflicts(out_kept, err);
+	}
+	strings_free(&undo.failures);
+	return r;
+}

@@ -1,0 +1,209 @@
+"""`undo`: interrupted, misled by links, in conflict with others, and in part."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from collections import Counter
+
+import pytest
+from harness import ALPHA, settings
+from harness.faults import spread
+from harness.records import RECORDED, changes, in_session, on_host, snapshot
+from harness.servers import Server, is_running
+from harness.wait import wait_until
+from harness.workspace import enter
+
+TREE = """
+mkdir -p dir/sub gone locked; for name in edited deleted mode one two dir/sub/file gone/file locked/file; do
+echo $name >$name; done; ln edited twin; ln -s edited link; mkfifo pipe; touch -d 2001-01-01 edited deleted
+"""
+MESS = """
+echo more >>edited; rm deleted link pipe twin; chmod 400 mode; mv one swap; mv two one; mv swap two; mv dir moved
+echo more >>moved/sub/file; rm -r gone; echo file >gone; mkdir -p new/deep; echo new >new/deep/file; ln -s new link
+echo more >>locked/file; chmod 0 locked
+"""
+CHANGING_CALLS = "write,unlinkat,linkat,mkdirat,mknodat,symlinkat,renameat,chmod,utimensat,ftruncate,copy_file_range"
+
+
+def conflicts(isoctl, *paths):
+    result = isoctl("undo", ALPHA, *paths, "--json")
+    error = json.loads(result.out)["error"]
+    assert (result.status, error["code"]) == (75, "UNDO_CONFLICT")
+    return error["details"]
+
+
+@settings("run", "run-user", "run-owner")
+def test_everything_is_put_back(isoctl, work, setting):
+    on_host(isoctl, work, TREE)
+    if "owner" in setting:
+        on_host(isoctl, work, f"chown -hR {json.loads(isoctl.policy({}).read_text())['owner']} .")
+    first = snapshot(work)
+    in_session(isoctl, work, MESS)
+    messed, listed = snapshot(work), changes(isoctl)
+
+    assert {entry["path"]: entry["change"] for entry in isoctl.json("undo", ALPHA, "--dry-run")} == listed
+    assert snapshot(work) == messed
+    assert isoctl("undo", ALPHA).ok().startswith("undid ")
+    assert snapshot(work) == first
+    assert (work / "edited").stat().st_nlink == 2
+    assert isoctl("undo", ALPHA).ok() == "nothing to undo\n"
+    assert not list((isoctl.state_dir / "records").glob("*/originals/*"))
+
+
+@pytest.mark.parametrize("state_is_elsewhere", [False, True])
+def test_killed_at_any_step_it_can_be_run_again(isoctl, machine, work, top, state_is_elsewhere):
+    if state_is_elsewhere:
+        machine.sh(f"mkdir {isoctl.state_dir} && mount -t tmpfs -o mode=700 state {isoctl.state_dir}")
+
+    def trial(*options):
+        shutil.rmtree(work)
+        work.mkdir()
+        on_host(isoctl, work, TREE)
+        first = snapshot(work)
+        in_session(isoctl, work, MESS)
+        strace = ["strace", "-o", top / "trace", "-e", f"trace={CHANGING_CALLS}", *options]
+        status = isoctl.host(*strace, isoctl.program, "undo", ALPHA, env={"ASAN_OPTIONS": "detect_leaks=0"}).status
+        isoctl("undo", ALPHA).ok()
+        assert snapshot(work) == first
+        return status
+
+    assert trial() == 0
+    counts = Counter(re.findall(r"^(\w+)\(", (top / "trace").read_text(), re.MULTILINE))
+    steps = [(call, number + 1) for call, count in counts.items() for number in range(count)]
+    for call, number in (steps[n - 1] for n in spread(len(steps))):
+        print(f"killed at {call} {number}")
+        assert trial("-e", f"inject={call}:signal=KILL:when={number}") != 0
+
+
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_it_follows_no_link_of_the_session(isoctl, home, work, force):
+    outside = home.directory("outside")
+    on_host(isoctl, outside, "mkdir sub; echo kept >file; echo kept >added; echo kept >sub/file")
+    on_host(isoctl, work, "mkdir -p dir/sub; echo old >dir/file; echo old >dir/sub/file; echo old >file")
+    first, untouched = snapshot(work), snapshot(outside)
+    in_session(
+        isoctl,
+        work,
+        f"""echo new >dir/file; echo new >dir/added; chmod 700 dir/sub; mv dir moved; ln -s {outside} dir
+        echo new >file; rm file; ln -s {outside}/file file; mkdir new; touch new/added; rm -r new; ln -s {outside} new""",
+    )
+    isoctl("undo", ALPHA, work / "dir", *force).ok()
+    isoctl("undo", ALPHA, *force).ok()
+    assert (snapshot(work), snapshot(outside)) == (first, untouched)
+
+
+def test_it_follows_no_link_that_another_session_has_swapped_in(isoctl, home, work):
+    outside = home.directory("outside")
+    on_host(isoctl, outside, "echo kept >file; echo kept >added")
+    on_host(isoctl, work, "mkdir dir; echo old >dir/file")
+    untouched = snapshot(outside)
+    in_session(isoctl, work, "echo new >dir/file; echo new >dir/added")
+    in_session(isoctl, work, f"mv dir moved; ln -s {outside} dir", session="other")
+
+    assert str(work / "dir/file") in conflicts(isoctl)
+    isoctl("undo", ALPHA, "--force").error("IO_FAILED", 74)
+    assert snapshot(outside) == untouched
+    isoctl("undo", "other").ok()
+    isoctl("undo", ALPHA, "--force").ok()
+    assert [path.read_text() for path in (work / "dir").iterdir()] == ["old\n"]
+
+
+@pytest.mark.parametrize(
+    "later, path",
+    [
+        ("echo later >>edited", "edited"),
+        ("touch -r edited time; echo NEW 1<>edited; touch -r time edited; rm time", "edited"),
+        ("echo later >next; mv next edited", "edited"),
+        ("echo later >deleted", "deleted"),
+        ("echo later >>added", "added"),
+        ("echo later >new/stranger", "new/stranger"),
+    ],
+)
+@pytest.mark.parametrize("by", ["host", "session"])
+def test_a_later_edit_is_a_conflict_and_is_kept(isoctl, work, later, path, by):
+    on_host(isoctl, work, "echo old >edited; echo old >deleted; echo old >apart")
+    in_session(isoctl, work, "echo new >edited; rm deleted; echo new >added; mkdir new; echo new >apart")
+    if by == "host":
+        on_host(isoctl, work, later)
+    else:
+        in_session(isoctl, work, later, session="other")
+    edited = snapshot(work)
+
+    assert conflicts(isoctl) == [str(work / path)]
+    assert snapshot(work) == edited
+    isoctl("undo", ALPHA, "apart", cwd=work).ok()
+    assert (work / "apart").read_text() == "old\n"
+    isoctl("undo", ALPHA, "--force").ok()
+    assert [(work / name).read_text() for name in ("edited", "deleted")] == ["old\n"] * 2
+    assert not (work / "added").exists()
+    assert (work / "new/stranger").exists() == (path == "new/stranger")
+
+
+@settings("run", "run-nopass")
+def test_an_edit_between_two_of_the_session_is_a_conflict(isoctl, work):
+    (work / "file").write_text("old")
+    in_session(isoctl, work, "echo first >>file")
+    on_host(isoctl, work, "echo host >>file")
+    in_session(isoctl, work, "echo second >>file")
+    assert conflicts(isoctl) == [str(work / "file")]
+
+
+@settings("run", "run-nopass")
+def test_a_mapping_that_outlives_its_descriptor_is_undone(isoctl, work):
+    (work / "file").write_text("old")
+    view = enter(isoctl, RECORDED)
+    view.exec(
+        """libc.mmap.restype = ctypes.c_void_p
+fd = os.open(path, os.O_RDWR); address = libc.mmap(None, 3, 3, mmap.MAP_SHARED, fd, 0); os.close(fd)
+os.mkdir(path + '.d'); ctypes.memmove(address, b'new', 3)""",
+        path=work / "file",
+    )
+    assert view.finish() == 0
+    assert changes(isoctl)[str(work / "file")] == "modified"
+    isoctl("undo", ALPHA).ok()
+    assert (work / "file").read_text() == "old"
+
+
+def test_a_part_can_be_undone_and_the_session_go_on(isoctl, work):
+    on_host(isoctl, work, TREE)
+    first = snapshot(work)
+    in_session(isoctl, work, MESS)
+    isoctl("undo", ALPHA, "new", "deleted", "dir/sub/file", "edited", cwd=work).ok()
+
+    assert not (work / "new").exists() and (work / "moved").exists()
+    assert [(work / name).read_text() for name in ("deleted", "dir/sub/file")] == ["deleted\n", "dir/sub/file\n"]
+    isoctl("undo", ALPHA, "misspelt", cwd=work).error("PATH_MISSING", 66)
+    in_session(isoctl, work, "echo again >>deleted; echo again >>edited; rm dir/sub/file")
+    isoctl("undo", ALPHA).ok()
+    assert snapshot(work) == first
+
+
+def test_git_objects_stay_and_the_branch_goes_back(isoctl, work):
+    git = "git -c user.name=A -c user.email=a@example.org"
+    on_host(isoctl, work, f"git init -q; echo old >file; git add file; {git} commit -qm old; echo untracked >notes")
+    in_session(isoctl, work, f"rm notes; echo new >file; {git} commit -qam new; git rev-parse HEAD >../work/id")
+    commit = (work / "id").read_text().strip()
+
+    assert "git's objects stays" in isoctl("undo", ALPHA).ok()
+    on_host(isoctl, work, f'git fsck; git cat-file -e {commit}; test "$(git log --format=%s)" = old')
+    assert isoctl.host("git", "status", "--short", cwd=work).ok() == "?? notes\n"
+
+
+@settings("open", "run")
+def test_it_refuses_while_the_session_lives_and_works_after_a_killed_keeper(isoctl, work):
+    on_host(isoctl, work, "echo old >edited; echo old >deleted")
+    first, view = snapshot(work), enter(isoctl, RECORDED)
+    view.write(work / "edited")
+    view.exec("os.unlink(path)", path=work / "deleted")
+    isoctl("undo", ALPHA).error("SESSION_ALIVE", 75)
+
+    server = Server(isoctl)
+    wait_until(lambda: str(work / "edited") not in server.open_files(), "the release")
+    pids = server.pids()
+    os.kill(server.keeper, signal.SIGKILL)
+    wait_until(lambda: not any(map(is_running, pids)), "the server's end")
+    view.finish()
+    isoctl("undo", ALPHA).ok()
+    assert snapshot(work) == first
