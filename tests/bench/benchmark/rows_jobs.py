@@ -4,14 +4,16 @@ import shutil
 import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 from . import projects
 from .commands import BenchError
 from .model import Probe, Result, Row, Sample, Series
-from .sessions import BWRAP, WITH_AND_WITHOUT_PROFILE, Fill, Session, for_both_accounts
+from .sessions import BWRAP, DEV, RECORDING, WITH_AND_WITHOUT_PROFILE, Fill, Session, for_both_accounts
 
 MEAN_TARGET = 1.25
+RECORDING_TARGET = 1.15
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,18 @@ ROWS = [
     for job in JOBS
     for row in for_both_accounts(f"job-{job.name}", job.title, job.work, WITH_AND_WITHOUT_PROFILE, job.fill)
 ]
+ROWS += [
+    row
+    for job in JOBS
+    for row in for_both_accounts(
+        f"record-{job.name}", job.title, job.work, (DEV, RECORDING), job.fill, baseline=DEV, subject=RECORDING
+    )
+]
+# For each prefix of rows: their mean.
+MEANS = {
+    "job": Row("jobs", "geometric mean of the jobs", None, MEAN_TARGET, baseline=BWRAP),
+    "record": Row("records", "geometric mean of the jobs", None, RECORDING_TARGET, baseline=DEV, subject=RECORDING),
+}
 
 
 def mean_of(sides: list[Series]) -> Series:
@@ -112,9 +126,9 @@ def mean_of(sides: list[Series]) -> Series:
 def means(results: list[Result]) -> list[Result]:
     """The geometric mean for each account that has run every job."""
     by_name, found = {result.row.name: result for result in results}, []
-    for suffix, who in (("", "root"), ("-user", "a user")):
-        jobs = [by_name.get(f"job-{job.name}{suffix}") for job in JOBS]
+    for (prefix, mean), (suffix, who) in product(MEANS.items(), (("", "root"), ("-user", "a user"))):
+        jobs = [by_name.get(f"{prefix}-{job.name}{suffix}") for job in JOBS]
         if all(jobs):
-            row = Row(f"jobs{suffix}", f"geometric mean of the jobs, as {who}", None, MEAN_TARGET, baseline=BWRAP)
+            row = replace(mean, name=f"{mean.name}{suffix}", title=f"{mean.title}, as {who}")
             found.append(Result(row, {side: mean_of([job.series[side] for job in jobs]) for side in jobs[0].series}))
     return found

@@ -14,6 +14,7 @@ from .mounts import NO_PASSTHROUGH
 from .workbench import Workbench
 
 BWRAP, DEV, NO_PROFILE = "bwrap", "isoview", "isoview-no-profile"
+RECORDING = "isoview-record"
 WITH_AND_WITHOUT_PROFILE = (BWRAP, DEV, NO_PROFILE)
 BUBBLEWRAP = "bwrap --unshare-all --die-with-parent --proc /proc --dev /dev --tmpfs /tmp".split()
 PROFILE = ("--profile", "dev")
@@ -21,6 +22,7 @@ CACHES = (".cache", ".npm")
 OPTIONS = {
     BWRAP: " ".join(BUBBLEWRAP) + ", with binds for the system directories and for what the row works on",
     "session-*, job-*": "isoview is isoctl run --profile dev, in a git repository; *-user is as an ordinary user",
+    RECORDING: "isoctl run --profile dev --record",
     NO_PROFILE: "isoctl run, with --write for the project and the caches",
 }
 
@@ -56,7 +58,8 @@ class Session:
             binds = [word for path in writable for word in ("--bind", path, path)]
             return [*bubblewrap([Path("/etc"), *self.read_only]), *binds, "--"]
         grants = [f"--write={path}" for path in writable] if self.side == NO_PROFILE else PROFILE
-        return [self.bench.isoctl, "run", *grants, *(f"--read={path}" for path in self.read_only), "--"]
+        flags = ["--record"] if self.side == RECORDING else []
+        return [self.bench.isoctl, "run", *grants, *flags, *(f"--read={path}" for path in self.read_only), "--"]
 
     @property
     def env(self) -> dict[str, str]:
@@ -114,7 +117,7 @@ def for_both_accounts(
 
         return create
 
-    row = Row(name, f"{title}, as root", sides_of(ROOT, sides), baseline=BWRAP, **fields)
+    row = Row(name, f"{title}, as root", sides_of(ROOT, sides), **{"baseline": BWRAP, **fields})
     # An ordinary user never has passthrough.
     user_sides = sides_of(USER, tuple(side for side in sides if side != NO_PASSTHROUGH))
     ahead_of = tuple(side for side in row.ahead_of if side != NO_PASSTHROUGH)
