@@ -19,7 +19,9 @@ program /usr/local/bin/agent 'exec sleep 600'
 program /usr/local/bin/make '[ "$1" != fix ] || echo made >src/parser.c'
 """
 GIVEN = {
-    "README": "mkdir -p ~/src/app",
+    "README": """
+        git init -q ~/src/app; cp policy.json ~/src/app; program /usr/local/bin/claude 'echo fixed >main.c'
+        """,
     "agents": """
         program /usr/local/bin/claude '[ $# != 1 ] || exec sleep 600
             echo work >>$ISOVIEW_SESSION.txt && git add -A && git commit -qm Work'
