@@ -18,6 +18,11 @@ static void add_rule(struct table *table, const char *label, const json_t *rule)
 	table_addf(table, "%s (%s)", json_get_string(rule, "rule"), json_get_string(rule, "source"));
 }
 
+static const char *digest_or_none(const json_t *answer, const char *key)
+{
+	return json_get_string(answer, key) ? json_get_string(answer, key) : "none";
+}
+
 static void print_answer(const json_t *answer)
 {
 	_cleanup_table_ struct table table = {.columns = 2, .indent = 2};
@@ -39,6 +44,10 @@ static void print_answer(const json_t *answer)
 	json_array_foreach (json_object_get(answer, "beaten"), i, item)
 		add_rule(&table, "beats", item);
 	table_add(&table, "because", json_get_string(answer, "cause"));
+	if (json_get_string(answer, "expected") || json_get_string(answer, "actual")) {
+		table_add(&table, "expected", digest_or_none(answer, "expected"));
+		table_add(&table, "actual", digest_or_none(answer, "actual"));
+	}
 	json_array_foreach (json_object_get(answer, "notes"), i, item)
 		table_add(&table, "note", json_string_value(item));
 	table_print(&table);

@@ -62,11 +62,12 @@ static void print_skills(const json_t *skills)
 		return;
 	table_add(&table, "SKILL", "STATE", "ROOT");
 	json_array_foreach (skills, i, skill) {
-		const char *cause = json_get_string(skill, "cause");
+		const char *cause = json_get_string(skill, "cause"), *file = json_get_string(skill, "file");
+		const char *name = json_get_string(skill, "link") ? "link" : "name";
 
-		table_add(&table, json_get_string(skill, "name"), json_get_string(skill, "state"));
-		table_addf(&table, "%s%s%s%s", json_get_string(skill, "root"), cause ? " (" : "", cause ? cause : "",
-			   cause ? ")" : "");
+		table_add(&table, json_get_string(skill, name), json_get_string(skill, "state"));
+		table_addf(&table, "%s%s%s%s%s%s", json_get_string(skill, "root"), cause ? " (" : "",
+			   cause ? cause : "", file ? ": " : "", file ? file : "", cause ? ")" : "");
 	}
 	putchar('\n');
 	table_print(&table);
@@ -95,6 +96,7 @@ static void print_status(const json_t *status)
 	}
 	add_server(&table, json_object_get(status, "server"));
 	add_file(&table, "manifest", json_object_get(status, "manifest"));
+	add_file(&table, "digests", json_object_get(status, "digests"));
 	add_file(&table, "session db", json_object_get(status, "session_db"));
 	add_left_out(&table, json_object_get(status, "session_db"));
 	add_amendments(&table, json_object_get(status, "amendments"));

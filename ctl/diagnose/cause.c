@@ -23,6 +23,8 @@ static const char *say_allowed(const struct path_state *state)
 	if (decision_is_private(&state->decision))
 		return state->type ? "is private: it is the session's own, and not the host's"
 				   : "is private: it can be created, and the host will not have it";
+	if (state->decision.approved && S_ISREG(state->type))
+		return "is granted, and has the approved digest";
 	if (!state->type)
 		return "does not exist, and can be created";
 	if (S_ISFIFO(state->type))
@@ -149,6 +151,8 @@ static void say_read_only(const struct walk *walk, struct cause *ret)
 		hint = "give the bind \"write\": true";
 	else if (rule_is(rule, RULE_PROJECTION))
 		hint = "a shared store cannot be written; mode \"private\" gives a session a database of its own";
+	else if (walk->state.decision.verified)
+		hint = "no grant lets a session write a verified skill; give it a directory outside the skill";
 	else if (rule_is(rule, RULE_INFO) || text_equal(rule_key(rule), "manifest"))
 		hint = "no policy lets a session write it";
 	cause_set(ret, xasprintf("%s is granted for reading only", walk->stop), hint);
@@ -201,7 +205,7 @@ void cause_find(const struct attempt *attempt, struct cause *ret)
 {
 	const struct walk *walk = &attempt->walk;
 
-	if (cause_in_manifest(attempt, ret))
+	if (cause_in_manifest(attempt, ret) || cause_in_digests(attempt, ret))
 		return;
 	if (!walk->error && walk->state.mount_kind == ON_BIND &&
 	    !text_equal(walk->state.mount->source, walk->state.mount->path))

@@ -7,6 +7,7 @@
 struct cause {
 	char *text;
 	char *hint; /* NULL where the next step is an edit of the policy's lists, or there is none */
+	struct digest expected, actual; /* of a skill's file that fails verification; either may be empty */
 };
 
 #define _cleanup_cause_ _cleanup_(cause_clear)
@@ -14,8 +15,9 @@ struct cause {
 void cause_find(const struct attempt *attempt, struct cause *ret);
 void cause_clear(struct cause *cause);
 
-/* For cause_find(). Each returns whether the manifest, or a skill of it, accounts for the outcome. */
+/* For cause_find(). Each returns whether the manifest, the list of digests or a skill accounts for the outcome. */
 bool cause_in_manifest(const struct attempt *attempt, struct cause *ret);
+bool cause_in_digests(const struct attempt *attempt, struct cause *ret);
 bool cause_in_skills(const struct attempt *attempt, struct cause *ret);
 
 /* Takes over `text`. Returns true. */

@@ -7,7 +7,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "diagnose/layers.h"
+#include "diagnose/roots.h"
 #include "rules/resolve.h"
+#include "session/skill-audit.h"
 
 struct checker {
 	struct rules *rules;
@@ -147,18 +149,50 @@ static void check_manifest_content(struct checker *checker, const json_t *skills
 {
 	const struct rules *rules = checker->rules;
 
-	if (rules->manifest.state != MANIFEST_OK)
+	if (rules->manifest.state != LIVE_FILE_OK)
 		check_warn(checker->warnings, "MANIFEST_NOT_OK", "the manifest is %s: %s",
-			   manifest_state_name(rules->manifest.state), rules->manifest.cause);
+			   live_file_state_name(rules->manifest.state), rules->manifest.cause);
 	else if (skills && !rules->skill_count)
 		check_warn(checker->warnings, "MANIFEST_WITHOUT_SKILLS", "the manifest names no skills at %s",
 			   json_get_string(skills, "from"));
+	audit_skills(checker->rules);
 	for (size_t i = 0; i < rules->skill_count; i++)
-		if (rules->skills[i].state != SKILL_OK)
+		if (rules->skills[i].state == SKILL_UNVERIFIED)
+			check_warn(checker->warnings, "SKILL_NOT_OK", "the skill %s is unverified: %s%s%s",
+				   rules->skills[i].root, rules->skills[i].cause, rules->skills[i].file ? ": " : "",
+				   rules->skills[i].file ? rules->skills[i].file : "");
+		else if (rules->skills[i].state != SKILL_OK)
 			check_warn(checker->warnings, "SKILL_NOT_OK", "the skill %s will not open: %s%s",
 				   rules->skills[i].root,
 				   rules->skills[i].cause ? rules->skills[i].cause : "its directory is missing",
 				   rules->skills[i].cause ? "" : normalization_hint(rules->skills[i].root));
+}
+
+static void check_digests(struct checker *checker, const char *pattern)
+{
+	const struct rules *rules = checker->rules;
+	_cleanup_strings_ struct strings roots = {0};
+
+	if (!checker->real_session && pattern_has_session(pattern))
+		check_exists(checker, "skills.digests", pattern);
+	else if (rules->digests.state != LIVE_FILE_OK)
+		check_warn(checker->warnings, "DIGESTS_NOT_OK",
+			   "the list of digests is %s, so no skill's file opens: %s",
+			   live_file_state_name(rules->digests.state), rules->digests.cause);
+	roots_within(&rules->spec, &roots);
+	for (size_t i = 0; i < roots.count; i++) {
+		_cleanup_free_ char *grant = NULL;
+		struct decision decision;
+
+		decide_path(rules->tree, roots.items[i], &decision);
+		grant = decision_may_read(&decision) && !decision_is_private(&decision) ? rule_describe(decision.rule)
+											: NULL;
+		if (grant)
+			check_warn(checker->warnings, "WITHIN_UNVERIFIED",
+				   "\"%s\" also grants the skills in %s that the manifest does not name, and those are "
+				   "not verified",
+				   grant, roots.items[i]);
+	}
 }
 
 static void check_manifest(struct checker *checker)
@@ -175,6 +209,8 @@ static void check_manifest(struct checker *checker)
 			   "there is a \"manifest\" but no \"skills\", so the skills that it names stay refused");
 	json_array_foreach (json_object_get(skills, "within"), i, root)
 		check_exists(checker, "skills.within", json_string_value(root));
+	if (json_get_string(skills, "digests"))
+		check_digests(checker, json_get_string(skills, "digests"));
 	if (checker->real_session || !pattern_has_session(manifest))
 		check_manifest_content(checker, skills);
 	else

@@ -209,5 +209,7 @@ int explain_open(const struct spec *spec, struct question question, json_t **ret
 				take_text(rule_describe(rule)), "source", take_text(source_of(attempt.rules, rule)),
 				"beaten", overridden_rules(&attempt), "cause", json_text(cause.text), "hint",
 				json_text(cause.hint), "edits", edits, "notes", notes_on(&attempt, edits));
+	json_object_set_new(*ret_answer, "expected", json_text(*cause.expected.hex ? cause.expected.hex : NULL));
+	json_object_set_new(*ret_answer, "actual", json_text(*cause.actual.hex ? cause.actual.hex : NULL));
 	return 0;
 }

@@ -1,5 +1,6 @@
 sources = files(
   'attempt.c',
+  'cause-digests.c',
   'cause-skills.c',
   'cause.c',
   'check-exposure.c',

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/private-dirs.h"
+#include "session/skill-audit.h"
 
 static void stat_in_view(const struct rules *rules, const struct host *host, const char *path, struct path_state *ret)
 {
@@ -18,6 +19,7 @@ static void stat_in_view(const struct rules *rules, const struct host *host, con
 
 	ret->mounted_writable = spec_mounts_writable(&rules->spec);
 	entry_probe(rules, &ret->decision, dir_fd, path[1] ? path_name(path) : "", &ret->entry);
+	audit_entry(host, path, &ret->decision, &ret->entry);
 	if (private_dirs_due(rules, host, &ret->decision))
 		ret->entry = (struct view_entry){.synthetic = SYNTHETIC_DIRECTORY};
 }

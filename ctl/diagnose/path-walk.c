@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "access/permit.h"
+#include "access/verify.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -61,6 +62,11 @@ static void follow_link(struct walker *walker)
 	target = path_state_link_target(&walk->state, walk->stop);
 	if (!target) {
 		fail(walk, -ENOENT, REASON_MISSING);
+		return;
+	}
+	if (walk->state.mount_kind == ON_VIEW && !verify_link(walker->context->rules->tree, decision, target)) {
+		fail(walk, -EACCES, REASON_DIGEST_MISMATCH);
+		free(target);
 		return;
 	}
 	walk->links = array_grow(walk->links, walk->link_count, sizeof(*walk->links));

@@ -143,6 +143,10 @@ static const char *reason_for_path(const struct suggest_filter *filter, const ch
 		return "it is a well-known place for secrets";
 	if (secret_is_session_store(path))
 		return "it is named like a store of all sessions";
+	if (decision.verified)
+		return "the list of digests decides what opens in a skill";
+	if (write && rules->digests_position && decision.position == rules->digests_position)
+		return "it is the list of digests";
 	if (roots_hold(&rules->spec, path))
 		return "skills are granted by the manifest";
 	return write ? reason_for_write(rules, &decision, path) : NULL;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "generation/generation.h"
 #include "server/session-dir.h"
+#include "session/skill-audit.h"
 
 /* For a session without a server: the manifest and skills as it would find them now. */
 static json_t *describe_from_host(const struct session *session, bool looks)
@@ -23,6 +24,21 @@ static json_t *describe_from_host(const struct session *session, bool looks)
 	return details;
 }
 
+/* The server hashes only the files that are asked for, so the state of a verified skill is found here. */
+static void add_verification(const struct session *session, json_t *status)
+{
+	_cleanup_rules_ struct rules *rules =
+		json_object_get(json_object_get(session->spec.policy, "skills"), "digests")
+			? rules_new(&session->spec, NULL, NULL)
+			: NULL;
+
+	json_object_set_new(status, "digests", rules ? rules_digests_to_json(rules) : json_null());
+	if (!rules)
+		return;
+	audit_skills(rules);
+	json_object_set_new(status, "skills", rules_skills_to_json(rules));
+}
+
 /* An unisolated process has no view, so the session's state is derived from the process's record. */
 static void describe_unisolated(json_t *status, const json_t *generation, enum liveness live)
 {
@@ -34,6 +50,7 @@ static void describe_unisolated(json_t *status, const json_t *generation, enum l
 						 json_object_get(generation, "begun_at"), "closed_at",
 						 json_object_get(generation, "ended_at"), "manifest", "state", "none",
 						 "path", "cause", "skills"));
+	json_object_set_new(status, "digests", json_null());
 }
 
 static int add_generation(const struct session *session, json_t *status, struct error *err)
@@ -97,6 +114,7 @@ static int describe(const struct session *session, bool looks_at_host, json_t **
 	json_object_update(*ret_status, details);
 	amendments = state == SESSION_OPEN ? json_object_get(session->spec.json, "amendments") : NULL;
 	json_object_set_new(*ret_status, "amendments", amendments ? json_incref(amendments) : json_array());
+	add_verification(session, *ret_status);
 	if (add_generation(session, *ret_status, err) == 0)
 		return 0;
 	json_decref(TAKE(*ret_status));

@@ -9,6 +9,7 @@ sources = files(
   'record-dir.c',
   'restart.c',
   'session.c',
+  'skill-audit.c',
   'update.c',
   'wrapped.c',
 )

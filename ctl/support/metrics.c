@@ -30,7 +30,7 @@ static const struct family families[] = {
 	{"isoview_manifest_state", "gauge", "1 for the state that the session's manifest is in.", "manifest", "state",
 	 "state", STATES("ok", "missing", "unreadable", "corrupt", "none")},
 	{"isoview_skills", "gauge", "Skills that the manifest names, by state.", NULL, "skills", "state",
-	 STATES("ok", "missing", "refused")},
+	 STATES("ok", "missing", "refused", "unverified")},
 };
 
 /* `value` is a string, or an array of objects that have a "state". */

@@ -55,7 +55,10 @@ decides a path.
 *skills*
 	Grants the directories that the manifest names, for as long as it names them.
 	*from* is a JSON Pointer to them, in which \* is every element. *within* lists
-	the directories beneath which they must lie.
+	the directories beneath which they must lie. With *take* "name" or "key", the
+	strings or the members' keys that it finds are names in those directories.
+	*digests* is a file in the format of *sha256sum*(1); a skill's file then opens
+	only if it is listed there with the digest of its bytes.
 
 *session_db*
 	The store at *path*. With *mode* "rows", the session reads its own rows of an

@@ -72,7 +72,8 @@ static enum access access_of(const struct decision *decision)
 	/* A grant applies to what it matches and to all that lies beneath. */
 	if (rule_is(rule, RULE_PRIVATE) && position_is_link_to_grant(decision->position))
 		return ACCESS_ANCESTOR; /* Precedence 1: the host's link to a deeper grant shows through */
-	if (rule_grants_write(rule))
+	/* But no grant lets a session write a verified skill: a file that is open for writing is not checked. */
+	if (rule_grants_write(rule) && !decision->verified)
 		return ACCESS_WRITE;
 	if (rule_grants_read(rule) || (rule_is(rule, RULE_INFO) && decision->exact))
 		return ACCESS_READ;
@@ -94,6 +95,18 @@ static enum access access_of(const struct decision *decision)
 	return leads_to_absent(decision) ? ACCESS_PASSAGE : ACCESS_REFUSED;
 }
 
+/* See verify.h. It needs the rule to be chosen. */
+static void mark_verified(const struct tree *tree, struct decision *decision)
+{
+	const struct position *position = decision->position;
+
+	decision->in_within_root = decision->in_within_root || (position && position->is_within_root);
+	decision->in_skill_root = decision->in_skill_root || (position && position->is_skill_root);
+	/* The session's own manifest and store are what the policy says, wherever they lie. */
+	decision->verified = decision->in_skill_root && !decision_is_uncached(decision);
+	decision->approved = decision->verified && tree->digests_apply && position ? position->digest : NULL;
+}
+
 void decide_root(const struct tree *tree, struct decision *ret)
 {
 	memset(ret, 0, offsetof(struct decision, active));
@@ -101,6 +114,7 @@ void decide_root(const struct tree *tree, struct decision *ret)
 	activate(ret, &tree->root);
 	choose_rule(tree, ret);
 	ret->concealed = existence_is_concealed(ret);
+	mark_verified(tree, ret);
 	ret->access = access_of(ret);
 }
 
@@ -120,6 +134,7 @@ void decide_child(const struct tree *tree, const struct decision *parent, const 
 		activate(&next, next.position->aliases[i]);
 	choose_rule(tree, &next);
 	existence_leave_scratch(tree, &next);
+	mark_verified(tree, &next);
 	next.access = access_of(&next);
 	next.concealed = next.concealed || (tree->shows_existence && existence_is_concealed(&next));
 	if (existence_decides(tree, &next) || (!decision_may_traverse(&next) && leads_to_excepted_grant(tree, &next)))
@@ -175,11 +190,17 @@ enum reason decision_reason(const struct decision *decision)
 const char *reason_name(enum reason reason)
 {
 	static const char *const names[] = {
-		[REASON_GRANTED] = "granted",         [REASON_MISSING] = "missing",
-		[REASON_NO_GRANT] = "no_grant",       [REASON_DENY_RULE] = "deny_rule",
-		[REASON_ABSENT_RULE] = "absent_rule", [REASON_OTHER_SESSION] = "other_session",
-		[REASON_READ_ONLY] = "read_only",     [REASON_HOST_PERMISSIONS] = "host_permissions",
-		[REASON_RESERVED] = "reserved",       "hidden_from_git",
+		[REASON_GRANTED] = "granted",
+		[REASON_MISSING] = "missing",
+		[REASON_NO_GRANT] = "no_grant",
+		[REASON_DENY_RULE] = "deny_rule",
+		[REASON_ABSENT_RULE] = "absent_rule",
+		[REASON_OTHER_SESSION] = "other_session",
+		[REASON_READ_ONLY] = "read_only",
+		[REASON_HOST_PERMISSIONS] = "host_permissions",
+		[REASON_RESERVED] = "reserved",
+		"hidden_from_git",
+		[REASON_DIGEST_MISMATCH] = "digest_mismatch",
 	};
 
 	return names[reason];

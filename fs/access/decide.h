@@ -9,6 +9,7 @@
 #pragma once
 
 #include "access/position.h"
+#include "base/digest.h"
 
 /* A path on which more patterns than this are partly matched at once is refused. */
 #define DECISION_WIDTH 96
@@ -47,6 +48,7 @@ enum reason {
 	REASON_HOST_PERMISSIONS,
 	REASON_RESERVED,
 	REASON_HIDDEN_FROM_GIT, /* see git-guard.h */
+	REASON_DIGEST_MISMATCH, /* see verify.h */
 };
 
 struct decision {
@@ -58,7 +60,11 @@ struct decision {
 	bool doubtful_spelling; /* it holds only if the directory tells letter cases apart: see spelling.h */
 	bool depends_on_host;   /* it was ACCESS_UNKNOWN, so the kernel must not cache it */
 
+	bool verified;                 /* it opens only as the list of digests has it: see verify.h */
+	const struct digest *approved; /* what that list has for it, or NULL */
+
 	/* What the decision on a child starts from. */
+	bool in_within_root, in_skill_root;         /* only with "skills.digests" */
 	bool policy_rule_is_first;                  /* it took over from no other rule of the policy */
 	bool concealed;                             /* the session may not learn what exists here */
 	const struct rule *only_new_rule;           /* it covers the path if nothing else does and the host lacks it */

@@ -6,6 +6,7 @@
 
 #include "access/existence.h"
 #include "access/tree.h"
+#include "access/verify.h"
 
 bool decision_needs_host(const struct decision *decision)
 {
@@ -38,6 +39,10 @@ static void decide_granted(const struct decision *decision, int host_result, str
 	if ((position_leads_to_mount(decision->position) && (host_result < 0 || !S_ISDIR(entry->stat.st.st_mode))) ||
 	    (host_result == -ENOENT && holds_deeper_grant(decision)))
 		entry->synthetic = SYNTHETIC_DIRECTORY;
+	else if (host_result == 0 && decision->verified && !verify_entry(decision, &entry->stat.st))
+		refuse(entry, -EACCES, REASON_DIGEST_MISMATCH);
+	else if (host_result == 0 && decision->verified)
+		entry->synthetic = S_ISREG(entry->stat.st.st_mode) ? SYNTHETIC_VERIFIED : SYNTHETIC_NONE;
 	else if (host_result == 0)
 		entry->synthetic = decision->rule->kind == RULE_PROJECTION ? SYNTHETIC_PROJECTION : SYNTHETIC_NONE;
 	else if (host_result == -EDEADLK)
@@ -116,6 +121,8 @@ enum listed_from decide_listing(const struct decision *child)
 
 bool entry_is_listed(const struct view_entry *entry)
 {
-	/* As on the host, a name is listed although its own mode bits keep the caller from it. */
-	return entry->error != -ENOENT && (!entry_is_refusal(entry) || entry->reason == REASON_HOST_PERMISSIONS);
+	/* As on the host, a name is listed although its own mode bits keep the caller from it. So is a file that
+	 * fails verification: a copy of the skill must fail, and not quietly lack it. */
+	return entry->error != -ENOENT && (!entry_is_refusal(entry) || entry->reason == REASON_HOST_PERMISSIONS ||
+					   entry->reason == REASON_DIGEST_MISMATCH);
 }

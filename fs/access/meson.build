@@ -14,4 +14,5 @@ sources = files(
   'rule.c',
   'spelling.c',
   'tree.c',
+  'verify.c',
 )

@@ -41,6 +41,9 @@ static bool loses_rule(const struct position *position, const struct rule *wish)
 
 bool decision_allows_native(const struct tree *tree, const struct decision *decision, const struct rule *wish)
 {
+	/* A verified skill can be named there at any time. */
+	if (decision->in_within_root)
+		return false;
 	/* The wish must be what wins here; but of the base profile's rules for one place, any may. */
 	if (!decision->exact || !rule_is(decision->rule, wish->kind) ||
 	    decision->rule->from_base_profile != wish->from_base_profile)

@@ -76,6 +76,8 @@ int decide_access(const struct decision *path, enum synthetic_kind synthetic, in
 		return decide_write(path);
 	if (synthetic == SYNTHETIC_DIRECTORY)
 		return (mask & R_OK) && !decision_is_listable(path) ? -EACCES : 0;
+	if (synthetic == SYNTHETIC_VERIFIED)
+		return 0;
 	return synthetic == SYNTHETIC_MOUNT_POINT || (synthetic && (mask & X_OK)) ? -EACCES : 0;
 }
 
@@ -87,7 +89,8 @@ bool xattr_name_is_allowed(const char *name)
 
 bool decision_shows_xattrs(const struct decision *path, mode_t type, enum synthetic_kind synthetic)
 {
-	return decision_may_read(path) && !synthetic && !S_ISLNK(type);
+	/* No digest covers them. */
+	return decision_may_read(path) && !synthetic && !S_ISLNK(type) && !path->verified;
 }
 
 bool decision_may_open_directory(const struct decision *path)

@@ -27,7 +27,9 @@ enum synthetic_kind {
 	SYNTHETIC_LINK,
 	SYNTHETIC_SESSION_JSON,
 	SYNTHETIC_DENIALS,
-	SYNTHETIC_PROJECTION
+	SYNTHETIC_PROJECTION,
+	SYNTHETIC_VERIFIED, /* the approved bytes of a skill's file, whichever file of the host has them: see verify.h
+			     */
 };
 
 /* Whether it is a regular file whose content the view generates. */

@@ -38,6 +38,7 @@ static void clear_position(struct position *position)
 	free(position->folded_name);
 	free(position->rules);
 	free(position->aliases);
+	free(position->digest);
 	free(position->link_target);
 }
 

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "access/position.h"
+#include "base/digest.h"
 
 struct rule {
 	enum rule_kind kind;
@@ -94,6 +95,11 @@ struct position {
 	bool conceals : 1;          /* "existence": "shown" does not apply at it or beneath it */
 	bool reserved : 1;          /* it is never looked up on the host */
 
+	/* Only with "skills.digests": see verify.h. */
+	bool is_within_root, is_skill_root;
+	bool leads_to_digest;  /* the list has this path, or one beneath it */
+	struct digest *digest; /* what the list has for this path, or NULL */
+
 	/* What the host had when the rules were made. */
 	bool is_other_sessions : 1; /* the name holds the session's id, and the host has it in another letter case */
 	bool children_probed : 1;   /* the rules depend on what is in this directory */
@@ -120,6 +126,7 @@ struct tree {
 	struct ancestor_names absent_in_ancestors;
 	struct ancestor_names absent_if_hidden; /* only where the name would be refused whatever the host has */
 	bool shows_existence;
+	bool digests_apply;     /* the list of digests is ok. Until then it approves nothing. */
 	unsigned except_groups; /* how many carve-outs have "except" */
 };
 

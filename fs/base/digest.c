@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <openssl/sha.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -15,22 +14,50 @@
 
 static struct digest to_hex(const unsigned char *bytes)
 {
-	struct digest digest;
+	static const char digits[] = "0123456789abcdef";
+	struct digest digest = {0};
 
-	for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++)
-		snprintf(digest.hex + 2 * i, 3, "%02x", bytes[i]);
+	for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++) {
+		digest.hex[2 * i] = digits[bytes[i] >> 4];
+		digest.hex[2 * i + 1] = digits[bytes[i] & 15];
+	}
 	return digest;
 }
 
-struct digest digest_of(const void *data, size_t length)
+_Static_assert(sizeof(SHA256_CTX) <= sizeof(struct digest_stream), "a stream holds a context");
+
+void digest_stream_start(struct digest_stream *ret)
+{
+	SHA256_Init((SHA256_CTX *)ret);
+}
+
+void digest_stream_add(struct digest_stream *stream, const void *data, size_t length)
+{
+	SHA256_Update((SHA256_CTX *)stream, data, length);
+}
+
+struct digest digest_stream_value(const struct digest_stream *stream)
 {
 	unsigned char bytes[SHA256_DIGEST_LENGTH];
 	SHA256_CTX context;
 
-	SHA256_Init(&context);
-	SHA256_Update(&context, data, length);
+	memcpy(&context, stream, sizeof(context));
 	SHA256_Final(bytes, &context);
 	return to_hex(bytes);
+}
+
+bool digest_equal(const struct digest *one, const struct digest *other)
+{
+	return !strcmp(one->hex, other->hex);
+}
+
+struct digest digest_of(const void *data, size_t length)
+{
+	struct digest_stream stream;
+
+	digest_stream_start(&stream);
+	digest_stream_add(&stream, data, length);
+	return digest_stream_value(&stream);
 }
 
 struct digest digest_random(void)

@@ -47,6 +47,16 @@ int file_read_path(const char *path, size_t limit, struct buffer *out)
 	return fd < 0 ? fd : file_read(fd, limit, out);
 }
 
+ssize_t file_read_at(int fd, void *data, size_t length, uint64_t offset)
+{
+	size_t done = 0;
+	ssize_t got = 0;
+
+	while (done < length && (got = pread(fd, (char *)data + done, length - done, (off_t)(offset + done))) > 0)
+		done += (size_t)got;
+	return got < 0 ? negative_errno(-1) : (ssize_t)done;
+}
+
 int file_write(int fd, const void *data, size_t length)
 {
 	for (size_t done = 0; done < length;) {

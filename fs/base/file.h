@@ -10,6 +10,8 @@
 /* Appends the rest of the file; -EFBIG as soon as that is known to be more than `limit` bytes. */
 int file_read(int fd, size_t limit, struct buffer *out);
 int file_read_path(const char *path, size_t limit, struct buffer *out);
+/* pread() until `length` bytes have come or the file ends. Returns how many came. */
+ssize_t file_read_at(int fd, void *data, size_t length, uint64_t offset);
 int file_write(int fd, const void *data, size_t length);
 /* A sealed memfd that holds `data`. */
 int file_from_memory(const char *name, const void *data, size_t length);

@@ -1,47 +1,12 @@
 #include "base/json.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <stdint.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/encoding.h"
 #include "base/text.h"
-
-/* JSON starts with an ASCII character, so the zero bytes around it give the encoding away even without a BOM. */
-static const char *detect_utf16_or_utf32(const struct buffer *bytes)
-{
-	const unsigned char *b = (const unsigned char *)bytes->data;
-
-	if (bytes->length < 4)
-		return NULL;
-	if (!b[0] && !b[1])
-		return "UTF-32BE";
-	if (!b[2] && !b[3])
-		return "UTF-32LE";
-	if (!b[0] || (b[0] == 0xfe && b[1] == 0xff))
-		return "UTF-16BE";
-	return !b[1] || (b[0] == 0xff && b[1] == 0xfe) ? "UTF-16LE" : NULL;
-}
-
-static bool convert_to_utf8(struct buffer *bytes, const char *encoding)
-{
-	iconv_t converter = iconv_open("UTF-8", encoding);
-	size_t in_left = bytes->length, out_left = 2 * bytes->length;
-	struct buffer converted = {0};
-	char *in = bytes->data, *out;
-	bool complete;
-
-	if ((intptr_t)converter == -1)
-		return false;
-	out = buffer_reserve(&converted, out_left);
-	complete = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
-	iconv_close(converter);
-	buffer_truncate(&converted, (size_t)(out - converted.data));
-	buffer_free(bytes);
-	*bytes = converted;
-	return complete;
-}
 
 /* The second digit of a \uDxxx escape at `p`, or 0. */
 static int surrogate_digit(const char *p)
@@ -124,14 +89,13 @@ static const char *syntax_error_at(const char *start, const char *at, const char
 
 const char *json_make_strict(struct buffer *bytes, size_t value_limit, struct json_fault *ret_fault)
 {
-	const char *encoding = detect_utf16_or_utf32(bytes), *past_limit, *limit;
+	const char *past_limit, *limit;
 	char *start;
 
-	if (encoding && !convert_to_utf8(bytes, encoding))
-		return syntax_error_at(bytes->data, bytes->data + bytes->length,
-				       "the file looks like UTF-16 or UTF-32 but is not; save it as UTF-8", ret_fault);
+	if (!encoding_to_utf8(bytes))
+		return syntax_error_at(bytes->data, bytes->data + bytes->length, ENCODING_FAULT, ret_fault);
 	buffer_append(bytes, "", 0);
-	for (start = bytes->data; text_after(start, "\xef\xbb\xbf");)
+	for (start = bytes->data; text_after(start, UTF8_BOM);)
 		start += 3;
 	past_limit = erase_comments_and_trailing_commas(start, value_limit, &limit);
 	return past_limit ? syntax_error_at(start, past_limit, limit, ret_fault) : start;

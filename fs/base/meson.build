@@ -5,6 +5,7 @@ sources = files(
   'case.c',
   'clock.c',
   'digest.c',
+  'encoding.c',
   'error.c',
   'file.c',
   'host.c',

@@ -1,5 +1,6 @@
 #include "cache/attributes.h"
 
+#include "access/verify.h"
 #include "base/text.h"
 #include "cache/lifetime.h"
 #include "cache/refresh.h"
@@ -36,6 +37,17 @@ static void synthesize(const struct view *view, const struct node *node, const s
 	} else if (node->synthetic == SYNTHETIC_LINK) {
 		ret->st_mode = S_IFLNK | 0777;
 		ret->st_size = rule_link_target(decision->rule) ? (off_t)strlen(rule_link_target(decision->rule)) : 0;
+	} else if (node->synthetic == SYNTHETIC_VERIFIED) {
+		/* Never the host's size: with a smaller one, the kernel would pass off a part as the whole file. */
+		ret->st_size = (off_t)node->verified_size;
+		ret->st_blocks = (ret->st_size + S_BLKSIZE - 1) / S_BLKSIZE;
+		if (S_ISREG(snapshot->st.st_mode)) {
+			ret->st_mode = snapshot->st.st_mode;
+			ret->st_uid = snapshot->st.st_uid;
+			ret->st_gid = snapshot->st.st_gid;
+			time = snapshot->st.st_mtim;
+			decide_shown_owner(&view->host.user, decision, ret);
+		}
 	} else if (node->synthetic == SYNTHETIC_MOUNT_POINT) {
 		/* Not empty, so that reading it is a request, which is refused. */
 		ret->st_size = 1;
@@ -138,7 +150,11 @@ struct node *attributes_publish(struct view *view, struct node *parent, const ch
 	if (!node) {
 		if (!entry->synthetic)
 			node_set_identity(&model, &entry->stat);
-		if (entry->synthetic == SYNTHETIC_LINK)
+		if (entry->synthetic == SYNTHETIC_VERIFIED)
+			model.verified_size = (uint64_t)entry->stat.st.st_size;
+		if (entry->synthetic == SYNTHETIC_VERIFIED)
+			model.verified_version = verify_version(decision);
+		else if (entry->synthetic == SYNTHETIC_LINK)
 			model.link_target_hash = text_hash(0, rule_link_target(decision->rule));
 		else if (!S_ISDIR(model.type))
 			model.stat_hash = host_stat_hash(&entry->stat);

@@ -82,7 +82,8 @@ static bool is_evictable(struct view *view, const struct node *node, unsigned fi
 	if (!node->type || fill < NODES_FILL_EVICT_FILES)
 		return !node->type;
 	if (!S_ISDIR(node->type))
-		return descriptor_find(view, node, DESCRIPTOR_HANDLE) < 0 && node->synthetic == SYNTHETIC_NONE;
+		return descriptor_find(view, node, DESCRIPTOR_HANDLE) < 0 &&
+		       (node->synthetic == SYNTHETIC_NONE || node->synthetic == SYNTHETIC_VERIFIED);
 	/* Dropping a directory detaches what is mounted on it and upsets getcwd() there, so those go last. */
 	locate_decide(view, node, &decision);
 	return fill >= NODES_FILL_EVICT_DIRECTORIES && !decision.position;

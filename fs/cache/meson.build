@@ -1,4 +1,5 @@
 sources = files(
+  'approved.c',
   'attributes.c',
   'lifetime.c',
   'listing.c',

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "cache/approved.h"
 #include "cache/notices.h"
 #include "nodes/locate.h"
 
@@ -75,7 +76,7 @@ void prefetch_store_now(const struct view *view, const struct node *node, char *
 }
 
 /* Returns how many bytes of the node's file are in `buffer`: all of them, or 0. */
-static size_t load(const struct view *view, int dir_fd, const struct node *node, char *buffer)
+static size_t load_from_host(const struct view *view, int dir_fd, const struct node *node, char *buffer)
 {
 	_cleanup_close_ int fd = host_open(dir_fd, node_name(&view->nodes, node), O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	struct host_stat stat;
@@ -85,6 +86,16 @@ static size_t load(const struct view *view, int dir_fd, const struct node *node,
 	    stat.mount_root)
 		return 0;
 	return node->stat_hash == host_stat_hash(&stat) ? prefetch_read(fd, &stat, buffer, PREFETCH_SIZE) : 0;
+}
+
+static size_t load(struct view *view, int dir_fd, const struct node *node, const struct decision *decision,
+		   char *buffer)
+{
+	if (node_is_outdated(node, decision))
+		return 0;
+	if (node->synthetic == SYNTHETIC_VERIFIED)
+		return approved_copy(view, decision->approved, buffer, PREFETCH_SIZE);
+	return node->synthetic ? 0 : load_from_host(view, dir_fd, node, buffer);
 }
 
 static bool push(struct view *view, struct notice *batch, size_t *count)
@@ -118,9 +129,9 @@ static struct node *prefetch_from(struct view *view, struct node *directory, str
 		if (node->prefetched)
 			continue;
 		node->prefetched = true;
-		if (!decision_may_prefetch(&decision) || node->synthetic || node->notices || node->suspicion)
+		if (!decision_may_prefetch(&decision) || node->notices || node->suspicion)
 			continue;
-		length = load(view, dir_fd, node, shared->prefetch[slot % PREFETCH_SLOTS]);
+		length = load(view, dir_fd, node, &decision, shared->prefetch[slot % PREFETCH_SLOTS]);
 		if (!length)
 			continue;
 		node->opened_cached = true;

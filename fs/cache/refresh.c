@@ -91,6 +91,10 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 	} else if (!node->type || !node_matches_entry(node, decision, &entry)) {
 		notice_post(view, node, NOTICE_ENTRY);
 		node_retire(view, node);
+	} else if (node->synthetic == SYNTHETIC_VERIFIED) {
+		/* A write through a mapping can leave the times as they were, and `sync` has to find that too. */
+		if (suspicion != SUSPECT_ITSELF || !watched || node->verified_stat != host_stat_hash(&entry.stat))
+			invalidate_content(view, node, false);
 	} else if (needs_notice(node, suspicion) &&
 		   (suspicion == SUSPECT_EVENTS_LOST || !watched || node->stat_hash != host_stat_hash(&entry.stat))) {
 		invalidate_content(view, node, false);
@@ -102,13 +106,16 @@ static void examine_attached(struct view *view, struct node *node, const struct 
 /* Returns whether the node's access has changed. Dropping its pages is what reaches descriptors that are open. */
 static bool update_access(struct view *view, struct node *node, struct decision *ret)
 {
+	enum access access;
+
 	locate_decide(view, node, ret);
-	if (node->access == ret->access)
+	access = node_is_outdated(node, ret) ? ACCESS_REFUSED : ret->access;
+	if (node->access == access)
 		return false;
 	if (node->type)
 		notice_post(view, node, NOTICE_CONTENT);
 	shared_barrier();
-	node->access = (uint8_t)ret->access;
+	node->access = (uint8_t)access;
 	return true;
 }
 
@@ -139,7 +146,8 @@ static void sweep_node(struct view *view, struct node *node)
 		suspect_node(view, node, SUSPECT_ITSELF);
 	if (S_ISDIR(node->type))
 		invalidate_listing(view, node);
-	else if (rule_is(decision.rule, RULE_PROJECTION) || (view->sweep->restarted && !decision_may_read(&decision)))
+	else if (rule_is(decision.rule, RULE_PROJECTION) || (view->sweep->restarted && !decision_may_read(&decision)) ||
+		 (decision.verified && S_ISLNK(node->type)))
 		invalidate_content(view, node, false);
 	else if (node->attached && decision_is_uncached(&decision) && !node->published_uncached)
 		notice_post(view, node, NOTICE_ENTRY | NOTICE_ATTRIBUTES);

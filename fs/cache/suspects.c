@@ -95,6 +95,11 @@ void suspect_children(struct view *view, struct node *directory, enum suspicion 
 void invalidate_content(struct view *view, struct node *node, bool attributes_only)
 {
 	node->readable = false;
+	/* Its pages are the approved ones whatever the host has now. The next open has to look it up and hash it. */
+	if (node->synthetic == SYNTHETIC_VERIFIED) {
+		node->verified_stat = 0;
+		notice_post(view, node, node->attached ? NOTICE_ENTRY : NOTICE_ATTRIBUTES);
+	}
 	if (node->type && !node->synthetic)
 		notice_post(view, node, attributes_only ? NOTICE_ATTRIBUTES : NOTICE_CONTENT);
 }

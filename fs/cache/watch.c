@@ -144,10 +144,13 @@ void watch_check_rules(struct view *view, bool only_unwatched)
 
 void watch_check_manifest(struct view *view)
 {
-	const struct position *manifest = view->rules->manifest_position, *directory = position_parent(manifest);
+	/* Each is taken from the rules of that moment, which can change during a check. */
+	for (int i = 0; i < 2; i++) {
+		const struct position *file = i ? view->rules->digests_position : view->rules->manifest_position;
 
-	if (directory && !position_children_watched(directory))
-		check(view, &view->watches->checking_manifest, manifest, false);
+		if (position_parent(file) && !position_children_watched(position_parent(file)))
+			check(view, &view->watches->checking_manifest, file, false);
+	}
 }
 
 static struct watch *add_watch(struct view *view, int fd, bool content)
@@ -299,20 +302,27 @@ static void list_watch(const void *entry, VISIT visit, void *descriptors)
 		queue_push(descriptors, (uint64_t)(*(struct watch *const *)entry)->descriptor);
 }
 
-/* The manifest may also be written in place. */
-static void watch_manifest(struct view *view, const struct rules *rules)
+/* The manifest and the list of digests may also be written in place. Returns whether that went unwatched so far. */
+static bool watch_content(struct view *view, const struct position *file)
 {
-	const struct position *manifest = rules->manifest_position;
-	_cleanup_close_ int fd = -1;
-	struct watch *watch;
+	_cleanup_close_ int fd =
+		position_children_watched(position_parent(file)) ? open_position(view, position_parent(file)) : -1;
+	struct watch *watch = fd < 0 ? NULL : add_watch(view, fd, true);
 
-	if (!position_children_watched(position_parent(manifest)))
-		return;
-	fd = open_position(view, position_parent(manifest));
-	watch = fd < 0 ? NULL : add_watch(view, fd, true);
-	if (watch && !watch->content) {
-		watch->content = true;
-		if (rules_stale_at(rules, manifest))
+	if (!watch || watch->content)
+		return false;
+	watch->content = true;
+	return true;
+}
+
+static void watch_live_files(struct view *view, const struct rules *rules)
+{
+	const struct position *files[] = {rules->manifest_position, rules->digests_position};
+	bool is_new = false;
+
+	for (size_t i = 0; i < COUNT_OF(files) && files[i]; i++) {
+		is_new = watch_content(view, files[i]) || is_new;
+		if (is_new && rules_stale_at(rules, files[i]))
 			view->watches->rules_dirty = true;
 	}
 }
@@ -326,7 +336,7 @@ struct rules *watch_new_rules(struct view *view, const struct spec *spec)
 	view->watches->next_version = view->watches->rules_checked = making.version;
 	view->watches->rules_dirty = false;
 	rules = rules_new(spec, watch_for_rules, &making);
-	watch_manifest(view, rules);
+	watch_live_files(view, rules);
 	if (view->watches->next_version == making.version)
 		view->watches->rules_version = making.version;
 	else
@@ -345,9 +355,9 @@ static void notify_rules(struct view *view, const struct user *user, const struc
 	if (view->watches->rules_dirty || (!child && !(event->mask & IN_IGNORED)))
 		return;
 	if (!child || user->rules_version != view->watches->rules_version ||
-	    (child == view->rules->manifest_position && !(event->mask & IN_CLOSE_WRITE)))
+	    (rules_live_file_at(view->rules, child) && !(event->mask & IN_CLOSE_WRITE)))
 		view->watches->rules_dirty = true;
-	else if (event->mask & NAME_EVENTS || child == view->rules->manifest_position)
+	else if (event->mask & NAME_EVENTS || rules_live_file_at(view->rules, child))
 		view->watches->rules_dirty = position_children_probed(child) || rules_stale_at(view->rules, child);
 }
 

@@ -1,6 +1,7 @@
 #include "nodes/identity.h"
 
 #include "access/permit.h"
+#include "access/verify.h"
 #include "base/text.h"
 
 bool node_has_identity(const struct node *node, const struct host_stat *stat)
@@ -16,9 +17,14 @@ void node_set_identity(struct node *node, const struct host_stat *stat)
 	node->birth = stat->birth;
 }
 
+bool node_is_outdated(const struct node *node, const struct decision *decision)
+{
+	return verify_node_is_outdated(decision, node->type, node->synthetic, node->verified_version);
+}
+
 bool node_matches_entry(const struct node *node, const struct decision *decision, const struct view_entry *entry)
 {
-	if (entry->error || node->synthetic != entry->synthetic)
+	if (entry->error || node->synthetic != entry->synthetic || node_is_outdated(node, decision))
 		return false;
 	if (entry->synthetic == SYNTHETIC_LINK)
 		return node->link_target_hash == text_hash(0, rule_link_target(decision->rule));

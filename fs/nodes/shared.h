@@ -45,13 +45,21 @@ enum {
 struct node {
 	uint64_t place;   /* the parent's index and the name's slot, in one word so that a rename is one store */
 	uint64_t lookups; /* the kernel's references */
-	uint64_t device, inode;
-	int64_t birth;
+	uint64_t device;
+	union {
+		uint64_t inode;
+		uint64_t verified_size; /* SYNTHETIC_VERIFIED: of the approved bytes */
+	};
+	union {
+		int64_t birth;
+		uint64_t verified_stat; /* the same: host_stat_hash() of the file that had them, or 0 if in doubt */
+	};
 	union {
 		uint64_t stat_hash;       /* a host file: host_stat_hash() when it was last examined, or 0 if unknown */
 		uint64_t listing_changes; /* a directory: how often its listing was invalidated */
 		uint64_t link_target_hash; /* a synthetic link */
 		uint64_t content_version;  /* a snapshot (ops/snapshots.h), or 0 if it must be made again */
+		uint64_t verified_version; /* SYNTHETIC_VERIFIED: verify_version() */
 	};
 	uint32_t generation;
 	int32_t backing_id; /* for passthrough, or 0 */

@@ -44,6 +44,8 @@ struct view {
 	struct watches *watches;
 	struct eviction *eviction;
 	struct prefetch *prefetch;
+	struct approved_cache *approved; /* NULL until a skill's file is verified, as is the next */
+	struct passes *passes;
 	struct channel *channel;
 	struct jobs *jobs;
 	struct snapshots *snapshots;

@@ -1,6 +1,7 @@
 sources = files(
   'changes.c',
   'git-changes.c',
+  'hashing.c',
   'io-mode.c',
   'new-owner.c',
   'once.c',
@@ -17,4 +18,5 @@ sources = files(
   'ops.c',
   'snapshots.c',
   'table.c',
+  'verified.c',
 )

@@ -12,6 +12,7 @@
 #include "cache/watch.h"
 #include "nodes/locate.h"
 #include "ops/ops.h"
+#include "ops/verified.h"
 
 /* Readers skip an entry whose inode number is 0. */
 #define UNKNOWN_INODE 0xffffffffU
@@ -87,8 +88,12 @@ static int add_entry(struct reply *reply, struct target *directory, int dir_fd, 
 	if (!entry.error && !entry.synthetic)
 		param.attr.st_ino = attributes_inode(view, &entry.stat);
 	/* Without a node id the kernel takes the name alone, and looks it up when it is needed. */
-	if (!entry.error && !decision_is_uncached(&decision) && nodes_fill(&view->nodes) < NODES_FILL_LIST_NAMES_ONLY)
-		attributes_publish(view, directory->node, name, &decision, &entry, &param);
+	if (!entry.error && !decision_is_uncached(&decision) && nodes_fill(&view->nodes) < NODES_FILL_LIST_NAMES_ONLY) {
+		if (entry.synthetic == SYNTHETIC_VERIFIED)
+			verified_publish_listed(view, directory->node, dir_fd, name, &decision, &entry, &param);
+		else
+			attributes_publish(view, directory->node, name, &decision, &entry, &param);
+	}
 	add(reply, name, &param, listed->offset);
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
 #include "ops/locks.h"
+#include "ops/verified.h"
 
 /* From SQLite's file format: the pending and reserved bytes, and the shared range. */
 #define SQLITE_LOCK_START 0x40000000
@@ -88,6 +89,8 @@ static int locked_file(struct target *target, const struct fuse_file_info *file,
 	struct shared *shared = target->view->shared;
 	int handle = descriptor_of_handle(target->view, file->fh);
 
+	if (target->node->synthetic == SYNTHETIC_VERIFIED)
+		return verified_locking_fd(target->view, target->node);
 	if (!is_guarded(target, kind))
 		return handle >= 0 ? handle : locate_reading_fd(target->view, target->node);
 	if (shared->lock_shadow_fd < 0)

@@ -15,6 +15,7 @@
 #include "nodes/locate.h"
 #include "ops/ops.h"
 #include "ops/snapshots.h"
+#include "ops/verified.h"
 
 static void probe(struct view *view, struct node *parent, const char *name, struct decision *decision,
 		  struct view_entry *ret)
@@ -67,7 +68,8 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 	}
 	probe(view, parent, name, &decision, &entry);
 	/* The kernel does not cache these answers, so here a skill that the manifest has just named opens at once. */
-	if ((entry_is_refusal(&entry) || decision_is_uncached(&decision)) && refresh_catch_up(view))
+	if ((entry_is_refusal(&entry) || decision_is_uncached(&decision) || decision.verified) &&
+	    refresh_catch_up(view))
 		probe(view, parent, name, &decision, &entry);
 	if (entry.error) {
 		reply_failure(req, parent, name, &decision, &entry);
@@ -75,6 +77,8 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
 	}
 	if (decision_is_snapshot(&decision))
 		r = snapshot_publish(view, parent, name, &decision, fuse_req_ctx(req)->pid, &entry, &reply);
+	else if (entry.synthetic == SYNTHETIC_VERIFIED)
+		r = verified_publish(view, parent, name, &decision, &entry, &reply);
 	else
 		r = publish(view, parent, name, &decision, &entry, &reply);
 	if (r == -EINPROGRESS)
@@ -136,6 +140,11 @@ static int stat_node(struct target *target, struct host_stat *ret)
 	*ret = (struct host_stat){0};
 	if (S_ISDIR(target->node->type) && !(target->node->removed && held >= 0))
 		return stat_directory(target, ret);
+	/* The approved bytes outlast their file, and then get a made-up mode and time. */
+	if (target->node->synthetic == SYNTHETIC_VERIFIED) {
+		fd = verified_open_unchecked(target->view, target->node, O_PATH);
+		return fd < 0 ? 0 : host_stat(fd, "", ret);
+	}
 	if (held >= 0)
 		return host_stat(held, "", ret);
 	if (target->node->synthetic)
@@ -180,9 +189,10 @@ static int check_access(struct target *target, int mask)
 	struct host_stat stat;
 	int r = decide_access(&target->decision, target->node->synthetic, mask);
 
-	if (r < 0 || target->node->synthetic)
+	if (r < 0 || (target->node->synthetic && target->node->synthetic != SYNTHETIC_VERIFIED))
 		return r;
-	fd = locate_file(target->view, target->node, O_PATH, &stat);
+	fd = target->node->synthetic ? verified_open_unchecked(target->view, target->node, O_PATH)
+				     : locate_file(target->view, target->node, O_PATH, &stat);
 	return fd < 0 ? fd : negative_errno(faccessat(fd, "", mask, AT_EMPTY_PATH | AT_EACCESS));
 }
 

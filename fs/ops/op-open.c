@@ -25,6 +25,8 @@ static int check_readable(struct view *view, struct node *node)
 	_cleanup_close_ int fd = -1;
 	struct host_stat stat;
 
+	if (node->synthetic == SYNTHETIC_VERIFIED)
+		return 0;
 	if (node->synthetic || descriptor_find(view, node, DESCRIPTOR_CACHE) < 0)
 		return locate_reading_fd(view, node);
 	fd = locate_file(view, node, O_RDONLY, &stat);

@@ -3,11 +3,13 @@
 
 #include <fcntl.h>
 
+#include "access/verify.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "cache/prefetch.h"
 #include "nodes/descriptors.h"
 #include "nodes/locate.h"
+#include "ops/verified.h"
 #include "record/reads.h"
 
 struct reads {
@@ -47,6 +49,9 @@ static int reading_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info
 
 	if (r < 0)
 		return r;
+	/* After EOPNOTSUPP the kernel does a copy_file_range() by reading. */
+	if (ret->node->synthetic == SYNTHETIC_VERIFIED)
+		return -EOPNOTSUPP;
 	r = descriptor_of_handle(ret->view, file->fh);
 	if (r >= 0 && (ret->view->shared->descriptors[r].open_flags & O_ACCMODE) != O_WRONLY)
 		return r;
@@ -61,11 +66,15 @@ int ops_content_fd(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info *f
 	return r < 0 ? r : fd;
 }
 
-static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file)
+static bool is_verified(const struct target *target, int reading_fd)
 {
-	struct target target;
-	int fd = ops_content_fd(req, id, file, &target), got = fd;
-	struct view *view = target.view;
+	return reading_fd == -EOPNOTSUPP && target->node->synthetic == SYNTHETIC_VERIFIED;
+}
+
+static void read_from(fuse_req_t req, struct target *target, int fd, size_t size, off_t offset)
+{
+	struct view *view = target->view;
+	int got = fd;
 	char *buffer = view->reads->buffer ? TAKE(view->reads->buffer) : xrealloc(NULL, READ_LIMIT, 1);
 	size_t done = 0;
 
@@ -74,8 +83,8 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	       (got = negative_errno(pread(fd, buffer + done, size - done, offset + (off_t)done))) > 0)
 		done += (size_t)got;
 	/* Before the reply: the keeper stores the first files while the rest are read, and the reader finds them. */
-	if (got >= 0 && offset == 0 && !target.node->synthetic && !record_has_reads(view))
-		prefetch_after(view, target.node, target.decision.access);
+	if (got >= 0 && offset == 0 && !target->node->synthetic && !record_has_reads(view))
+		prefetch_after(view, target->node, target->decision.access);
 	if (got < 0)
 		ops_reply(req, got);
 	else
@@ -84,12 +93,28 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, st
 	view->reads->buffer = buffer;
 }
 
+static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file)
+{
+	struct target target;
+	int fd = ops_content_fd(req, id, file, &target);
+
+	if (is_verified(&target, fd))
+		verified_read(req, &target, size, (uint64_t)offset);
+	else
+		read_from(req, &target, fd, size, offset);
+}
+
 static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fuse_file_info *file)
 {
 	struct target target;
 	int fd = reading_fd(req, id, file, &target);
 
-	if (fd < 0 || (offset = lseek(fd, offset, whence)) < 0)
+	/* The host's holes are not those of the approved bytes, which have none. */
+	if (is_verified(&target, fd) && (uint64_t)offset >= target.node->verified_size)
+		ops_reply(req, -ENXIO);
+	else if (is_verified(&target, fd))
+		fuse_reply_lseek(req, whence == SEEK_HOLE ? (off_t)target.node->verified_size : offset);
+	else if (fd < 0 || (offset = lseek(fd, offset, whence)) < 0)
 		ops_reply(req, fd < 0 ? fd : -errno);
 	else
 		fuse_reply_lseek(req, offset);
@@ -123,6 +148,9 @@ static void op_readlink(fuse_req_t req, fuse_ino_t id)
 
 	if (r == 0)
 		r = read_link(&target, &text);
+	if (r == 0 && !verify_link(target.view->rules->tree, &target.decision, text))
+		r = ops_refuse(target.view, "readlink", target.node, NULL, -EACCES, REASON_DIGEST_MISMATCH,
+			       target.decision.rule);
 	if (r < 0)
 		ops_reply(req, r);
 	else

@@ -1,6 +1,9 @@
 #include "ops/ops.h"
 
+#include <linux/fuse.h>
+
 #include "cache/lifetime.h"
+#include "channel/channel.h"
 #include "nodes/locate.h"
 #include "nodes/refusals.h"
 
@@ -23,6 +26,13 @@ int ops_target(fuse_req_t req, fuse_ino_t id, const char *op, enum need needed, 
 		return -ESTALE;
 	locate_decide(ret->view, ret->node, &ret->decision);
 	r = decide_node(&ret->decision, needed, ret->node->type, ret->node->synthetic, &reason);
+	if (r == 0 && node_is_outdated(ret->node, &ret->decision)) {
+		/* After ESTALE, open() looks the name up again, and finds what is approved now. */
+		if (channel_opcode(ret->view) == FUSE_OPEN)
+			return -ESTALE;
+		r = -EACCES;
+		reason = REASON_DIGEST_MISMATCH;
+	}
 	if (r == 0 || reason == REASON_MISSING)
 		return r;
 	return ops_refuse(ret->view, op, ret->node, NULL, r, reason, ret->decision.rule);

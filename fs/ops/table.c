@@ -1,5 +1,6 @@
 #include "ops/table.h"
 
+#include "ops/hashing.h"
 #include "ops/op-flush.h"
 #include "ops/op-read.h"
 #include "ops/ops.h"
@@ -33,6 +34,7 @@ void ops_attach(struct view *view)
 
 void ops_detach(struct view *view)
 {
+	hashing_detach(view);
 	flushes_detach(view);
 	reads_detach(view);
 	snapshots_detach(view);

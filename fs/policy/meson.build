@@ -1,7 +1,9 @@
 sources = files(
+  'digest-list.c',
   'env.c',
   'fields.c',
   'handoff.c',
+  'live-file.c',
   'load.c',
   'manifest.c',
   'merge.c',

@@ -11,39 +11,54 @@ bool pointer_is_valid(const char *pointer)
 	return *pointer == '/';
 }
 
-static json_t *member_at(json_t *value, const char *token, size_t length)
+static char *unescape(const char *token, size_t length)
 {
-	_cleanup_free_ char *key = xcalloc(length + 1, 1);
-	uint64_t index;
+	char *key = xcalloc(length + 1, 1);
 
 	for (size_t from = 0, to = 0; from < length; from++, to++) {
 		key[to] = token[from];
 		if (token[from] == '~' && token[++from] == '1')
 			key[to] = '/';
 	}
-	if (json_is_array(value) && text_to_number(key, SIZE_MAX, &index) == 0)
-		return json_array_get(value, index);
-	return json_object_get(value, key);
+	return key;
 }
 
-void pointer_find_strings(json_t *value, const char *pointer, json_t *found)
+/* `key` is that of `value`, or NULL if that is no member of an object. */
+static void find(json_t *value, const char *key, const char *pointer, bool take_keys, json_t *found)
 {
-	const char *rest, *key;
+	_cleanup_free_ char *token = NULL;
+	const char *rest, *member_key;
+	uint64_t index;
 	json_t *member;
 	size_t i;
 
 	if (!value || !*pointer) {
-		if (json_is_string(value))
+		if (value && take_keys && key)
+			json_array_append_new(found, json_string(key));
+		else if (!take_keys && json_is_string(value))
 			json_array_append(found, value);
 		return;
 	}
 	rest = strchrnul(++pointer, '/');
-	if (*pointer != '*' || rest != pointer + 1) {
-		pointer_find_strings(member_at(value, pointer, (size_t)(rest - pointer)), rest, found);
-		return;
+	token = unescape(pointer, (size_t)(rest - pointer));
+	if (text_equal(token, "*")) {
+		json_array_foreach (value, i, member)
+			find(member, NULL, rest, take_keys, found);
+		json_object_foreach (value, member_key, member)
+			find(member, member_key, rest, take_keys, found);
+	} else if (json_is_array(value) && text_to_number(token, SIZE_MAX, &index) == 0) {
+		find(json_array_get(value, index), NULL, rest, take_keys, found);
+	} else {
+		find(json_object_get(value, token), token, rest, take_keys, found);
 	}
-	json_array_foreach (value, i, member)
-		pointer_find_strings(member, rest, found);
-	json_object_foreach (value, key, member)
-		pointer_find_strings(member, rest, found);
+}
+
+void pointer_find_strings(json_t *value, const char *pointer, json_t *found)
+{
+	find(value, NULL, pointer, false, found);
+}
+
+void pointer_find_keys(json_t *value, const char *pointer, json_t *found)
+{
+	find(value, NULL, pointer, true, found);
 }

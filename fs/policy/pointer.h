@@ -7,3 +7,5 @@
 bool pointer_is_valid(const char *pointer);
 /* Appends each string that the pointer finds to the array `found`, in document order. */
 void pointer_find_strings(json_t *value, const char *pointer, json_t *found);
+/* The same for the key of each member of an object that it finds, whatever the member's value. */
+void pointer_find_keys(json_t *value, const char *pointer, json_t *found);

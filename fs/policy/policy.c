@@ -150,6 +150,8 @@ static json_t *read_entry(struct policy_parser *parser, const struct field *fiel
 static const struct field skills_fields[] = {
 	{"from", read_pointer, .required = true},
 	{"within", field_list, .required = true, .element = field_path},
+	{"take", field_choice, .choices = CHOICES("path", "name", "key")},
+	{"digests", field_path},
 	{0},
 };
 

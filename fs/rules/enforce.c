@@ -1,6 +1,7 @@
 #include "rules/enforce.h"
 
 #include "access/tree.h"
+#include "access/verify.h"
 #include "base/text.h"
 
 static int check_from(const struct rules *rules, const struct native *bind, struct error *err)
@@ -42,6 +43,21 @@ static int check_bind(const struct rules *rules, const struct native *bind, stru
 			  "grant it with \"read\" or \"write\" instead, or accept the gap with \"unfiltered\": true");
 }
 
+static int check_verified(const struct native *bind, struct error *err)
+{
+	const struct position *root = verify_find_bypassed(bind);
+	_cleanup_free_ char *path = root ? position_path(root) : NULL;
+
+	if (!root)
+		return 0;
+	error_set(err, ERR_POLICY_UNENFORCEABLE,
+		  "the bind %s is mounted outside the view, where the skills in %s cannot be verified",
+		  bind->rule->pattern, path);
+	return error_hint(err,
+			  "grant it with \"read\" instead, keep it apart from \"skills.within\", or accept the gap "
+			  "with \"unfiltered\": true");
+}
+
 int rules_check_enforceable(const struct rules *rules, struct error *err)
 {
 	for (size_t i = 0; i < rules->native_count; i++) {
@@ -56,7 +72,8 @@ int rules_check_enforceable(const struct rules *rules, struct error *err)
 		if (!native->position->parent)
 			return error_set(err, ERR_POLICY_UNENFORCEABLE, "%s of / would hide the whole view",
 					 native->rule->key);
-		if (native->rule->kind == RULE_BIND && check_bind(rules, native, err) < 0)
+		if (native->rule->kind == RULE_BIND &&
+		    (check_bind(rules, native, err) < 0 || check_verified(native, err) < 0))
 			return -1;
 	}
 	return 0;

@@ -1,7 +1,9 @@
 sources = files(
   'concealed.c',
+  'digests.c',
   'enforce.c',
   'git-probe.c',
+  'live-files.c',
   'mount-points.c',
   'native.c',
   'place.c',
@@ -12,6 +14,7 @@ sources = files(
   'repository.c',
   'resolve.c',
   'rules.c',
+  'skill-links.c',
   'skills.c',
   'spelling.c',
   'writable.c',

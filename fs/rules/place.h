@@ -41,8 +41,16 @@ void place_folded_names(struct position *parent);
 /* Marks the way to each rule that can win. Call it last. */
 void place_marks(struct rules *rules);
 
-/* Adds a grant for each skill of the manifest. */
-void place_skills(struct rules *rules);
+/* Reads the manifest or the list of digests, which is at the end of `resolution`. Returns whether it is ok. */
+bool read_live_file(const struct resolution *resolution, struct live_file *file, struct buffer *out);
+/* Keeps sessions from the names under which the host writes that file's next version. */
+void deny_temporaries(struct rules *rules, const char *key, const struct position *file);
+/* Adds a grant for each of the paths or names that the manifest has. `found` may be NULL. */
+void place_skills(struct rules *rules, const json_t *found);
+/* Hangs the list of digests beneath the skills' roots. Call it once all that a session can write is placed. */
+void place_digests(struct rules *rules);
+/* Gives each skill that is not refused a `link` of its own. */
+void name_skill_links(struct rules *rules);
 /* Sets the state of each skill, once the rules are all placed. */
 void set_skill_states(struct rules *rules);
 /* The patterns that "repository" grants for writing. */

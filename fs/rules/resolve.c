@@ -53,6 +53,7 @@ static void probe(struct rules *rules, struct position *position)
 
 bool rules_stale_at(const struct rules *rules, const struct position *position)
 {
+	const struct live_file *file = rules_live_file_at(rules, position);
 	struct host_entry seen;
 	bool stale;
 
@@ -61,9 +62,9 @@ bool rules_stale_at(const struct rules *rules, const struct position *position)
 	read_host_entry(position, &seen);
 	stale = seen.kind != position->host || !text_equal(seen.link_target, position->link_target) ||
 		(position->children_probed && seen.stat.st.st_ino != position->inode);
-	if (position == rules->manifest_position && seen.kind != HOST_LINK)
-		stale = stale || rules->manifest.racy ||
-			(seen.stat.st.st_mode ? host_stat_hash(&seen.stat) : 0) != rules->manifest.stat_hash;
+	if (file && seen.kind != HOST_LINK)
+		stale = stale || file->racy ||
+			(seen.stat.st.st_mode ? host_stat_hash(&seen.stat) : 0) != file->stat_hash;
 	free(seen.link_target);
 	return stale;
 }

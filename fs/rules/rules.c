@@ -1,7 +1,6 @@
 #include "rules/rules.h"
 
 #include <fcntl.h>
-#include <limits.h>
 
 #include "base/accents.h"
 #include "base/alloc.h"
@@ -78,46 +77,19 @@ static void place_reserved(struct rules *rules)
 	place_unresolved(rules, &(struct rule){RULE_INFO, "isoview", .synthetic = SYNTHETIC_DIRECTORY}, INFO_DIRECTORY);
 }
 
-/*
- * The host writes a manifest under a temporary name and renames it. A session that could make that file first, or link
- * to it, would hold the manifest's own inode, and could write to it.
- */
-static void deny_manifest_temporaries(struct rules *rules, const struct position *manifest)
-{
-	_cleanup_strings_ struct strings patterns = {0};
-	struct decision decision;
-
-	decide_position(rules->writable, manifest, &decision);
-	if (decision.access == ACCESS_WRITE)
-		temporary_name_patterns(manifest, &patterns);
-	for (size_t i = 0; i < patterns.count; i++)
-		place_pattern(rules, &(struct rule){RULE_DENY, "manifest"}, patterns.items[i], patterns.items[i]);
-}
-
 static void place_manifest(struct rules *rules, const char *pattern)
 {
 	const struct placed *placed =
 		place_for_session(rules, &(struct rule){RULE_READ, "manifest", .uncached = true}, pattern);
-	_cleanup_free_ char *path = position_path(placed->end);
+	_cleanup_buffer_ struct buffer bytes = {0};
+	_cleanup_json_ json_t *found = NULL;
 
 	rules->manifest_position = placed->end;
-	if (placed->resolution.blocked) {
-		rules->manifest.state = MANIFEST_UNREADABLE;
-		rules->manifest.cause = xstrdup(
-			"its path goes through a link that a session could have written, a loop, or another id's name");
-	} else if (placed->end->host == HOST_UNKNOWN) {
-		/* Its directory is missing, or is one that the server must not enter. */
-		bool missing = position_on_host(placed->end) == HOST_MISSING;
-
-		rules->manifest.state = missing ? MANIFEST_MISSING : MANIFEST_UNREADABLE;
-		rules->manifest.cause = xasprintf("its directory %s", missing ? "does not exist" : "cannot be entered");
-	} else {
-		manifest_load(path, json_get_string(json_object_get(rules->spec.policy, "skills"), "from"),
-			      &rules->manifest);
-	}
+	if (read_live_file(&placed->resolution, &rules->manifest, &bytes))
+		found = manifest_parse(&bytes, json_object_get(rules->spec.policy, "skills"), &rules->manifest);
 	place_other_sessions(rules, "manifest", pattern);
-	deny_manifest_temporaries(rules, rules->manifest_position);
-	place_skills(rules);
+	deny_temporaries(rules, "manifest", rules->manifest_position);
+	place_skills(rules, found);
 }
 
 static void place_sqlite_companions(struct rules *rules, const struct rule *model, const char *path)
@@ -170,7 +142,7 @@ static void place_info_link(struct rules *rules, const char *directory, const ch
 	const struct position *parent = position_at_path(&rules->tree->root, directory);
 	struct rule *rule;
 
-	if (!target || !*name || !strcmp(name, "..") || strlen(name) > NAME_MAX || position_find(parent, name))
+	if (!target || position_find(parent, name))
 		return;
 	rule = place_unresolved(rules, &(struct rule){RULE_INFO, "isoview", .synthetic = SYNTHETIC_LINK}, path);
 	rule->link_target = xasprintf("%s%s", text_equal(directory, INFO_DIRECTORY) ? ".." : "../..", real);
@@ -195,9 +167,10 @@ static void place_info_directory(struct rules *rules)
 		place_unresolved(rules, &entries[i].model, entries[i].path);
 	place_info_link(rules, INFO_DIRECTORY, "manifest.json", rules->manifest_position);
 	place_info_link(rules, INFO_DIRECTORY, "session.db", rules->db_position);
+	name_skill_links(rules);
 	for (size_t i = 0; i < rules->skill_count; i++)
-		if (rules->skills[i].state != SKILL_REFUSED)
-			place_info_link(rules, INFO_DIRECTORY "/skills", rules->skills[i].name,
+		if (rules->skills[i].link)
+			place_info_link(rules, INFO_DIRECTORY "/skills", rules->skills[i].link,
 					rules->skills[i].position);
 }
 
@@ -249,6 +222,7 @@ struct rules *rules_new(const struct spec *spec, rules_watcher *watch, void *wat
 	place_concealed(rules);
 	place_aliases(rules);
 	place_repository_limits(rules);
+	place_digests(rules);
 	set_skill_states(rules);
 	place_info_directory(rules);
 	place_marks(rules);
@@ -272,23 +246,20 @@ void rules_free(struct rules *rules)
 {
 	if (!rules || rules->holds--)
 		return;
-	for (size_t i = 0; i < rules->skill_count; i++)
+	for (size_t i = 0; i < rules->skill_count; i++) {
+		free(rules->skills[i].root);
 		free(rules->skills[i].name);
+		free(rules->skills[i].link);
+		free(rules->skills[i].file);
+	}
 	free(rules->skills);
 	free(rules->natives);
-	manifest_clear(&rules->manifest);
+	free(rules->manifest.cause);
+	free(rules->digests.cause);
 	tree_free(rules->tree);
 	tree_free(rules->writable);
 	spec_clear(&rules->spec);
 	free(rules);
-}
-
-json_t *rules_manifest_to_json(const struct rules *rules)
-{
-	_cleanup_free_ char *path = rules->manifest_position ? position_path(rules->manifest_position) : NULL;
-
-	return json_pack("{s:s, s:o, s:o}", "state", manifest_state_name(rules->manifest.state), "path",
-			 json_text(path), "cause", json_text(rules->manifest.cause));
 }
 
 json_t *rules_grants_to_json(const struct rules *rules)

@@ -17,14 +17,17 @@
 enum skill_state {
 	SKILL_OK,
 	SKILL_MISSING,
-	SKILL_REFUSED
+	SKILL_REFUSED,
+	SKILL_UNVERIFIED,
 };
 
 struct skill {
-	const char *root; /* as the manifest spells it */
+	char *root; /* as the manifest spells it, or its name in a `within` root */
 	char *name;
+	char *link; /* its name in /.isoview/skills, or NULL */
 	enum skill_state state;
-	const char *cause; /* why it is refused */
+	const char *cause; /* why it is refused or unverified */
+	char *file;        /* the first one that fails verification, if the files have been looked at */
 	struct position *position;
 };
 
@@ -36,8 +39,8 @@ struct placed;
 struct rules {
 	struct spec spec;
 	struct tree *tree;
-	struct manifest manifest;
-	struct position *manifest_position, *db_position;
+	struct live_file manifest, digests;
+	struct position *manifest_position, *digests_position, *db_position;
 	struct skill *skills;
 	size_t skill_count;
 	struct native *natives;
@@ -71,8 +74,12 @@ static inline void rules_freep(struct rules **rules)
 bool rules_stale_at(const struct rules *rules, const struct position *position);
 bool rules_stale(const struct rules *rules, bool unwatched);
 
-/* The "manifest" and "skills" members of a status. */
+/* The manifest or the list of digests, if that is what lies at the position; or NULL. */
+const struct live_file *rules_live_file_at(const struct rules *rules, const struct position *position);
+
+/* The "manifest", "digests" and "skills" members of a status. */
 json_t *rules_manifest_to_json(const struct rules *rules);
+json_t *rules_digests_to_json(const struct rules *rules);
 json_t *rules_skills_to_json(const struct rules *rules);
 /* [{"path","access","source"}] for each grant in force. */
 json_t *rules_grants_to_json(const struct rules *rules);

@@ -89,6 +89,7 @@ WRAP_AS(LOOKS, -EIO, discard_descriptor, int, host_open, (int fd, const char *pa
 WRAP_AS(LOOKS, -EIO, keep, int, host_stat, (int fd, const char *name, struct host_stat *ret), (fd, name, ret))
 WRAP_AS(LOOKS, -EIO, keep, int, host_stat_kind, (int fd, const char *name, struct host_stat *ret), (fd, name, ret))
 WRAP_AS(LOOKS, -EIO, keep, int, file_read, (int fd, size_t limit, struct buffer *out), (fd, limit, out))
+WRAP_AS(LOOKS, -EIO, keep, ssize_t, file_read_at, (int fd, void *data, size_t size, uint64_t at), (fd, data, size, at))
 WRAP_AS(LOOKS, -EIO, keep, int, file_read_path, (const char *path, size_t limit, struct buffer *out), (path, limit, out))
 WRAP_AS(LOOKS, 0, keep, uint64_t, projection_store_version, (const char *path), (path))
 WRAP_AS(LOOKS, NULL, keep, struct dirent *, readdir64, (DIR *directory), (directory))

@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "base/alloc.h"
+#include "cache/approved.h"
 #include "cache/lifetime.h"
 #include "cache/listing.h"
 #include "cache/notices.h"
@@ -65,6 +66,7 @@ void view_free(struct view *view)
 	channel_detach(view);
 	recorder_detach(view);
 	ops_detach(view);
+	approved_detach(view);
 	prefetch_detach(view);
 	eviction_detach(view);
 	watch_detach(view);
@@ -130,8 +132,10 @@ void view_release_memory(struct view *view, bool with_listings)
 {
 	channel_release_memory(view);
 	reads_release_memory(view);
-	if (with_listings)
+	if (with_listings) {
 		listing_drop(view, NULL);
+		approved_release_memory(view);
+	}
 	prefetch_release_memory(view);
 	malloc_trim(0);
 }

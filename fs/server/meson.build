@@ -31,6 +31,7 @@ foreach call : [
   'fdatasync',
   'fdopendir',
   'file_read',
+  'file_read_at',
   'file_read_path',
   'flock',
   'fstat64',

@@ -6,10 +6,7 @@ import shutil
 
 import pytest
 from harness import AGENT_POLICY, everywhere, settings
-
-
-def skill_states(isoctl):
-    return {skill["name"]: skill["state"] for skill in isoctl.status()["skills"]}
+from harness.digests import skill_states
 
 
 def padded(path, **extra):
@@ -188,3 +185,56 @@ def test_a_session_cannot_make_the_file_that_becomes_its_manifest(isoctl, home, 
     path = manifest.with_name(draft.format(manifest.name))
     assert "Permission denied" in isoctl.sh(f"touch {path}", policy=policy).err
     assert not path.exists()
+
+
+def test_skills_whose_roots_end_alike_each_have_a_link(isoctl, home):
+    links = {
+        "review": "review",
+        "plover/1.0.0": "plover-1.0.0",
+        "a/.tools/heron/1.0.0": "a-.tools-heron-1.0.0",
+        "b/.tools/heron/1.0.0": "b-.tools-heron-1.0.0",
+        "c/wren/1.0.0": "c-wren-1.0.0",
+        "wren-1.0.0": "wren-1.0.0",
+    }
+    roots = [*links, *(f"{top}/{'long' * 63}/1.0.0" for top in "xy")]
+    for root in roots:
+        home.write(home.skills / root / "name", root)
+    view, seen = isoctl.view(), []
+    for order in (roots, [*reversed(roots), "review/.", "/outside/review"]):
+        home.name_skills(*order)
+        isoctl.sync()
+        seen.append({view.text(f"/.isoview/skills/{link}/name"): link for link in view.list("/.isoview/skills")})
+        assert {skill["link"] for skill in isoctl.status()["skills"]} - {None} == set(seen[-1].values())
+    assert seen[0] == seen[1] and set(seen[0]) == set(roots) and links.items() <= seen[0].items()
+    assert "several skills" in isoctl("explain", "s-alpha", "/.isoview/skills/1.0.0/name").out
+
+
+@pytest.mark.parametrize(
+    "take, pointer, manifest",
+    [
+        ("key", "/skills/*", {"version": 3, "skills": {"deploy": {"source": "org/repo"}, "triage": {"version": "1"}}}),
+        ("key", "/*/*", {"dependencies": {"deploy": "^1.2", "triage": None}, "others": ["review"]}),
+        ("name", "/skills/*/name", {"skills": [{"name": "deploy"}, {"name": "triage"}, {"name": 3}]}),
+    ],
+)
+def test_a_lock_file_names_skills_by_key_or_by_name(isoctl, home, take, pointer, manifest):
+    home.write(home.manifest(), manifest)
+    view = isoctl.view({**AGENT_POLICY, "skills": {"from": pointer, "take": take, "within": "~/.agent/skills"}})
+    assert view.list(home.skills) == view.list("/.isoview/skills") == ["deploy", "triage"]
+    assert view.text("/.isoview/skills/triage/SKILL.md") == "triage: first edition"
+
+
+def test_a_name_is_one_directory_in_each_within_root_that_has_it(isoctl, home):
+    other = home.directory(".other/skills")
+    (other / "deploy").symlink_to(home.skills / "deploy")
+    home.write(other / "own/SKILL.md", "own")
+    bad = ["", ".", "..", "../../.ssh", "review/notes", str(home.skills / "review"), "review\0", "x" * 256]
+    home.write(home.manifest(), {"names": ["deploy", "own", "later", *bad]})
+    skills = {"from": "/names/*", "take": "name", "within": ["~/.agent/skills", "~/.other/skills"]}
+    view = isoctl.view({**AGENT_POLICY, "skills": skills})
+    assert [skill["state"] for skill in isoctl.status()["skills"]] == ["ok"] * 3 + ["missing"] + ["refused"] * len(bad)
+    assert (view.list(home.skills), view.list(other)) == (["deploy"], ["deploy", "own"])
+    home.add_skill("later")
+    isoctl.sync()
+    assert view.list("/.isoview/skills") == ["deploy", "later", "own"]
+    assert view.text("/.isoview/skills/later/SKILL.md") == "later: first edition"

@@ -5,6 +5,7 @@ runner = static_library('runner', 'runner.c', 'fixture.c', 'made-up-host.c', dep
 
 foreach name : [
   'decide',
+  'digest-list',
   'handoff-judge',
   'handoff-patch',
   'json',

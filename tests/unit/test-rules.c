@@ -102,7 +102,7 @@ START_TEST(manifest_state_is_truthful)
 
 	fixture_write(manifests[_i].file, manifests[_i].content);
 	rules = fixture_rules(MANIFEST);
-	ck_assert_str_eq(manifest_state_name(rules->manifest.state), manifests[_i].state);
+	ck_assert_str_eq(live_file_state_name(rules->manifest.state), manifests[_i].state);
 }
 END_TEST
 

@@ -18,6 +18,7 @@ from . import (
     rows_lookup,
     rows_session,
     rows_start,
+    rows_verified,
     rows_wrap,
 )
 from .commands import BenchError
@@ -26,7 +27,7 @@ from .measure import measure
 from .model import Row
 from .workbench import Workbench
 
-MODULES = (rows_session, rows_jobs, rows_files, rows_start, rows_wrap, rows_lookup, rows_changes)
+MODULES = (rows_session, rows_jobs, rows_files, rows_start, rows_wrap, rows_lookup, rows_verified, rows_changes)
 ROWS = {row.name: row for module in MODULES for row in module.ROWS}
 DESCRIPTION = """Measure isoview beside bubblewrap, a bind mount, bindfs and fuse-overlayfs. Needs root.
 
