@@ -83,6 +83,24 @@ static void narrow(const struct planner *planner, struct planned *item)
 		item->mask_key = NULL;
 }
 
+/* One view does not know what a native mount or another view can write, so it would go on trusting the list. */
+static int check_digests(const struct planner *planner, const struct argument *argument, const char *source,
+			 bool is_filtered)
+{
+	const struct position *position = planner->policy->digests_position;
+	_cleanup_free_ char *list = position ? position_path(position) : NULL;
+	struct decision decision;
+
+	if (!list || !path_covers(source, list))
+		return 0;
+	decide_position(planner->policy->tree, position, &decision);
+	if (is_filtered && !text_equal(source, list) &&
+	    (rule_is_carve_out(decision.rule) || (decision.exact && rule_is(decision.rule, RULE_READ))))
+		return 0;
+	argument_refuse(argument, planner->err, "the sandbox could write the list of digests %s", list);
+	return error_hint(planner->err, "keep the list outside that mount, or name it in the policy's \"read\"");
+}
+
 /* Fails for a mount that shows the host's files, cannot come from a view, and holds something that the policy refuses.
  */
 static int check_unfiltered(const struct planner *planner, const struct argument *argument, const char *source)
@@ -96,7 +114,7 @@ static int check_unfiltered(const struct planner *planner, const struct argument
 				       source, description);
 	if (argument->option->kind == OPTION_OVERLAY && holds_own_directory(planner, source))
 		return argument_refuse(argument, planner->err, "%s holds isoview's own directories", source);
-	return 0;
+	return check_digests(planner, argument, source, false);
 }
 
 static int check_overlay(const struct planner *planner, const struct argument *overlay)
@@ -146,6 +164,9 @@ static int classify(const struct planner *planner, struct planned *item)
 	}
 	if (mount_is_grant(mount))
 		item->is_filtered = needs_filter(planner, mount);
+	if (mount_is_grant(mount) && !mount->read_only && !mount->is_implied &&
+	    check_digests(planner, mount->argument, mount->source, item->is_filtered) < 0)
+		return -1;
 	/* Only the view can refuse a name, or let a single file follow the host's renames. */
 	if (hidden && (item->mask_key ||
 		       (mount_is_at_itself(mount) && mount->type == FILE_REGULAR &&

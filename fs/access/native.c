@@ -60,6 +60,8 @@ bool decision_allows_native(const struct tree *tree, const struct decision *deci
 
 /* Stands for the skills that can appear beneath a `within` root at any time. */
 static const struct rule any_skill = {RULE_READ, "skills", (char[]){"within"}};
+/* Stands for their verification, which a read-only bind loses too. */
+static const struct rule verification = {RULE_READ, "skills", (char[]){"digests"}};
 
 static bool is_lost_in_bound(const struct rule *rule, struct bound_path bound)
 {
@@ -80,6 +82,8 @@ static const struct rule *find_lost(const struct position *position, struct boun
 			return position->rules[i];
 	if (bound.is_file)
 		return NULL;
+	if (position->is_within_root)
+		return &verification;
 	for (size_t i = 0; follows_aliases && !found && i < position->alias_count; i++)
 		found = find_lost(position->aliases[i], bound, false);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -90,7 +94,7 @@ static const struct rule *find_lost(const struct position *position, struct boun
 
 const struct rule *decision_find_lost(const struct tree *tree, const struct decision *decision, struct bound_path bound)
 {
-	const struct rule *found = NULL;
+	const struct rule *found = decision->in_within_root ? &verification : NULL;
 
 	for (unsigned i = 0; !found && i < decision->active_count; i++) {
 		const struct position *position = decision->active[i];

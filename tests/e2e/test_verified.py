@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness import AGENT_POLICY, ALPHA, fails, settings, wait_until
 from harness.digests import LIST, VERIFIED, VERIFIED_WRITABLE, approve, listing, skill_states
+from harness.wrap import SYSTEM, WHOLE_HOST, Wrap, at_itself
 
 FIRST = b"review: first edition"
 LARGE = random.Random(1).randbytes(700_001)
@@ -275,3 +276,43 @@ def test_a_list_reads_alike_however_it_was_saved(isoctl, home):
         assert [view.text(path) for path in odd] == [path.name for path in odd]
     home.write(LIST, clean + b"0" * 64 + b"  shortcut/review/SKILL.md\n")
     assert isoctl.status()["digests"]["cause"].startswith(f"line {len(lines) + 1}: an earlier line")
+
+
+def test_grant_gets_past_the_list_neither_at_a_skill_nor_at_the_list(isoctl, home, work):
+    digests, path = approve(home), home.write(home.skills / "review/SKILL.md", "changed")
+    view = isoctl.view(VERIFIED_WRITABLE)
+    isoctl("grant", ALPHA, path, "--write")
+    assert view.attempt("read", path) == view.attempt("write", path) == "EACCES"
+    isoctl("grant", ALPHA, digests, "--write").ok()
+    assert isoctl.status()["digests"]["state"] == "writable"
+    assert view.attempt("read", home.skills / "changelog/SKILL.md") == "EACCES"
+
+
+@settings("run")
+@pytest.mark.parametrize("bound", [None, "/", "~/.agent/skills", "~/.agent/skills/review", "elsewhere"])
+def test_a_bind_that_is_asked_of_bubblewrap_is_verified_too(isoctl, home, bound):
+    approve(home)
+    root = home.skills / "review"
+    home.write(root / "SKILL.md", "changed")
+    if bound == "elsewhere":
+        line, root = [*SYSTEM, "--ro-bind", root, "/opt/review"], Path("/opt/review")
+    elif bound == "/":
+        line = WHOLE_HOST
+    else:
+        line = [*SYSTEM, *(at_itself("--ro-bind", home / bound[2:]) if bound else [])]
+    view = Wrap(isoctl, VERIFIED).client(*line)
+    assert view.attempt("read", root / "SKILL.md") == "EACCES"
+    assert view.read(root / "notes/table.bin") == (home.skills / "review/notes/table.bin").read_bytes()
+
+
+@settings("run")
+@pytest.mark.parametrize("moved", [False, True])
+def test_bubblewrap_may_not_bind_the_list_for_writing(isoctl, home, moved):
+    approve(home)
+    place = Path("/opt/agent") if moved else home / ".agent"
+    line = [*SYSTEM, "--bind", home / ".agent", place]
+    refused = Wrap(isoctl, VERIFIED)(*line, "true").err
+    assert "WRAP_UNSUPPORTED" in refused and "could write the list of digests" in refused
+    view = Wrap(isoctl, {**VERIFIED, "read": f"~/{LIST}"}).client(*line)
+    assert view.attempt("write", place / "SHA256SUMS") == "EROFS"
+    assert view.read(place / "skills/review/SKILL.md") == FIRST
