@@ -34,13 +34,6 @@ void deny_temporaries(struct rules *rules, const char *key, const struct positio
 		place_pattern(rules, &(struct rule){RULE_DENY, key}, patterns.items[i], patterns.items[i]);
 }
 
-const struct live_file *rules_live_file_at(const struct rules *rules, const struct position *position)
-{
-	if (position == rules->manifest_position)
-		return &rules->manifest;
-	return position == rules->digests_position ? &rules->digests : NULL;
-}
-
 static json_t *describe(const struct live_file *file, const struct position *position)
 {
 	_cleanup_free_ char *path = position ? position_path(position) : NULL;

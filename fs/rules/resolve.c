@@ -51,6 +51,13 @@ static void probe(struct rules *rules, struct position *position)
 	position->inode = seen.stat.st.st_ino;
 }
 
+const struct live_file *rules_live_file_at(const struct rules *rules, const struct position *position)
+{
+	if (position == rules->manifest_position)
+		return &rules->manifest;
+	return position == rules->digests_position ? &rules->digests : NULL;
+}
+
 bool rules_stale_at(const struct rules *rules, const struct position *position)
 {
 	const struct live_file *file = rules_live_file_at(rules, position);
