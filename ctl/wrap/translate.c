@@ -124,6 +124,8 @@ static void add_item(json_t *views, const struct planned *item)
 	if (at_itself ? !mount->is_implied : mount_is_grant(mount) && item->view > 0)
 		add_entry(json_array_get(views, at_itself ? 0 : (size_t)item->view),
 			  mount->read_only ? "read" : "write", literal(mount->source));
+	if (at_itself && !mount->is_implied && !mount->read_only)
+		add_mount_point(json_array_get(views, 0), mount->path, "bound", NULL);
 	if (item->is_known_to_root && mount_point_kind(item, at_itself))
 		add_mount_point(json_array_get(views, 0), mount->path, mount_point_kind(item, at_itself), target);
 	if (item->parent_view > 0 && mount_point_kind(item, false))

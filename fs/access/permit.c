@@ -121,13 +121,21 @@ int decide_link(const struct decision *from, const struct decision *to)
 	return decision_is_private(from) != decision_is_private(to) ? -EXDEV : 0;
 }
 
-int decide_unlink(const struct decision *path)
+static bool is_bound(const struct decision *path)
 {
-	return position_leads_to_mount(path->position) ? -EBUSY : 0;
+	/* Under bubblewrap it is a mount point. Removing it would change a directory that may not be writable. */
+	return path->position && path->position->is_bound;
 }
 
-int decide_rename_flags(unsigned flags)
+int decide_unlink(const struct decision *path)
 {
+	return position_leads_to_mount(path->position) || is_bound(path) ? -EBUSY : 0;
+}
+
+int decide_rename(const struct decision *from, const struct decision *to, unsigned flags)
+{
+	if (is_bound(from) || is_bound(to))
+		return -EBUSY;
 	/* Reject RENAME_WHITEOUT: it creates a device node. */
 	return flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE) ? -EINVAL : 0;
 }

@@ -45,7 +45,8 @@ int decide_link(const struct decision *from, const struct decision *to);
 int decide_remove(const struct decision *path);
 /* unlink() and rmdir(), after decide_remove(). */
 int decide_unlink(const struct decision *path);
-int decide_rename_flags(unsigned flags);
+/* rename(), after decide_remove() of both names. */
+int decide_rename(const struct decision *from, const struct decision *to, unsigned flags);
 /* rename() of a file of this type, after decide_remove() of both names. */
 int decide_move(const struct decision *from, const struct decision *to_parent, const struct decision *to, mode_t type);
 int decide_move_directory(const struct decision *from, const struct decision *to);

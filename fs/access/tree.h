@@ -93,6 +93,7 @@ struct position {
 	bool link_to_carve_out : 1; /* a carve-out's path does, so the session may not remove it */
 	bool has_private_child : 1; /* a private rule matches names in this directory */
 	bool conceals : 1;          /* "existence": "shown" does not apply at it or beneath it */
+	bool is_bound : 1;          /* bubblewrap's command line binds it for writing */
 	bool reserved : 1;          /* it is never looked up on the host */
 
 	/* Only with "skills.digests": see verify.h. */

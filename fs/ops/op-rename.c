@@ -199,7 +199,7 @@ static void op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
 	if (r == 0)
 		r = change_begin_create(req, new_parent, new_name, "rename", decide_remove, &to.change);
 	if (r == 0)
-		r = decide_rename_flags(flags);
+		r = decide_rename(&from.change.decision, &to.change.decision, flags);
 	if (r == 0)
 		r = change_guard_rename(req, &from.change, &to.change);
 	if (r == 0)

@@ -22,7 +22,7 @@ static const struct {
 	{"absent", {RULE_ABSENT}},
 };
 
-/* Any other kind needs only a directory to be there, and no rule. */
+/* The other kinds need no rule: "way" needs only a directory to be there, and "bound" has a write grant. */
 static void place_mount_point(struct rules *rules, const json_t *entry)
 {
 	const char *path = json_get_string(entry, "path"), *target = json_get_string(entry, "target");
@@ -69,7 +69,12 @@ void mark_mount_points(struct rules *rules)
 
 	for (i = 0; !rules->spec.wrap && i < COUNT_OF(of_run); i++)
 		mark_mount_point(rules, of_run[i]);
-	json_array_foreach (json_object_get(rules->spec.wrap, "mount_points"), i, entry)
-		if (json_get_string(entry, "path") && !is_refused(json_get_string(entry, "kind")))
-			mark_mount_point(rules, json_get_string(entry, "path"));
+	json_array_foreach (json_object_get(rules->spec.wrap, "mount_points"), i, entry) {
+		const char *path = json_get_string(entry, "path"), *kind = json_get_string(entry, "kind");
+
+		if (path && text_equal(kind, "bound"))
+			position_at_path(&rules->tree->root, path)->is_bound = true;
+		else if (path && !is_refused(kind))
+			mark_mount_point(rules, path);
+	}
 }

@@ -118,6 +118,26 @@ def test_a_mask_cannot_be_moved_away(isoctl, home, work):
 
 
 @root_and_user
+def test_a_writable_bind_keeps_its_name_as_a_mount_point_does(isoctl, home, work):
+    file, directory, inner = home.write("file"), home.directory("directory"), home.directory(work / "inner")
+    line = [*WHOLE_HOST, *at_itself("--bind", file, directory, work, inner)]
+    view = Wrap(isoctl, {"deny": "**/.env"}).client(*line)
+    view.write(file)
+    view.write(work / "new")
+    for call in (
+        "os.unlink(file)",
+        "os.rmdir(directory)",
+        "os.rmdir(inner)",
+        "os.rename(inner, new + '2')",
+        "os.rename(file, new)",
+        "os.rename(new, file)",
+    ):
+        with fails("EBUSY"):
+            view.exec(call, file=file, directory=directory, inner=inner, new=work / "new")
+    assert file.read_bytes() == b"written" and directory.is_dir() and inner.is_dir()
+
+
+@root_and_user
 def test_calls_with_one_id_share_a_log_and_nothing_else(isoctl, home):
     wrap, places = Wrap(isoctl, flags=("--session-from", "WHO")), [home.write(f"{n}/file").parent for n in "abc"]
     views = [wrap.client(*SYSTEM, *at_itself("--bind", place), "--setenv", "WHO", ALPHA) for place in places]
