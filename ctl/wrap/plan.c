@@ -283,6 +283,25 @@ static int check_mode(const struct planner *planner, const struct argument *argu
 			       mode);
 }
 
+/* The view knows no such mode, and would lead past it to what lies beneath. */
+static int check_search(const struct planner *planner, const struct mount *directory)
+{
+	const struct argument *argument = directory->argument;
+	const char *mode = !argument ? NULL : directory->kind == MADE_MODE ? argument->values[0] : argument->perms;
+
+	if (!mode || (strtoul(mode, NULL, 8) & 0100))
+		return 0;
+	for (size_t i = 0; i < planner->mounts->count; i++) {
+		const struct mount *mount = &planner->mounts->items[i];
+
+		if (mount->kind != MOUNT_MASK && path_covers(directory->path, mount->path) &&
+		    !text_equal(directory->path, mount->path))
+			return argument_refuse(argument, planner->err, "mode %.20s would not keep the sandbox from %s",
+					       mode, mount->path);
+	}
+	return 0;
+}
+
 static bool is_mounted_earlier(const struct planner *planner, const struct planned *item)
 {
 	for (const struct planned *at = planner->plan->items; at < item; at++)
@@ -366,7 +385,7 @@ int plan_make(struct mounts *mounts, const struct machine *machine, const struct
 			return -1;
 	}
 	for (size_t i = 0; i < ret->count; i++)
-		if (provide(&planner, &ret->items[i]) < 0)
+		if (check_search(&planner, &mounts->items[i]) < 0 || provide(&planner, &ret->items[i]) < 0)
 			return -1;
 	close_if_native(&planner, policy->spec.state_dir, policy->spec.runtime_dir);
 	close_if_native(&planner, policy->spec.runtime_dir, policy->spec.state_dir);

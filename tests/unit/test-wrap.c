@@ -130,7 +130,12 @@ static const struct {
 	{"--overlay-src /box --tmp-overlay /x", ERR_WRAP_UNSUPPORTED, "--tmp-overlay at /x: /box holds isoview's own"},
 	{"--overlay-src /box/work --tmp-overlay /x", ERR_WRAP_UNSUPPORTED, "--tmp-overlay at /x: a view cannot",
 	 DENY_KEY},
+	{"--ro-bind / / --perms 000 --tmpfs /box " WORK "--remount-ro /box", ERR_WRAP_UNSUPPORTED,
+	 "--tmpfs at /box: mode 000 would not keep the sandbox from /box/work"},
+	{"--tmpfs /box " WORK "--chmod 600 /box", ERR_WRAP_UNSUPPORTED, "--chmod at /box: mode 600 would not keep"},
 	{"", ERR_WRAP_UNSUPPORTED, "a policy with \"owner\"", ", 'owner': '1500'"},
+	{"", ERR_WRAP_UNSUPPORTED, "a policy with \"limits\"", ", 'limits': {'scratch': '1M'}"},
+	{"", ERR_WRAP_UNSUPPORTED, "a policy with \"record\"", ", 'record': ['reads']"},
 };
 
 START_TEST(what_cannot_be_translated_is_refused_by_name)
