@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "generation/logs.h"
+#include "server/session-dir.h"
 #include "session/private-dir.h"
 #include "session/record-dir.h"
 
@@ -45,6 +46,8 @@ static int prune_sessions(struct call *call)
 		    private_dir_remove(registry.dirs.state_dir, json_get_string(session, "session"), &call->err) < 0 ||
 		    record_dir_remove(registry.dirs.state_dir, json_get_string(session, "session"), &call->err) < 0)
 			return -1;
+	if (!dry_run)
+		session_dir_sweep(registry.dirs.runtime_dir);
 	if (call->json)
 		return output_json(json_pack("{s:O, s:b}", "pruned", sessions, "dry_run", dry_run));
 	json_array_foreach (sessions, i, session)

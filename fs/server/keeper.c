@@ -246,6 +246,9 @@ static void remove_directories(const struct spec *spec)
 		private_dir_remove(spec->state_dir, spec->view_name, &ignored);
 	session_dir_clean(spec->runtime_dir, spec->view_name, &ignored);
 	session_dir_unlock(lock_fd, spec->runtime_dir, spec->view_name);
+	/* Callers of bubblewrap kill it at any time, and no later call has a made-up id again. */
+	if (spec->wrap)
+		session_dir_sweep(spec->runtime_dir);
 }
 
 /* A dead view keeps its mount and its record, so that it fails closed and `status` can say what happened. */

@@ -1,6 +1,7 @@
 #include "server/session-dir.h"
 
 #include <dirent.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -12,9 +13,19 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/pattern.h"
 #include "server/mount.h"
 
 #define LOCK_LIMIT (60 * SECOND)
+
+static bool try_lock(int fd, const char *path)
+{
+	struct stat held, named;
+
+	/* The last holder may have removed the directory, and a lock on that one excludes nobody. */
+	return flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &held) == 0 && lstat(path, &named) == 0 &&
+	       held.st_ino == named.st_ino;
+}
 
 int session_dir_lock(const char *runtime_dir, const char *name, struct error *err)
 {
@@ -22,16 +33,13 @@ int session_dir_lock(const char *runtime_dir, const char *name, struct error *er
 
 	for (int64_t start = clock_now(); clock_now() - start < LOCK_LIMIT;) {
 		_cleanup_close_ int fd = -1;
-		struct stat held, named;
 
 		if (mkdir(path, 0700) < 0 && errno != EEXIST)
 			return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot make %s", path);
 		fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 		if (fd < 0 && errno != ENOENT)
 			return error_set_errno(err, ERR_RUNTIME_IO, errno, "cannot open %s", path);
-		/* The last holder may have removed the directory, and a lock on that one excludes nobody. */
-		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &held) == 0 && lstat(path, &named) == 0 &&
-		    held.st_ino == named.st_ino)
+		if (fd >= 0 && try_lock(fd, path))
 			return take_fd(&fd);
 		clock_sleep(clock_now() - start < 10 * MILLISECOND ? 100 * MICROSECOND : 2 * MILLISECOND);
 	}
@@ -44,6 +52,27 @@ void session_dir_unlock(int lock_fd, const char *runtime_dir, const char *name)
 
 	rmdir(path);
 	flock(lock_fd, LOCK_UN);
+}
+
+void session_dir_sweep(const char *runtime_dir)
+{
+	DIR *directory = opendir(runtime_dir);
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		_cleanup_error_ struct error ignored = {0};
+		_cleanup_free_ char *path = path_join(runtime_dir, entry->d_name);
+		_cleanup_close_ int fd = -1;
+		struct stat st;
+
+		/* A view under `wrap` is made without its own lock. Its name is no id. */
+		if (session_id_check(entry->d_name, &ignored) < 0)
+			continue;
+		fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (fd >= 0 && fstat(fd, &st) == 0 && (st.st_mode & 0777) == 0700 && try_lock(fd, path))
+			session_dir_unlock(fd, runtime_dir, entry->d_name);
+	}
+	if (directory)
+		closedir(directory);
 }
 
 int session_dir_use(int lock_fd, struct error *err)

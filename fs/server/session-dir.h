@@ -17,6 +17,8 @@
 int session_dir_lock(const char *runtime_dir, const char *name, struct error *err);
 /* Drops the lock and keeps the descriptor open. Removes the directory if it is empty. */
 void session_dir_unlock(int lock_fd, const char *runtime_dir, const char *name);
+/* Removes the empty directories of sessions whose lock's holder was killed. */
+void session_dir_sweep(const char *runtime_dir);
 
 /* Marks the view as in use for as long as the descriptor is open. */
 int session_dir_use(int lock_fd, struct error *err);

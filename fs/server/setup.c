@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "nodes/refusals.h"
+#include "server/report.h"
 #include "server/session-dir.h"
 #include "server/worker.h"
 
@@ -73,13 +74,21 @@ static int receive_view(struct shared *shared, int socket_fd, struct spec *spec,
 
 struct shared *setup_receive(int socket_fd, struct spec *ret_spec, struct error *err)
 {
+	_cleanup_error_ struct error ignored = {0};
 	struct shared *shared;
 
 	prepare_process();
 	shared = shared_new();
-	if (!shared)
+	if (!shared) {
 		error_set_errno(err, ERR_OUT_OF_RESOURCES, errno, "cannot map the view's memory");
-	return !shared || receive_view(shared, shared_keep(shared, socket_fd), ret_spec, err) < 0 ? NULL : shared;
+		return NULL;
+	}
+	if (receive_view(shared, shared_keep(shared, socket_fd), ret_spec, err) >= 0)
+		return shared;
+	/* Its starter may have been killed after it recorded the session, which would stay dead. */
+	if (ret_spec->wrap)
+		report_final(shared, ret_spec, true, &ignored);
+	return NULL;
 }
 
 static void set_descriptor_flags(const struct shared *shared, int flags)

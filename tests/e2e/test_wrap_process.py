@@ -83,6 +83,18 @@ def test_what_a_killed_server_leaves_goes_with_the_next_call(isoctl):
     wait_until(lambda: not wrap.leftovers(), "the view's end")
 
 
+@pytest.mark.parametrize("call, cleared_by", [("socketpair", "prune"), ("socketpair", "call"), ("unshare", "call")])
+def test_what_a_call_that_is_killed_while_it_starts_leaves_is_cleared(isoctl, call, cleared_by):
+    wrap = Wrap(isoctl, flags=())
+    strace = ["strace", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL"]
+    assert isoctl(*wrap.prefix, *strace, "bwrap", *SYSTEM, "true").status == -signal.SIGKILL
+    # Once it has a server, that may have cleared all of it already.
+    assert wrap.leftovers() or call == "unshare"
+    (isoctl("prune", "--older-than", "1w") if cleared_by == "prune" else wrap(*SYSTEM, "true")).ok()
+    wait_until(lambda: not wrap.leftovers(), "the removal")
+    assert {session["state"] for session in isoctl.json("list")} <= {"closed"}
+
+
 @settings("run", "run-user")
 def test_the_descriptors_that_report_and_block(isoctl, cleanup):
     (info, info_end), (status, status_end), (block_end, block), (words_end, words) = (os.pipe() for _ in range(4))
