@@ -1,7 +1,6 @@
 #include "server/session-dir.h"
 
 #include <dirent.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>

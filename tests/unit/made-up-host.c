@@ -107,9 +107,10 @@ int made_up_translate(const char *line, const char *policy, struct made_up_call 
 	for (char *rest = copy; rest;)
 		strings_add(&ret->words, strsep(&rest, " "));
 	buffer_add(&text, policy);
-	if (wrap_load_policy(&(struct policy_request){"policy.json", &text, .origin = {"/box", "/box"}}, &given, err) <
-		    0 ||
-	    command_line_parse(ret->words.items, &machine, &ret->line, err) < 0)
+	/* The line first: most of the fuzzer's end there. */
+	if (command_line_parse(ret->words.items, &machine, &ret->line, err) < 0 ||
+	    wrap_load_policy(&(struct policy_request){"policy.json", &text, .origin = {"/box", "/box"}}, &given, err) <
+		    0)
 		return -1;
 	kept = translate_policy(given.policy);
 	rules = made_up_rules(kept, NULL);
