@@ -41,8 +41,9 @@ int amend_session(struct call *call, const char *access)
 	else
 		layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
 	if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
-		json_array_append_new(json_object_get(report, "notes"),
-				      json_sprintf("%s does not exist; this holds for it if it appears", path));
+		json_array_append_new(
+			json_object_get(report, "notes"),
+			json_sprintf("%s does not exist on the host; this holds for it if it appears", path));
 	if (call->json)
 		return output_json(TAKE(report));
 	output_line(stdout, "%s %s %s %s", id, revokes ? "may not" : "may",

@@ -9,16 +9,19 @@ int revoke_check(const struct spec *spec, const char *path, struct error *err)
 	_cleanup_rules_ struct rules *rules =
 		json_object_get(spec->policy, "bind") ? rules_new(spec, NULL, NULL) : NULL;
 	_cleanup_free_ char *resolved = rules ? root_resolve(path) : NULL;
-	struct decision decision;
 
-	if (!rules)
-		return 0;
-	decide_path(rules->tree, resolved, &decision);
-	if (!rule_is(decision.rule, RULE_BIND))
-		return 0;
-	return error_set(err, ERR_POLICY_NEEDS_RESTART,
-			 "%s is mounted past the view of session %s, where no rule holds", rule_pattern(decision.rule),
-			 spec->session);
+	/* Not by the rule that wins at the path: a deeper one has no effect inside a bind. */
+	for (size_t i = 0; rules && i < rules->native_count; i++) {
+		const struct native *native = &rules->natives[i];
+		_cleanup_free_ char *place = position_path(native->position);
+		_cleanup_free_ char *source = position_path(native->source);
+
+		if (rule_is(native->rule, RULE_BIND) && (path_covers(place, resolved) || path_covers(source, resolved)))
+			return error_set(err, ERR_POLICY_NEEDS_RESTART,
+					 "%s is mounted past the view of session %s, where no rule holds",
+					 path_covers(place, resolved) ? place : source, spec->session);
+	}
+	return 0;
 }
 
 static void add(json_t *remaining, const char *path, json_t *why)
@@ -43,6 +46,17 @@ static void list_own_mount(const struct spec *before, const char *path, json_t *
 		add(remaining, path, json_string("a sandbox has a directory of its own there, and keeps what it made"));
 }
 
+static void list_bind_sources(const struct rules *rules, const char *revoked, json_t *remaining)
+{
+	for (size_t i = 0; i < rules->native_count; i++) {
+		const struct native *native = &rules->natives[i];
+		_cleanup_free_ char *source = position_path(native->source);
+
+		if (native->source != native->position && path_covers(revoked, source))
+			add(remaining, source, json_sprintf("\"bind\" shows it at %s", rule_pattern(native->rule)));
+	}
+}
+
 void revoke_list_remaining(const struct spec *before, const struct rules *rules, const char *path, json_t *remaining)
 {
 	_cleanup_free_ char *revoked = root_resolve(path);
@@ -52,6 +66,7 @@ void revoke_list_remaining(const struct spec *before, const struct rules *rules,
 	size_t i;
 
 	list_own_mount(before, revoked, remaining);
+	list_bind_sources(rules, revoked, remaining);
 	json_array_foreach (grants, i, grant) {
 		_cleanup_free_ char *spelled = pattern_unescape(json_get_string(grant, "path"));
 		_cleanup_free_ char *resolved = root_resolve(spelled);

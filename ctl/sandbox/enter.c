@@ -57,6 +57,11 @@ static int report_no_sandbox(const struct session *session, pid_t pid, const cha
 		error_set(err, ERR_SANDBOX_NOT_FOUND, "process %d has made no sandbox of session %s", pid, session->id);
 		return error_hint(err, "leave --pid out, or give it one of: %s", makers);
 	}
+	if (session->spec.wrap) {
+		error_set(err, ERR_SANDBOX_NOT_FOUND,
+			  "session %s was made by isoctl wrap, whose sandboxes cannot be entered", session->id);
+		return error_hint(err, "let the wrapped program run the command, or use isoctl run or start");
+	}
 	error_set(err, ERR_SANDBOX_NOT_FOUND, "session %s has a view, but no running sandbox of isoctl run or start",
 		  session->id);
 	if (session->spec.shared)

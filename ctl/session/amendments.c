@@ -249,19 +249,47 @@ static bool replaces(const json_t *newer, const json_t *older)
 	return false;
 }
 
-static json_t *with_amendment(const json_t *amendments, json_t *added)
+static json_t *without_replaced(const json_t *amendments, const json_t *added)
 {
 	json_t *list = json_array(), *amendment;
+	size_t i;
+
+	json_array_foreach (amendments, i, amendment)
+		if (!replaces(added, amendment))
+			json_array_append(list, amendment);
+	return list;
+}
+
+static json_t *with_amendment(const json_t *amendments, json_t *added)
+{
+	json_t *list = without_replaced(amendments, added), *amendment;
 	size_t i, before = 0;
 
-	json_array_foreach (amendments, i, amendment) {
-		if (replaces(added, amendment))
-			continue;
-		json_array_append(list, amendment);
+	json_array_foreach (list, i, amendment)
 		before += strcmp(resolved_of(amendment), resolved_of(added)) < 0;
-	}
 	json_array_insert(list, before, added);
 	return list;
+}
+
+/*
+ * Where a private file or the session's part of a store was revoked, a grant only takes the deny away. A rule of its
+ * own would lose to the policy's, or show the host's file in that place. Returns whether this is such a grant.
+ */
+static bool give_back_own(struct rules *rules, const json_t *amendments, const json_t *grant, struct spec *ret)
+{
+	const json_t *nearest = find_nearest(amendments, json_array_size(amendments), resolved_of(grant));
+	_cleanup_json_ json_t *others = without_replaced(amendments, grant);
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_rules_ struct rules *lifted_rules = NULL;
+	_cleanup_spec_ struct spec lifted = {0};
+	struct decision decision;
+
+	if (!has_access(nearest, "deny") || !replaces(grant, nearest) || apply(rules, others, &lifted, &ignored) < 0)
+		return false;
+	lifted_rules = rules_new(&lifted, NULL, NULL);
+	decide_path(lifted_rules->tree, resolved_of(grant), &decision);
+	return (decision_is_private(&decision) || rule_is(decision.rule, RULE_PROJECTION)) &&
+	       spec_from_json(lifted.json, ret) == 0;
 }
 
 static void remember_writable(struct spec *spec, const char *path)
@@ -275,6 +303,7 @@ static void remember_writable(struct spec *spec, const char *path)
 
 int amendments_add(const struct spec *spec, struct amendment amendment, struct spec *ret, struct error *err)
 {
+	const json_t *earlier = json_object_get(spec->json, "amendments");
 	bool grants = !text_equal(amendment.access, "deny");
 	_cleanup_spec_ struct spec amended = {0};
 	_cleanup_rules_ struct rules *rules = amendments_base_rules(spec);
@@ -286,9 +315,12 @@ int amendments_add(const struct spec *spec, struct amendment amendment, struct s
 	if (amendment_parse_path(resolved, &checked, err) < 0)
 		return -1;
 	added = json_pack("{s:s, s:s, s:s}", "path", amendment.path, "resolved", checked, "access", amendment.access);
-	amendments = with_amendment(json_object_get(spec->json, "amendments"), added);
-	if ((grants && check_against_policy(rules, added, err) < 0) || apply(rules, amendments, &amended, err) < 0 ||
-	    (grants && check_effect(&amended, added, err) < 0))
+	if (grants && check_against_policy(rules, added, err) < 0)
+		return -1;
+	if (grants && give_back_own(rules, earlier, added, ret))
+		return 0;
+	amendments = with_amendment(earlier, added);
+	if (apply(rules, amendments, &amended, err) < 0 || (grants && check_effect(&amended, added, err) < 0))
 		return -1;
 	if (has_access(added, "write"))
 		remember_writable(&amended, checked);
@@ -328,5 +360,5 @@ const char *amendments_access_in_force(struct rules *rules, struct amendment ame
 	struct decision decision;
 
 	decide_path(rules->tree, resolved, &decision);
-	return text_equal(amendment.access, "read") && serves_host(&decision, true) ? "write" : amendment.access;
+	return text_equal(amendment.access, "read") && decision.access == ACCESS_WRITE ? "write" : amendment.access;
 }

@@ -107,6 +107,16 @@ def test_a_hundred_connections_at_once_each_half_closed(isoctl, host):
     wait_until(lambda: sockets_of(forwarder) == idle, "the forwarder to close its sockets")
 
 
+@settings("run", "run-user")
+def test_a_command_of_exec_has_the_forwarded_port_and_no_other(isoctl, host):
+    host.exec(f"other = listen(port={PORT + 1})")
+    isoctl.session(POLICY)
+    send = ["exec", ALPHA, "--", "bash", "-c", "echo hello >/dev/tcp/127.0.0.1/$0"]
+    isoctl(*send, PORT).ok()
+    assert host.eval("read_all(server.accept()[0])") == b"hello\n"
+    assert "Connection refused" in isoctl(*send, PORT + 1).err
+
+
 def test_the_server_can_half_close_first(isoctl, host):
     inside = with_sockets(isoctl.session(POLICY))
     join(inside, host)

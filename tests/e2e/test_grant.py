@@ -12,6 +12,7 @@ from harness.servers import Server
 from harness.starts import Starts
 from harness.terminal import Terminal
 from harness.workspace import WORK, enter
+from harness.wrap import Wrap
 
 POLICY = {"read": ["~/kept"], "deny": ["~/kept/closed", "**/*.pem"], **WORK}
 
@@ -175,6 +176,38 @@ def test_what_the_mounts_make_impossible_needs_a_restart(isoctl, home):
     assert amendments(isoctl) == [] and command_for(isoctl, home / "work/file", "--write") is None
     grant(isoctl, home / "kept/file")
     assert view.text(home / "kept/file") == "kept/file"
+
+
+@settings("run")
+def test_revoke_never_passes_over_what_a_bind_shows(isoctl, home):
+    binds = [{"path": "~/shown", "from": "~/new/inner"}, {"path": "~/kept"}]
+    view = isoctl.session({"read": "~/kept/closed", "bind": [{**bind, "unfiltered": True} for bind in binds]})
+    for name in ("new/inner", "new/inner/file", "shown/file", "kept/closed/file"):
+        isoctl("revoke", ALPHA, home / name).error("POLICY_NEEDS_RESTART", 75)
+    (remaining,) = revoke(isoctl, home / "new")["not_revoked"]
+    assert remaining == {"path": str(home / "new/inner"), "why": f'"bind" shows it at {home / "shown"}'}
+    assert view.text(home / "shown/file") == "new/inner/file"
+
+
+def test_a_grant_gives_back_the_sessions_own_file_and_not_the_hosts(isoctl, home):
+    store = home.write("store.json", json.dumps({ALPHA: "own", BETA: "other"}))
+    view = isoctl.view({"private": "~/new", "session_db": {"path": store, "mode": "member"}})
+    file = home / "new/file"
+    view.write(file)
+    for path, probe, access in (home / "new", file, "write"), (file, file, "write"), (store, store, "read"):
+        before = view.text(probe)
+        revoke(isoctl, path)
+        assert view.refusal(probe) == "EACCES"
+        assert grant(isoctl, path)["access"] == access
+        assert (view.text(probe), amendments(isoctl)) == (before, [])
+
+
+def test_a_session_of_wrap_is_neither_amended_nor_entered(isoctl, home):
+    client = Wrap(isoctl).client("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+    for command in ("grant", "revoke"):
+        isoctl(command, ALPHA, home / "new").error("POLICY_NEEDS_RESTART", 75)
+    assert "isoctl wrap" in isoctl("exec", ALPHA, "true").error("SANDBOX_NOT_FOUND", 125)
+    assert client.finish() == 0
 
 
 @settings("run")
