@@ -17,7 +17,9 @@ class Terminal:
         isoctl.callback(os.close, self.fd)
         self.resize(*size)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), follower)
-        self.process = isoctl.popen("setsid", "--ctty", program or isoctl.program, *arguments, **streams, **options)
+        # A shell that starts the tests with `&` makes them ignore the terminal's signals.
+        login = ["/usr/bin/env", "--default-signal=INT,QUIT", "setsid", "--ctty"]
+        self.process = isoctl.popen(*login, program or isoctl.program, *arguments, **streams, **options)
         os.close(follower)
         self.screen = ""
 
