@@ -61,8 +61,8 @@ the above, with 126 if the program cannot be run, and with 127 if it does not ex
 # ENVIRONMENT
 
 *ISOVIEW_STATE_DIR*
-	Holds state.db. For root the default is /var/lib/isoview. For others it is
-	isoview in $XDG_STATE_HOME, or else in ~/.local/state.
+	Holds state.db, and the sessions' private files and records. For root the
+	default is /var/lib/isoview. For others it is isoview in $XDG_STATE_HOME, or else in ~/.local/state.
 
 *ISOVIEW_RUNTIME_DIR*
 	Holds the mount points and sockets. For root the default is /run/isoview.
@@ -92,6 +92,14 @@ Run an agent, and see what it was refused:
 ```
 isoctl run -s writer -p policy.json -- agent
 isoctl log writer
+```
+
+See what a command changed, and take it back:
+
+```
+isoctl run -s fix --record --write . -- make
+isoctl changes fix --diff
+isoctl undo fix
 ```
 
 # SEE ALSO

@@ -100,8 +100,8 @@ decides a path.
 
 *record*
 	"reads", "changes" or both: what to record for *isoctl reads*, *changes* and
-	*undo*. Native mounts, *bind*, *scratch*, *private* and the base profile are
-	not recorded.
+	*undo*. Native directories, *bind*, *scratch*, *private* and the base profile
+	are not recorded.
 
 *owner*
 	"UID" or "UID:GID": the user that the session runs as. Only root may set it.
