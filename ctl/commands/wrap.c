@@ -15,7 +15,7 @@ static int check_options(struct call *call)
 		return call_usage(call, "wrap needs a command");
 	if (variable && call_option(call, "session"))
 		return call_usage(call, "give --session or --session-from, not both");
-	if (variable && (!*variable || strchr(variable, '=')))
+	if (variable && (!*variable || strpbrk(variable, "= $")))
 		return call_usage(call, "--session-from takes the name of an environment variable");
 	return 0;
 }

@@ -60,6 +60,26 @@ bool layers_profile_gives_rule(const struct spec *spec, const struct rule *rule)
 	return rule && layers_profile_gives(spec, rule_key(rule), rule_pattern(rule));
 }
 
+bool layers_command_line_gives_rule(const struct spec *spec, const struct rule *rule)
+{
+	const char *key = rule_key(rule);
+
+	if (!spec->wrap)
+		return false;
+	return text_equal(key, "bwrap") ||
+	       (lists(spec->policy, key, rule_pattern(rule), spec->session) &&
+		!lists(json_object_get(spec->wrap, "policy"), key, rule_pattern(rule), spec->session));
+}
+
+/* With the binds as grants and without the mounts over them, the policy would open what the command line hides. */
+static json_t *policy_of_wrap(const struct spec *spec)
+{
+	json_t *own = json_pack("{s:i}", "version", 1);
+
+	json_object_update_new(own, json_deep_copy(json_object_get(spec->wrap, "policy")));
+	return own;
+}
+
 /* A file's value that a later profile overrode would win again, now that it comes last. */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the table of keys. */
 static void take_values_in_force(json_t *own, json_t *policy)
@@ -83,6 +103,8 @@ json_t *layers_own_policy(const struct spec *spec)
 	json_t *layer, *own;
 	size_t i;
 
+	if (spec->wrap)
+		return policy_of_wrap(spec);
 	if (!json_array_size(json_object_get(spec->json, "layers")))
 		return json_deep_copy(spec->policy);
 	layers_foreach(spec, i, layer)

@@ -13,7 +13,12 @@ bool layers_profile_gives(const struct spec *spec, const char *key, const char *
 bool layers_profile_gives_rule(const struct spec *spec, const struct rule *rule);
 /* Whether the rule comes from `isoctl grant` or `isoctl revoke`. */
 bool layers_amendment_gives_rule(const struct spec *spec, const struct rule *rule);
-/* A policy that means the same, names the profiles in "extends", and has the rest expanded. The caller may edit it. */
+/* Whether the rule comes from bubblewrap's command line, under `wrap`. */
+bool layers_command_line_gives_rule(const struct spec *spec, const struct rule *rule);
+/*
+ * A policy that means the same, names the profiles in "extends", and has the rest expanded. Under `wrap` it leaves out
+ * the command line's rules. The caller may edit it.
+ */
 json_t *layers_own_policy(const struct spec *spec);
 /* The policy file and those that it extends, with links resolved. */
 void layers_files(const struct spec *spec, struct strings *out);

@@ -71,6 +71,7 @@ static int translate_call(struct wrapped_call *call, struct error *err)
 {
 	const struct loaded_policy *given = &call->settings->policy;
 	_cleanup_json_ json_t *policy = translate_policy(given->policy);
+	_cleanup_json_ json_t *own = json_copy(given->policy);
 	_cleanup_rules_ struct rules *rules = NULL;
 	_cleanup_spec_ struct spec spec = {0};
 
@@ -78,9 +79,11 @@ static int translate_call(struct wrapped_call *call, struct error *err)
 			      &spec, err) < 0)
 		return -1;
 	json_object_del(spec.json, "layers");
-	json_object_set_new(
-		spec.json, "wrap",
-		json_pack("{s:s, s:o}", "view", "", "writable", translate_writable(call->line, &this_machine)));
+	/* It has no effect here, and its values may be secrets. */
+	json_object_del(own, "env");
+	json_object_set_new(spec.json, "wrap",
+			    json_pack("{s:s, s:o, s:O}", "view", "", "writable",
+				      translate_writable(call->line, &this_machine), "policy", own));
 	spec_from_json(spec.json, &call->given);
 	rules = rules_new(&call->given, NULL, NULL);
 	return translate(call->line, &this_machine, given->policy, rules, &call->translation, err);

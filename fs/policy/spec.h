@@ -16,8 +16,9 @@ struct spec {
 	bool shared;                         /* made by `open`: mounted on the host, and others can join it */
 	bool learn;                          /* mounted writable, so that refused writes reach the log */
 	/*
-	 * Set for one call of bubblewrap under `wrap`: {"view", "mount_points", "writable"}. Such a view lasts until it
-	 * is unmounted, and its session can have several at once.
+	 * Set for one call of bubblewrap under `wrap`: {"view", "mount_points", "writable", "policy"}, the last without
+	 * what the command line adds. Such a view lasts until it is unmounted, and its session can have several at
+	 * once.
 	 */
 	json_t *wrap;
 	const char *view_name; /* of its runtime and private directories: the session's id, unless `wrap` is set */
