@@ -1,5 +1,6 @@
 #include "diagnose/explain.h"
 
+#include "access/native.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -43,6 +44,8 @@ static char *source_of(const struct rules *rules, const struct rule *rule)
 		return xasprintf("the manifest %s", manifest);
 	if (rule_is_from_base_profile(rule) || text_equal(rule_key(rule), "isoview"))
 		return xstrdup(rule_is_from_base_profile(rule) ? "the base profile" : "isoview itself");
+	if (layers_command_line_gives_rule(&rules->spec, rule))
+		return xstrdup("bubblewrap's command line");
 	if (layers_amendment_gives_rule(&rules->spec, rule))
 		return xstrdup(rule_is_carve_out(rule) ? "isoctl revoke" : "isoctl grant");
 	if (layers_profile_gives_rule(&rules->spec, rule))
@@ -51,7 +54,28 @@ static char *source_of(const struct rules *rules, const struct rule *rule)
 			 rules->spec.policy_file ? rules->spec.policy_file : "the options of run");
 }
 
-static void add_matches(const struct attempt *attempt, const struct decision *decision, json_t *by_text)
+/* In a native directory that is its grant, whatever the view would have decided. */
+static const struct rule *winning_rule(const struct attempt *attempt)
+{
+	const struct path_state *state = &attempt->walk.state;
+	_cleanup_free_ char *path = xstrdup(attempt->walk.resolved);
+	struct decision decision;
+
+	if (state->mount_kind == ON_PROC_OR_DEV)
+		return NULL;
+	if (state->mount_kind != ON_BIND || !state->in_native_grant || !rule_is_carve_out(state->decision.rule))
+		return state->decision.rule;
+	decide_root(attempt->rules->tree, &decision);
+	component_foreach (name, path) {
+		decide_child(attempt->rules->tree, &decision, name, &decision);
+		if (decision_find_native(&decision))
+			return decision_find_native(&decision);
+	}
+	return state->decision.rule;
+}
+
+static void add_matches(const struct attempt *attempt, const struct rule *winner, const struct decision *decision,
+			json_t *by_text)
 {
 	const struct rule *rule;
 
@@ -59,7 +83,7 @@ static void add_matches(const struct attempt *attempt, const struct decision *de
 		for (unsigned k = 0; (rule = position_rule(decision->active[i], k)); k++) {
 			_cleanup_json_ json_t *text = take_text(rule_describe(rule));
 
-			if (rule != attempt->walk.state.decision.rule && !rule_is(rule, RULE_INFO))
+			if (rule != winner && !rule_is(rule, RULE_INFO))
 				json_object_set_new(by_text, json_string_value(text),
 						    json_pack("{s:O, s:o}", "rule", text, "source",
 							      take_text(source_of(attempt->rules, rule))));
@@ -68,7 +92,7 @@ static void add_matches(const struct attempt *attempt, const struct decision *de
 }
 
 /* Every other rule that matches the path or a directory above it, from the root down. */
-static json_t *overridden_rules(const struct attempt *attempt)
+static json_t *overridden_rules(const struct attempt *attempt, const struct rule *winner)
 {
 	_cleanup_free_ char *path = xstrdup(attempt->walk.state.decision.rule ? attempt->walk.resolved : "");
 	_cleanup_json_ json_t *by_text = json_object();
@@ -78,10 +102,10 @@ static json_t *overridden_rules(const struct attempt *attempt)
 
 	decide_root(attempt->rules->tree, &decision);
 	if (*path)
-		add_matches(attempt, &decision, by_text);
+		add_matches(attempt, winner, &decision, by_text);
 	component_foreach (name, path) {
 		decide_child(attempt->rules->tree, &decision, name, &decision);
-		add_matches(attempt, &decision, by_text);
+		add_matches(attempt, winner, &decision, by_text);
 	}
 	json_object_foreach (by_text, text, rule)
 		json_array_append(beaten, rule);
@@ -176,7 +200,8 @@ static json_t *notes_on(const struct attempt *attempt, const json_t *edits)
 		json_array_append_new(notes, json_string("this is a well-known place for secrets"));
 	note_git_guard(attempt, notes);
 	note_other_side(attempt, notes);
-	note_other_policy(&attempt->rules->spec, notes);
+	if (!attempt->rules->spec.wrap)
+		note_other_policy(&attempt->rules->spec, notes);
 	return notes;
 }
 
@@ -190,8 +215,10 @@ int explain_open(const struct spec *spec, struct question question, json_t **ret
 
 	if (attempt_run(spec, question, &attempt, err) < 0)
 		return -1;
-	rule = walk->state.mount_kind == ON_PROC_OR_DEV ? NULL : walk->state.decision.rule;
+	rule = winning_rule(&attempt);
 	cause_find(&attempt, &cause);
+	if (walk->error && !cause.hint && rule_is_carve_out(rule) && layers_command_line_gives_rule(spec, rule))
+		cause.hint = xstrdup("change the program that starts bubblewrap, which masks this path");
 	if (walk->error && !cause.hint && rule_is_carve_out(rule) && layers_amendment_gives_rule(spec, rule))
 		cause.hint = xstrdup("it was revoked, until isoctl grant lifts that or the session ends");
 	edits = cause.hint ? json_array() : remedy_find(&attempt);
@@ -201,14 +228,14 @@ int explain_open(const struct spec *spec, struct question question, json_t **ret
 				"and use in its place");
 	if (walk->error && !cause.hint)
 		cause.hint = describe_edits(edits);
-	*ret_answer = json_pack("{s:s, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-				"session", spec->session, "path", json_text(question.path), "access",
-				question.write ? "write" : "read", "in", question.sandbox ? "sandbox" : "view", "links",
-				links_of(walk), "resolved", json_text(walk->resolved), "reached", json_text(walk->stop),
-				"errno", errno_name(walk), "reason", reason_name(walk->reason), "rule",
-				take_text(rule_describe(rule)), "source", take_text(source_of(attempt.rules, rule)),
-				"beaten", overridden_rules(&attempt), "cause", json_text(cause.text), "hint",
-				json_text(cause.hint), "edits", edits, "notes", notes_on(&attempt, edits));
+	*ret_answer = json_pack(
+		"{s:s, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "session",
+		spec->session, "path", json_text(question.path), "access", question.write ? "write" : "read", "in",
+		question.sandbox ? "sandbox" : "view", "links", links_of(walk), "resolved", json_text(walk->resolved),
+		"reached", json_text(walk->stop), "errno", errno_name(walk), "reason", reason_name(walk->reason),
+		"rule", take_text(rule_describe(rule)), "source", take_text(source_of(attempt.rules, rule)), "beaten",
+		overridden_rules(&attempt, rule ? rule : walk->state.decision.rule), "cause", json_text(cause.text),
+		"hint", json_text(cause.hint), "edits", edits, "notes", notes_on(&attempt, edits));
 	json_object_set_new(*ret_answer, "expected", json_text(*cause.expected.hex ? cause.expected.hex : NULL));
 	json_object_set_new(*ret_answer, "actual", json_text(*cause.actual.hex ? cause.actual.hex : NULL));
 	return 0;

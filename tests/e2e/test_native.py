@@ -31,7 +31,9 @@ def test_only_a_carve_out_for_any_directory_does_not_apply(isoctl, home):
     view = isoctl.enter(policy)
     assert is_native(view, home / "tool") and view.text(home / "tool/lib/.env") == "part of the tool"
     assert (view.attempt("write", home / "tool/new"), view.refusal(home / "work/.env")) == ("EROFS", "EACCES")
-    assert "native directory" in isoctl("explain", ALPHA, home / "tool/lib/.env", "--in", "sandbox").ok()
+    answer = isoctl.json("explain", ALPHA, home / "tool/lib/.env", "--in", "sandbox")
+    assert "native directory" in answer["cause"] and answer["rule"].startswith("read: ")
+    assert "deny: **/.env" in [beaten["rule"] for beaten in answer["beaten"]]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`isoctl wrap`: what a sandbox that was asked of bubblewrap can reach."""
 
+import json
 import os
 import socket
 
@@ -207,8 +208,27 @@ def test_what_cannot_be_translated_is_refused_by_name(isoctl, name):
     assert result.error("WRAP_UNSUPPORTED", 1).startswith(name) and not result.out
 
 
+def test_suggest_and_explain_tell_the_policy_from_the_command_line(isoctl, home):
+    notes, masked = home.write("src/notes", "wanted"), home.write("src/app/masked")
+    line = [*WHOLE_HOST, "--tmpfs", home.path, *at_itself("--bind", masked.parent), "--ro-bind", "/dev/null", masked]
+    wrap = Wrap(isoctl, {"deny": "**/*.pem"})
+    assert "Permission denied" in wrap(*line, "cat", notes).err
+    wrap.wait_for_the_end()
+
+    answer = json.loads(isoctl("explain", ALPHA, masked, "--json").out)
+    assert (answer["source"], answer["notes"], answer["edits"]) == ("bubblewrap's command line", [], [])
+    assert json.loads(isoctl("explain", ALPHA, masked.with_name("a.pem"), "--json").out)["source"].startswith(
+        '"deny" in'
+    )
+
+    suggested = json.loads(isoctl("suggest", ALPHA).out)
+    assert suggested == {"version": 1, "existence": "shown", "deny": ["/**/*.pem"], "read": [str(notes)]}
+    assert Wrap(isoctl, suggested)(*line, "cat", notes).ok() == "wanted"
+
+
 def test_wrap_itself_refuses_what_every_call_would(isoctl):
     isoctl("wrap", "-p", isoctl.policy({"owner": "1500"}), "--", "true").error("WRAP_UNSUPPORTED", 125)
     isoctl("wrap", "-s", "a", "--session-from", "B", "--", "true").error("USAGE", 125)
+    isoctl("wrap", "--session-from", "$B", "--", "true").error("USAGE", 125)
     isoctl("wrap", "-s", "a/b", "--", "true").error("SESSION_ID_INVALID", 125)
     isoctl("wrap", "--", "no-such-program").error("COMMAND_NOT_FOUND", 127)
