@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "diagnose/layers.h"
 #include "diagnose/roots.h"
+#include "rules/native.h"
 #include "rules/resolve.h"
 #include "session/skill-audit.h"
 
@@ -46,6 +47,22 @@ static void check_wins(struct checker *checker, const char *key, const char *pat
 	winner = rule_describe(decision.rule);
 	check_warn(checker->warnings, "RULE_NEVER_WINS", "\"%s: %s\" has no effect, because \"%s\" outranks it", key,
 		   pattern, winner);
+}
+
+static void check_native(struct checker *checker, const char *key, const char *pattern, const struct resolution *place)
+{
+	_cleanup_free_ char *path = *place->rest ? sample_path(place) : position_path(place->position);
+	const char *why = NULL;
+
+	if (!*place->rest && position_on_host(place->position) == HOST_OTHER)
+		why = "it is not a directory";
+	else if (!rules_keep_native(checker->rules, path))
+		why = "another rule, which may be a profile's, lies at it or inside it";
+	else if (text_equal(key, "read") && rules_could_swap(checker->rules, path))
+		why = "it lies in a write grant";
+	if (why)
+		check_warn(checker->warnings, "NATIVE_NOT_MOUNTED", "\"%s: %s\" stays in the view, because %s", key,
+			   pattern, why);
 }
 
 /* Extra text for a missing path that the host has under another Unicode normalization. */
@@ -96,6 +113,8 @@ static void check_list(struct checker *checker, const char *key, bool grants)
 		if (layers_profile_gives(&checker->rules->spec, key, pattern))
 			continue;
 		check_wins(checker, key, pattern, &place);
+		if (json_get_bool(entry, "native"))
+			check_native(checker, key, pattern, &place);
 		/* A session makes its own directory to write in. */
 		if (grants && !(text_equal(key, "write") && pattern_has_session(pattern)))
 			check_exists(checker, key,

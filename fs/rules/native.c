@@ -48,8 +48,7 @@ static void add_candidates(const struct position *end, struct strings *out)
 	globfree(&found);
 }
 
-/* bubblewrap opens the source by name, after this check. */
-static bool could_be_swapped(const struct rules *rules, const char *path)
+bool rules_could_swap(const struct rules *rules, const char *path)
 {
 	_cleanup_free_ char *parent = path_parent(path);
 	struct decision decision;
@@ -70,7 +69,7 @@ static bool may_mount(const struct rules *rules, const struct host *host, const 
 	if (!wish || !path[1] || !decision_allows_native(rules->tree, &decision, wish))
 		return false;
 	fd = host_open_path(host, decision_is_private(&decision), path, O_PATH | O_DIRECTORY);
-	if (fd < 0 || fstat(fd, &st) < 0 || (!decision_is_private(&decision) && could_be_swapped(rules, path)))
+	if (fd < 0 || fstat(fd, &st) < 0 || (!decision_is_private(&decision) && rules_could_swap(rules, path)))
 		return false;
 	/* Only the view makes another user's files look like the owner's. */
 	return !host->user.is_policy_owner || st.st_uid == host->user.uid || (st.st_mode & S_IXOTH);

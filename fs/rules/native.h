@@ -7,3 +7,5 @@
 void rules_find_native(const struct rules *rules, struct strings *out);
 /* Whether the rules hold in a sandbox that has this directory mounted already, whatever the host has there now. */
 bool rules_keep_native(const struct rules *rules, const char *path);
+/* Whether a session could put a link there. bubblewrap opens a source by name, after it was checked. */
+bool rules_could_swap(const struct rules *rules, const char *path);
