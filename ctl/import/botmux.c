@@ -92,7 +92,7 @@ static const char *why_unused(const json_t *bot, const char *key)
 	if (text_is_listed("workingDir workingDirs defaultWorkingDir", key))
 		return "botmux lets a session write in its working directory; add it to readWrite and import again";
 	if (text_equal(key, "sandboxNetworkPolicy"))
-		return "isoview filters no traffic, so there is no network";
+		return DRAFT_NO_NETWORK;
 	if (text_equal(key, "env"))
 		return "its values may be secrets; name the variables in \"env\"";
 	if (text_is_listed("sandbox sandboxPaths sandboxNetwork scratchDenyPaths", key))

@@ -7,6 +7,9 @@
 #include "base/buffer.h"
 #include "import/location.h"
 
+#define DRAFT_NO_NETWORK                                                                                               \
+	"isoview filters no traffic, so there is no network; \"network.forward\" can reach a proxy that does"
+
 enum draft_access {
 	DRAFT_NONE,
 	DRAFT_WRITE,

@@ -203,8 +203,7 @@ void runtime_note_section(struct runtime *runtime, json_t *section, const char *
 				   "of the credential settings, only files are carried over");
 	json_object_foreach (json_object_get(section, "network"), key, value)
 		if (!json_is_false(value) && (!json_is_array(value) || json_array_size(value)))
-			draft_note(draft, "left out", "network.%s: isoview filters no traffic, so there is no network",
-				   key);
+			draft_note(draft, "left out", "network.%s: " DRAFT_NO_NETWORK, key);
 	settings_note_unknown_keys(draft, section, known, "isoview has no such setting");
 	draft_note(draft, "left out", "its default write paths; isoctl run gives the command an empty /tmp");
 	draft_note(draft, "left out", "the environment, but for PATH, HOME and a few more; name the rest in \"env\"");

@@ -113,6 +113,8 @@ json_t *json_read_forgiving(struct buffer *bytes, size_t flags, struct json_faul
 	if (value)
 		return value;
 	ret_fault->line = error.line;
+	if (!bytes->length)
+		snprintf(error.text, sizeof(error.text), "the file is empty");
 	snprintf(ret_fault->text, sizeof(ret_fault->text), "%s%s", error.text,
 		 json_error_code(&error) == json_error_invalid_utf8 ? "; save the file as UTF-8" : "");
 	return NULL;

@@ -88,7 +88,7 @@ END_TEST
 static const struct {
 	const char *policy, *message;
 } mistakes[] = {
-	{"", "line 1"},
+	{"", "line 1: the file is empty"},
 	{"[]", "must be an object"},
 	{"{}", "\"version\" is required"},
 	{"{'version': 2}", "version: must be the number 1"},
