@@ -1,4 +1,5 @@
 #include "session/log.h"
+#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -10,7 +11,7 @@
 
 struct printer {
 	bool json, all, follow, heading_printed;
-	size_t hidden;
+	json_t *hidden; /* the set of probes that were left out; --follow gets one again when its count rises */
 	json_int_t dropped;
 	const struct session *session;
 	json_t *advised; /* the set of commands that were printed; NULL if none are to be */
@@ -18,7 +19,7 @@ struct printer {
 
 static void print_table(struct printer *printer, const json_t *lines)
 {
-	static const size_t widths[7] = {24, 5, 7, 6, 16};
+	static const size_t widths[7] = {24, 5, 7, 6, 16, 40};
 	_cleanup_table_ struct table table = {
 		.columns = 7, .heading = !printer->heading_printed, .state_columns = 1 << 3};
 	const json_t *line;
@@ -32,7 +33,11 @@ static void print_table(struct printer *printer, const json_t *lines)
 	printer->heading_printed = true;
 	json_array_foreach (lines, i, line) {
 		if (!printer->all && refusal_is_harmless(line)) {
-			printer->hidden++;
+			_cleanup_free_ char *key =
+				xasprintf("%s %s %s", json_get_string(line, "op"), json_get_string(line, "errno"),
+					  json_get_string(line, "path"));
+
+			json_object_set(printer->hidden, key, json_true());
 			continue;
 		}
 		table_add(&table, json_get_string(line, "time"));
@@ -100,10 +105,12 @@ static int show_log(struct call *call)
 	_cleanup_registry_ struct registry registry = {0};
 	_cleanup_session_ struct session session = SESSION_INIT;
 	_cleanup_json_ json_t *advised = printer.follow && !call->json && isatty(1) ? json_object() : NULL;
+	_cleanup_json_ json_t *hidden = json_object();
 	struct error *err = &call->err;
 
 	printer.session = &session;
 	printer.advised = advised;
+	printer.hidden = hidden;
 	if (registry_open(&registry, err) < 0 || session_get(&registry, call->arguments[0], &session, err) < 0 ||
 	    session_follow(&session, print_lines, &printer, err) < 0)
 		return -1;
@@ -112,8 +119,8 @@ static int show_log(struct call *call)
 			    "isoctl: note: the view of %s did not save its log when it ended, so the latest refusals "
 			    "may be missing",
 			    session.id);
-	if (printer.hidden)
-		printf("%zu routine probes are left out; --all shows them.\n", printer.hidden);
+	if (json_object_size(hidden))
+		printf("%zu routine probes are left out; --all shows them.\n", json_object_size(hidden));
 	if (printer.dropped && !call->json)
 		printf("%lld more were counted past the log's limit.\n", printer.dropped);
 	return 0;

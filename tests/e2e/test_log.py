@@ -1,5 +1,7 @@
 """isoctl log: what was refused, and why."""
 
+from subprocess import PIPE
+
 import pytest
 from harness import AGENT_POLICY, ALPHA, BETA, both_ways, wait_until
 
@@ -73,3 +75,15 @@ def test_the_log_keeps_ten_thousand_refusals_and_counts_the_rest(isoctl, home):
     isoctl("close", ALPHA).ok()
     assert len([entry for entry in isoctl.log() if str(entry["path"]).startswith(f"{home.path}/")]) == 10_000
     assert isoctl.status()["denials"] == 10_050
+
+
+def test_a_followed_log_counts_a_repeated_probe_once(isoctl, home):
+    view = isoctl.session({})
+    follower = isoctl.spawn("log", ALPHA, "--follow", stdout=PIPE)
+    for name in ("first", "second"):
+        view.refusal("/etc/ld.so.preload")
+        view.refusal(home.write(name))
+        assert any(str(home / name).encode() in line for line in follower.stdout)
+    view.finish()
+    summary = follower.stdout.read().decode().splitlines()[-1]
+    assert "routine probes" in summary and summary == isoctl("log", ALPHA).ok().splitlines()[-1]
