@@ -26,7 +26,6 @@
 #include "store/handoffs.h"
 
 #define START_LIMIT (60 * SECOND)
-#define END_LIMIT (30 * SECOND)
 
 int session_make_spec(const struct dirs *dirs, const char *id, const struct loaded_policy *loaded, struct spec *ret,
 		      struct error *err)
@@ -293,23 +292,6 @@ int session_open(struct session *session, struct spec *spec, struct error *err)
 	return r;
 }
 
-static int end_keeper(struct session *session, struct error *err)
-{
-	_cleanup_close_ int keeper_fd = session_watch_keeper(session, err);
-
-	if (keeper_fd < 0 && err->code == ERR_SESSION_NOT_OPEN)
-		error_clear(err);
-	if (keeper_fd < 0)
-		return err->code ? -1 : 0;
-	process_signal(keeper_fd, SIGTERM);
-	process_signal(keeper_fd, SIGCONT);
-	/* The keeper needs the lock to clean up. */
-	session_unlock(session);
-	if (clock_wait_readable(keeper_fd, clock_now() + END_LIMIT) < 0)
-		return error_set(err, ERR_SERVER_UNRESPONSIVE, "the server of session %s has not ended", session->id);
-	return session_lock_record(session->registry, session->id, session, err);
-}
-
 /* A `run` whose view has ended kills its sandbox, and then lets go of the directory that was locked. */
 static int wait_for_users(int lock_fd, const char *id, struct error *err)
 {
@@ -336,7 +318,7 @@ int session_close(struct registry *registry, const char *id, bool force, struct 
 	if (!force && served && session_dir_is_used(session.lock_fd))
 		return error_set(err, ERR_SESSION_ALIVE, "session %s still has a running process", id);
 	users_fd = fcntl(session.lock_fd, F_DUPFD_CLOEXEC, 0);
-	if (end_keeper(&session, err) < 0)
+	if (session_end_keeper(&session, true, err) < 0)
 		return -1;
 	/* A keeper saves the log and records the end in one transaction. */
 	unsaved = served && session.state == SESSION_DEAD && !session_dir_is_served(session.runtime_dir, id);

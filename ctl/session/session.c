@@ -11,6 +11,7 @@
 #include "server/session-dir.h"
 #include "session/amendments.h"
 
+#define END_LIMIT (30 * SECOND)
 #define PING_LIMIT (8 * SECOND)
 #define ANSWER_LIMIT (60 * SECOND)
 
@@ -77,6 +78,23 @@ int session_watch_keeper(const struct session *session, struct error *err)
 		return error_set_errno(err, ERR_SERVER_UNRESPONSIVE, r, "cannot reach the keeper of session %s",
 				       session->id);
 	return take_fd(&pid_fd);
+}
+
+int session_end_keeper(struct session *session, bool lend_lock, struct error *err)
+{
+	_cleanup_close_ int keeper_fd = session_watch_keeper(session, err);
+
+	if (keeper_fd < 0 && err->code == ERR_SESSION_NOT_OPEN)
+		error_clear(err);
+	if (keeper_fd < 0)
+		return err->code ? -1 : 0;
+	process_signal(keeper_fd, SIGTERM);
+	process_signal(keeper_fd, SIGCONT);
+	if (lend_lock)
+		session_unlock(session);
+	if (clock_wait_readable(keeper_fd, clock_now() + END_LIMIT) < 0)
+		return error_set(err, ERR_SERVER_UNRESPONSIVE, "the server of session %s has not ended", session->id);
+	return lend_lock ? session_lock_record(session->registry, session->id, session, err) : 0;
 }
 
 /* Amendments end with the view. */

@@ -70,3 +70,5 @@ const char *session_state_name(enum session_state state);
 int session_ask(const struct session *session, json_t *request, json_t **ret_reply, struct error *err);
 /* A pidfd of its keeper, which becomes readable when the view has ended. */
 int session_watch_keeper(const struct session *session, struct error *err);
+/* Ends the keeper, if it lives, and waits. `lend_lock` is for one that needs the session's lock to clean up. */
+int session_end_keeper(struct session *session, bool lend_lock, struct error *err);

@@ -1,11 +1,7 @@
 #include "session/wrapped.h"
 
-#include "base/clock.h"
-#include "base/process.h"
 #include "server/private-remove.h"
 #include "server/session-dir.h"
-
-#define END_LIMIT (30 * SECOND)
 
 /* For session_ask() and the like. It owns nothing. */
 static struct session with_view(const struct session *session, char *name)
@@ -71,21 +67,6 @@ int wrapped_sweep(const struct session *session, struct error *err)
 	return 0;
 }
 
-static int end_view(const struct session *view, struct error *err)
-{
-	_cleanup_close_ int keeper_fd = session_watch_keeper(view, err);
-
-	if (keeper_fd < 0 && err->code == ERR_SESSION_NOT_OPEN)
-		error_clear(err);
-	if (keeper_fd < 0)
-		return err->code ? -1 : 0;
-	process_signal(keeper_fd, SIGTERM);
-	process_signal(keeper_fd, SIGCONT);
-	if (clock_wait_readable(keeper_fd, clock_now() + END_LIMIT) < 0)
-		return error_set(err, ERR_SERVER_UNRESPONSIVE, "a server of session %s has not ended", view->id);
-	return 0;
-}
-
 int wrapped_close(struct session *session, bool force, struct error *err)
 {
 	_cleanup_strings_ struct strings views = {0};
@@ -96,7 +77,7 @@ int wrapped_close(struct session *session, bool force, struct error *err)
 	for (size_t i = 0; i < views.count; i++) {
 		struct session view = with_view(session, views.items[i]);
 
-		if (end_view(&view, err) < 0)
+		if (session_end_keeper(&view, false, err) < 0)
 			return -1;
 	}
 	if (wrapped_sweep(session, err) < 0 ||
