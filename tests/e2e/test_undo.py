@@ -87,7 +87,8 @@ def test_it_follows_no_link_of_the_session(isoctl, home, work, force):
         isoctl,
         work,
         f"""echo new >dir/file; echo new >dir/added; chmod 700 dir/sub; mv dir moved; ln -s {outside} dir
-        echo new >file; rm file; ln -s {outside}/file file; mkdir new; touch new/added; rm -r new; ln -s {outside} new""",
+        echo new >file; rm file; ln -s {outside}/file file
+        mkdir new; touch new/added; rm -r new; ln -s {outside} new""",
     )
     isoctl("undo", ALPHA, work / "dir", *force).ok()
     isoctl("undo", ALPHA, *force).ok()
