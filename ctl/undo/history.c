@@ -8,7 +8,6 @@
 
 /* A write within this time of the last may leave ctime as it was. */
 #define COARSE_TICK (12 * MILLISECOND)
-#define NO_FILE UINT64_MAX
 
 void history_clear(struct history *history)
 {
@@ -19,6 +18,7 @@ void history_clear(struct history *history)
 	index_clear(&history->names_by_path);
 	index_clear(&history->files_by_handle);
 	strings_free(&history->grants);
+	strings_free(&history->paths);
 	*history = (struct history){0};
 }
 
@@ -182,7 +182,8 @@ static struct history_name *name_for(struct history *history, const char *path, 
 	history->names = array_grow(history->names, history->name_count, sizeof(*history->names));
 	name = &history->names[history->name_count++];
 	index_set(&history->names_by_path, key, history->name_count);
-	name->path = path;
+	strings_add(&history->paths, path);
+	name->path = history->paths.items[history->paths.count - 1];
 	set_first(history, name, state, file);
 	return name;
 }
@@ -271,14 +272,13 @@ static uint32_t apply_left(struct history *history, const struct entry *entry)
 static void apply_closed(struct history *history, const struct entry *entry)
 {
 	uint64_t key = text_hash(entry->number, ""), opened = index_get(&history->files_by_handle, key);
-	struct history_file *file =
-		history_file(history, opened && opened != NO_FILE ? (uint32_t)opened : file_for(history, entry));
+	struct history_file *file = history_file(history, opened ? (uint32_t)opened : file_for(history, entry));
 
 	if (!file)
 		return;
-	if (opened && opened != NO_FILE && file->opens)
+	if (opened && file->opens)
 		file->opens--;
-	index_set(&history->files_by_handle, key, NO_FILE);
+	index_remove(&history->files_by_handle, key);
 	leave_file(file, entry);
 	if (entry->kind == ENTRY_MAPPED)
 		file->mapped_in = current_run(history);
@@ -302,7 +302,7 @@ static void apply_ended(struct history *history, const struct entry *entry)
 	for (size_t i = 0; i < history->files_by_handle.capacity; i++) {
 		uint64_t number = history->files_by_handle.slots[i].value;
 
-		if (number && number != NO_FILE && number <= history->file_count) {
+		if (number && number <= history->file_count) {
 			history->files[number - 1].opens = 0;
 			history->files[number - 1].written = true;
 			history->files[number - 1].changing_in = current_run(history);

@@ -52,11 +52,10 @@ struct history {
 	struct index files_by_inode, names_by_path, files_by_handle;
 	int64_t *run_ends;
 	size_t run_count;
-	struct strings grants;
+	struct strings grants, paths;
 };
 
 void history_clear(struct history *history);
-/* The entry's path must outlive the history. */
 void history_apply(struct history *history, const struct entry *entry);
 
 static inline struct history_file *history_file(const struct history *history, uint32_t number)

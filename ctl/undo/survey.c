@@ -158,10 +158,8 @@ static void search_directory(struct survey *survey, const char *path, struct str
 			continue;
 		}
 		file = state.mode ? history_find_file(&survey->history, &state, 0) : 0;
-		if (file && needs_other_names(history_file(&survey->history, file))) {
+		if (file && needs_other_names(history_file(&survey->history, file)))
 			history_add_link(&survey->history, child_path, file);
-			strings_push(&survey->found_paths, TAKE(child_path));
-		}
 	}
 	if (directory)
 		closedir(directory);
@@ -200,6 +198,7 @@ static int compare_names(const void *one, const void *other)
 int survey_take(const char *state_dir, const char *id, struct survey *ret, struct error *err)
 {
 	struct history *history = &ret->history;
+	size_t logged_names;
 
 	if (record_dir_open(state_dir, id, RECORD_CHANGES, &ret->dir, err) < 0)
 		return -1;
@@ -210,8 +209,9 @@ int survey_take(const char *state_dir, const char *id, struct survey *ret, struc
 	for (struct entry entry; log_next(&ret->dir.log, &entry);)
 		history_apply(history, &entry);
 	survey_refresh(ret);
+	logged_names = history->name_count;
 	find_other_names(ret);
-	if (ret->found_paths.count)
+	if (history->name_count > logged_names)
 		survey_refresh(ret);
 	ret->sorted = xcalloc(history->name_count + 1, sizeof(struct history_name *));
 	for (size_t i = 0; i < history->name_count; i++)
@@ -223,7 +223,6 @@ int survey_take(const char *state_dir, const char *id, struct survey *ret, struc
 void survey_clear(struct survey *survey)
 {
 	history_clear(&survey->history);
-	strings_free(&survey->found_paths);
 	free((void *)TAKE(survey->sorted));
 	close_fd(&survey->root_fd);
 	close_fd(&survey->originals_fd);

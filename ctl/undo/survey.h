@@ -11,7 +11,6 @@ struct survey {
 	struct record_dir dir;
 	struct history history;
 	struct history_name **sorted; /* every name, with each directory just before all that is beneath it */
-	struct strings found_paths;
 	int root_fd, originals_fd;
 };
 

@@ -39,6 +39,24 @@ void index_set(struct index *index, uint64_t key, uint64_t value)
 	*slot = (struct index_slot){key, value};
 }
 
+void index_remove(struct index *index, uint64_t key)
+{
+	struct index_slot *slot = index->count ? find(index, key) : NULL;
+	size_t mask = index->capacity - 1;
+
+	if (!slot || !slot->value)
+		return;
+	slot->value = 0;
+	index->count--;
+	/* A search ends at the first free slot, so those that follow are placed again. */
+	for (size_t at = (size_t)(slot - index->slots + 1) & mask; index->slots[at].value; at = (at + 1) & mask) {
+		struct index_slot moved = index->slots[at];
+
+		index->slots[at].value = 0;
+		*find(index, moved.key) = moved;
+	}
+}
+
 void index_clear(struct index *index)
 {
 	free(index->slots);

@@ -14,4 +14,5 @@ struct index {
 /* 0 if the key is not there. */
 uint64_t index_get(const struct index *index, uint64_t key);
 void index_set(struct index *index, uint64_t key, uint64_t value);
+void index_remove(struct index *index, uint64_t key);
 void index_clear(struct index *index);

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define RELEASE_STEP ((size_t)1 << 20)
+
 /* An entry in the file, in the machine's byte order. Its path follows, with the terminator. */
 struct stored {
 	uint64_t checksum; /* of all that follows */
@@ -136,6 +138,8 @@ int log_map(int fd, struct log *ret)
 
 bool log_next(struct log *log, struct entry *ret)
 {
+	for (; log->at - log->released >= RELEASE_STEP; log->released += RELEASE_STEP)
+		madvise(log->data + log->released, RELEASE_STEP, MADV_DONTNEED);
 	for (struct stored stored; log->size - log->at > sizeof(stored); log->at++) {
 		const char *start = log->data + log->at;
 

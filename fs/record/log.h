@@ -48,10 +48,10 @@ struct entry {
 	int64_t time; /* by the wall clock; 0 in a new entry stands for now */
 };
 
-/* A log, mapped for reading. The paths of its entries last as long as it does. */
+/* A log, mapped for reading. The paths of its entries last as long as it does, but what has been read leaves memory. */
 struct log {
 	char *data;
-	size_t size, at;
+	size_t size, at, released;
 };
 
 #define _cleanup_log_ _cleanup_(log_unmap)
