@@ -77,6 +77,14 @@ def test_killed_at_any_step_it_can_be_run_again(isoctl, machine, work, top, stat
         assert trial("-e", f"inject={call}:signal=KILL:when={number}") != 0
 
 
+def test_a_long_one_shows_its_progress(isoctl, top, work):
+    in_session(isoctl, work, "touch a b c")
+    slow = ["strace", "-o", top / "trace", "-e", "inject=unlinkat:delay_enter=1100ms:when=1"]
+    result = isoctl.host(*slow, isoctl.program, "undo", ALPHA, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert result.ok() == "undid 3 changes\n"
+    assert re.search(r"^isoctl: undoing: [1-9]\d?%$", result.err, re.MULTILINE)
+
+
 @pytest.mark.parametrize("force", [[], ["--force"]])
 def test_it_follows_no_link_of_the_session(isoctl, home, work, force):
     outside = home.directory("outside")
