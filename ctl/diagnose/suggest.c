@@ -225,6 +225,8 @@ static const char *choose_for_refusal(struct chooser *chooser, const json_t *lin
 
 	if (text_equal(json_get_string(line, "reason"), "host_permissions"))
 		return "the host's permissions refuse it";
+	if (text_equal(json_get_string(line, "reason"), "record_full"))
+		return "the record has no room for its original";
 	if (is_allowed(chooser, op, path))
 		return NULL;
 	/* The log spells such a byte \xNN, and a policy cannot spell it at all. */

@@ -201,6 +201,7 @@ const char *reason_name(enum reason reason)
 		[REASON_RESERVED] = "reserved",
 		"hidden_from_git",
 		[REASON_DIGEST_MISMATCH] = "digest_mismatch",
+		[REASON_RECORD_FULL] = "record_full",
 	};
 
 	return names[reason];

@@ -49,6 +49,7 @@ enum reason {
 	REASON_RESERVED,
 	REASON_HIDDEN_FROM_GIT, /* see git-guard.h */
 	REASON_DIGEST_MISMATCH, /* see verify.h */
+	REASON_RECORD_FULL,     /* see record/changes.h */
 };
 
 struct decision {

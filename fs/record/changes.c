@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "channel/channel.h"
 #include "nodes/locate.h"
+#include "nodes/refusals.h"
 #include "policy/size-limits.h"
 #include "record/originals.h"
 #include "record/recorder.h"
@@ -192,14 +193,21 @@ static int save_before_removal(const struct record_name *name, const struct file
 	return r < 0 && fd >= 0 ? save(name->view, fd, state, ENTRY_COPIED) : r;
 }
 
+/* Ends a first hook. The session's error alone would send the operator to the wrong disk. */
+static int admit(struct view *view, const struct node *node, const char *name, int result)
+{
+	int r = result < 0 ? result : flush(view->recorder);
+
+	if (r == -EDQUOT || r == -ENOSPC)
+		refusals_add(view->refusals, "write", locate_path(view, node, name), -r, REASON_RECORD_FULL, NULL);
+	return r;
+}
+
 int record_before_create(struct record_name name)
 {
-	int r;
-
 	if (!is_recorded(name.view, name.is_private))
 		return 0;
-	r = observe_name(&name, ENTRY_FOUND, NULL);
-	return r < 0 ? r : flush(name.view->recorder);
+	return admit(name.view, name.parent, name.name, observe_name(&name, ENTRY_FOUND, NULL));
 }
 
 int record_before_remove(struct record_name name)
@@ -212,7 +220,7 @@ int record_before_remove(struct record_name name)
 	r = observe_name(&name, ENTRY_FOUND, &state);
 	if (r == 0)
 		r = save_before_removal(&name, &state);
-	return r < 0 ? r : flush(name.view->recorder);
+	return admit(name.view, name.parent, name.name, r);
 }
 
 void record_after(struct record_name name, bool made)
@@ -330,7 +338,7 @@ static int before_crossing(const struct record_name *name, bool leaves)
 		r = fd = host_open(name->dir_fd, name->name, O_PATH | O_NOFOLLOW);
 	if (fd >= 0)
 		r = save(name->view, fd, &state, ENTRY_COPIED);
-	return r < 0 ? r : flush(name->view->recorder);
+	return admit(name->view, name->parent, name->name, r);
 }
 
 int record_before_rename(struct record_name from, struct record_name to, bool exchange)
@@ -345,7 +353,7 @@ int record_before_rename(struct record_name from, struct record_name to, bool ex
 	r = observe_rename(&from, &to, ENTRY_FOUND, &target);
 	if (r == 0 && !exchange)
 		r = save_before_removal(&to, &target);
-	return r < 0 ? r : flush(from.view->recorder);
+	return admit(to.view, to.parent, to.name, r);
 }
 
 void record_after_rename(struct record_name from, struct record_name to)
@@ -371,7 +379,7 @@ static int before_change(struct view *view, const struct node *node, int fd, str
 	/* `undo` gives set-id bits only to bytes that were saved with them. */
 	if (r == 0 && S_ISREG(entry.state.mode) && (content || mode_is_set_id(entry.state.mode)))
 		r = save(view, fd, &entry.state, ENTRY_COPIED);
-	return r < 0 ? r : flush(view->recorder);
+	return admit(view, node, NULL, r);
 }
 
 int record_before_change(struct view *view, const struct node *node, int fd, enum record_effect effect)

@@ -16,6 +16,10 @@ from harness.workspace import enter
 READ_ONLY = {"read": "~/work", "record": "reads"}
 
 
+def refusals(isoctl, path):
+    return [(entry["errno"], entry["reason"], entry["count"]) for entry in isoctl.logged(path)]
+
+
 @settings("open", "run-nopass", "run-user")
 @pytest.mark.parametrize("policy", [READ_ONLY, RECORDED, {**READ_ONLY, "write": "~/other"}], ids=["ro", "rw", "mixed"])
 def test_reads_lists_exactly_what_was_read(isoctl, work, policy):
@@ -120,6 +124,7 @@ def test_a_change_over_the_limit_fails_until_it_is_raised(isoctl, work):
         with fails("EDQUOT"):
             view.exec(change, path=work / "large", new=work / "new")
     assert (work / "large").read_bytes() == b"x" * 6000
+    assert refusals(isoctl, work / "large") == [("EDQUOT", "record_full", 4)]
 
     isoctl("update", ALPHA, "-p", isoctl.policy({"write": "~/work"})).error("POLICY_NEEDS_RESTART", 75)
     isoctl("update", ALPHA, "-p", isoctl.policy({**RECORDED, "limits": {"record": "1M"}})).ok()
@@ -129,6 +134,12 @@ def test_a_change_over_the_limit_fails_until_it_is_raised(isoctl, work):
     assert snapshot(work) == first
 
 
+def test_a_failed_run_names_the_limit(isoctl, work):
+    (work / "large").write_bytes(b"x" * 6000)
+    result = isoctl.run("rm", work / "large", policy={**RECORDED, "limits": {"record": "1K"}})
+    assert f"{work}/large (EDQUOT, record_full)" in result.err
+
+
 def test_a_change_fails_when_the_state_directory_is_full(isoctl, machine, work):
     machine.sh(f"mkdir {isoctl.state_dir} && mount -t tmpfs -o mode=700,size=2M state {isoctl.state_dir}")
     (work / "large").write_bytes(b"x" * 3 * MIB)
@@ -136,6 +147,7 @@ def test_a_change_fails_when_the_state_directory_is_full(isoctl, machine, work):
     for change in ("os.open(path, os.O_WRONLY | os.O_TRUNC)", "os.unlink(path)"):
         with fails("ENOSPC"):
             view.exec(change, path=work / "large")
+    assert refusals(isoctl, work / "large") == [("ENOSPC", "record_full", 2)]
     view.write(work / "new")
     assert view.finish() == 0
     assert changes(isoctl) == {str(work / "new"): "added"}
@@ -203,5 +215,5 @@ def test_memory_stays_bounded(isoctl, work):
         assert sum(1 for _ in process.stdout) == (count if command == "reads" else 1)
         _, status, usage = os.wait4(process.pid, 0)
         figure(f"{command}: {usage.ru_utime + usage.ru_stime:.1f} s of CPU time, {usage.ru_maxrss >> 10} MiB")
-        assert status == 0 and usage.ru_maxrss << 10 < 1024 * MIB
+        assert status == 0 and usage.ru_maxrss << 10 < 300 * MIB
     assert snapshot(work) == {}
