@@ -72,7 +72,7 @@ void schema_free(struct copy *copy);
 struct object *schema_find_table(const struct copy *copy, const char *name);
 /* An omitted virtual table whose data `table` may hold, to judge by its name; or NULL. */
 const struct object *schema_omitted_owner(const struct copy *copy, const struct object *table);
-bool schema_trigger_inserts_into(const struct object *trigger, const char *table);
+bool schema_trigger_uses(const struct object *trigger, const char *table);
 /* What to compare a column by: its own collation, or BINARY if that is the host program's. */
 const char *schema_collation(struct copy *copy, const char *table, const char *column);
 bool schema_has_host_collation(struct copy *copy, const char *table, const char *column);

@@ -151,13 +151,13 @@ static void fill(struct copy *copy, struct object *table, const json_t *rule)
 	copy_run(copy, copy->to, "RELEASE fill");
 }
 
-/* A virtual table is an index, although it stores rows, if a trigger fills it from a table that is not kept whole. */
+/* A virtual table is an index, although it stores rows, if the trigger of a table that is not kept whole uses it. */
 static const char *indexed_table(const struct copy *copy, const struct object *table)
 {
 	for (size_t i = 0; table->kind == OBJECT_VIRTUAL && i < copy->object_count; i++) {
 		const struct object *trigger = &copy->objects[i];
 
-		if (trigger->kind == OBJECT_TRIGGER && schema_trigger_inserts_into(trigger, table->name) &&
+		if (trigger->kind == OBJECT_TRIGGER && schema_trigger_uses(trigger, table->name) &&
 		    !is_whole(rule_of(copy, trigger->table)))
 			return trigger->table;
 	}
@@ -174,10 +174,9 @@ static char *why_empty(const struct copy *copy, const struct object *table, cons
 	if (parent && !(referenced && referenced->copied))
 		return xasprintf("it references \"%s\", of which no rows are copied", parent);
 	if (source && (!rule || is_whole(rule)))
-		return xasprintf(
-			"a trigger fills it from all sessions' rows of \"%s\"; select its rows by a column, or "
-			"by \"rowid\" with \"references\"",
-			source);
+		return xasprintf("a trigger ties it to all sessions' rows of \"%s\"; select its rows by a column, or "
+				 "by \"rowid\" with \"references\"",
+				 source);
 	if (owner && is_whole(rule))
 		return xasprintf("it may hold all sessions' part of the virtual table \"%s\"", owner->name);
 	return NULL;

@@ -121,10 +121,24 @@ static void create_table(struct copy *copy, struct object *table)
 	create_with_placeholders(copy, table, NULL);
 }
 
+/* FTS5 keeps what ORDER BY rank means in a shadow table, and not in the schema. */
+static void copy_rank(struct copy *copy, const char *table)
+{
+	_cleanup_statement_ sqlite3_stmt *rank = NULL;
+
+	if (!has_shadow(copy, table, "_config"))
+		return;
+	rank = copy_prepare(copy, copy->from, "SELECT v FROM main.\"%w_config\" WHERE k = 'rank'", table);
+	if (copy_step(copy, rank))
+		copy_run(copy, copy->to, "INSERT INTO \"%w\" (\"%w\", rank) VALUES ('rank', %Q)", table, table,
+			 copy_text(rank, 0));
+}
+
 /* Which shadow tables the module makes tells what it stores, so its arguments need no parsing. */
 static void create_virtual(struct copy *copy, struct object *table)
 {
 	create(copy, table);
+	copy_rank(copy, table->name);
 	if (table->omitted || has_shadow(copy, table->name, "_content") || has_shadow(copy, table->name, "_node"))
 		return;
 	table->kind = has_shadow(copy, table->name, "_idx") || has_shadow(copy, table->name, "_segdir")
@@ -218,13 +232,22 @@ static bool starts_with_name(const char *sql, const char *name)
 	return !isalnum((unsigned char)*sql) && *sql != '_' && *sql != '$' && (unsigned char)*sql < 0x80;
 }
 
-/* By the text: a trigger that calls one of the host program's functions cannot be compiled here. */
-bool schema_trigger_inserts_into(const struct object *trigger, const char *table)
+/*
+ * By the text: a trigger that calls one of the host program's functions cannot be compiled here. One that only deletes
+ * counts too, since the host program often does the inserting.
+ */
+bool schema_trigger_uses(const struct object *trigger, const char *table)
 {
-	for (const char *at = trigger->sql; (at = strcasestr(at, "INTO"));) {
-		at += strlen("INTO");
-		if (starts_with_name(skip_space_and_comments(at), table))
-			return true;
+	/* The last five are for UPDATE OR. */
+	static const char *const keywords[] = {"INTO", "FROM",   "UPDATE",  "ABORT",
+					       "FAIL", "IGNORE", "REPLACE", "ROLLBACK"};
+
+	for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+		for (const char *at = trigger->sql; (at = strcasestr(at, keywords[i]));) {
+			at += strlen(keywords[i]);
+			if (starts_with_name(skip_space_and_comments(at), table))
+				return true;
+		}
 	}
 	return false;
 }

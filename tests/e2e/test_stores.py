@@ -153,6 +153,35 @@ def test_less_usual_full_text_tables(isoctl, home):
     assert b"secret" not in view.read(home.store) and isoctl.status()["session_db"]["left_out"] == []
 
 
+def test_a_search_table_that_a_trigger_only_updates_or_deletes_from_is_an_index(isoctl, home):
+    actions = {"a": "DELETE FROM a", "b": "UPDATE b SET body = ''", "c": "update or ignore [c] SET body = ''"}
+    for name, action in actions.items():
+        home.commit(
+            f"""
+            CREATE VIRTUAL TABLE {name} USING fts5(body);
+            INSERT INTO {name} VALUES ('secret');
+            CREATE TRIGGER keep_{name} AFTER DELETE ON sessions BEGIN {action} WHERE rowid = old.rowid; END;
+            """
+        )
+    view = isoctl.view(rows(**dict.fromkeys(actions, "*")))
+    assert b"secret" not in view.read(home.store)
+    left_out = isoctl.status()["session_db"]["left_out"]
+    assert {item["name"]: item["state"] for item in left_out} == dict.fromkeys(actions, "empty")
+
+
+def test_a_search_ranks_as_the_store_is_set_to(isoctl, home):
+    home.commit(
+        """
+        CREATE TABLE notes (chat, title, body);
+        INSERT INTO notes VALUES ('s-alpha', 'other', 'word word'), ('s-alpha', 'word', 'other other');
+        CREATE VIRTUAL TABLE find USING fts5(title, body, content=notes);
+        INSERT INTO find (find, rank) VALUES ('rank', 'bm25(10.0, 1.0)');
+        """
+    )
+    view = isoctl.view(rows(notes="chat"))
+    assert view.query(home.store, "SELECT rowid FROM find('word') ORDER BY rank") == [(2,), (1,)]
+
+
 def test_a_reference_compares_as_a_foreign_key_does(isoctl, home):
     home.commit(
         """
