@@ -4,13 +4,13 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/mount-table.h"
 #include "base/text.h"
 
 #define STATX_UNIQUE_MOUNT_ID 0x4000U /* Linux 6.8 */
@@ -21,46 +21,21 @@
 #define NTFS3_MAGIC 0x7366746e
 #define UBIFS_MAGIC 0x24051905
 
-static const char reserved_types[] = "fuse.isoview proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs bpf "
-				     "efivarfs pstore fusectl binfmt_misc selinuxfs";
-
-int host_find_reserved_mounts(struct strings *out)
-{
-	FILE *table = setmntent("/proc/self/mounts", "re");
-	char line[3 * PATH_MAX];
-	struct mntent mount;
-	int r;
-
-	if (!table)
-		return negative_errno(-1);
-	while (getmntent_r(table, &mount, line, sizeof(line)))
-		if (text_is_listed(reserved_types, mount.mnt_type))
-			strings_add(out, mount.mnt_dir);
-	r = ferror(table) ? -EIO : 0;
-	endmntent(table);
-	return r;
-}
-
 /*
  * Whether device 0:`minor` is a view or a kernel pseudo-filesystem, which no view serves. This reads mountinfo because
  * statfs() on the server's own view would send a FUSE_STATFS that the server, being blocked, could never answer.
  */
 static bool device_is_reserved(unsigned minor)
 {
-	_cleanup_buffer_ struct buffer table = {0};
-	char word[80], *line;
+	_cleanup_mount_table_ struct mount_table table = {0};
+	char device[16];
 
-	if (file_read_path("/proc/self/mountinfo", SIZE_MAX, &table) < 0)
+	if (mount_table_read(&table) < 0)
 		return true;
-	snprintf(word, sizeof(word), " 0:%u ", minor);
-	for (char *rest = table.data; (line = strsep(&rest, "\n"));) {
-		const char *type = strstr(line, " - ");
-
-		if (type && strstr(line, word)) {
-			snprintf(word, sizeof(word), "%.*s", (int)strcspn(type + 3, " "), type + 3);
-			return text_is_listed(reserved_types, word);
-		}
-	}
+	snprintf(device, sizeof(device), "0:%u", minor);
+	for (size_t i = 0; i < table.count; i++)
+		if (text_equal(table.entries[i].device, device))
+			return table.entries[i].is_reserved;
 	/* A btrfs subvolume, or a file of an overlay's lower layer. */
 	return false;
 }

@@ -27,8 +27,6 @@ int host_lock(int fd, int command, struct flock *lock);
  * view a server would deadlock. An empty `path` is the directory.
  */
 int host_open(int dir_fd, const char *path, int flags);
-/* The mount points of all that counts as reserved. */
-int host_find_reserved_mounts(struct strings *out);
 /* Whether the filesystem may change without an inotify event, as NFS, FUSE and a VM's shared folders do. */
 bool fs_misses_inotify_events(int fd);
 

@@ -14,6 +14,7 @@ sources = files(
   'kernel.c',
   'message-fd.c',
   'message.c',
+  'mount-table.c',
   'path.c',
   'process.c',
   'text.c',

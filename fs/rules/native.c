@@ -7,6 +7,7 @@
 #include "access/native.h"
 #include "access/tree.h"
 #include "base/alloc.h"
+#include "base/mount-table.h"
 #include "base/path.h"
 #include "rules/probe.h"
 
@@ -91,6 +92,20 @@ static bool is_covered(const char *path, const struct strings *directories)
 	return false;
 }
 
+/* A bind mount takes along whatever is mounted beneath it, and that can be another way into isoview's directories. */
+static int find_reserved_mounts(const struct spec *spec, struct strings *out)
+{
+	_cleanup_mount_table_ struct mount_table table = {0};
+	int r = mount_table_read(&table);
+
+	for (size_t i = 0; i < table.count; i++)
+		if (table.entries[i].is_reserved)
+			strings_add(out, table.entries[i].point);
+	mount_table_find_paths(&table, spec->state_dir, out);
+	mount_table_find_paths(&table, spec->runtime_dir, out);
+	return r;
+}
+
 void rules_find_native(const struct rules *rules, struct strings *out)
 {
 	_cleanup_strings_ struct strings candidates = {0};
@@ -101,8 +116,7 @@ void rules_find_native(const struct rules *rules, struct strings *out)
 		if (rule->prefers_native && !rule->overruled &&
 		    (rule->kind == RULE_PRIVATE || !rule->end->literal || rule->end->host == HOST_DIRECTORY))
 			add_candidates(rule->end, &candidates);
-	/* A bind mount takes along whatever is mounted beneath it. */
-	if (!candidates.count || host_find_reserved_mounts(&reserved) < 0)
+	if (!candidates.count || find_reserved_mounts(&rules->spec, &reserved) < 0)
 		return;
 	host_attach(&rules->spec, &host);
 	strings_sort_unique(&candidates);

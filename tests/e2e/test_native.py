@@ -63,6 +63,16 @@ def test_a_reserved_place_puts_it_back_into_the_view(isoctl, home, machine):
     assert view.refusal(home / "tool/lib/1") == "EACCES"
 
 
+@pytest.mark.parametrize("place", ["tool/lib/a b", "tool"])
+@pytest.mark.parametrize("above", [False, True])
+def test_the_state_directory_stays_closed_at_the_path_of_a_bind_mount(isoctl, home, machine, place, above):
+    isoctl.sh("echo secret >~/own/file", policy={"private": "~/own"}, session="other").ok()
+    source = isoctl.state_dir.parent if above else isoctl.state_dir
+    isoctl.host("mount", "--bind", source, home.directory(place)).ok()
+    state = home / place / isoctl.state_dir.relative_to(source)
+    assert "Permission denied" in isoctl.run("ls", state / "private/other", policy=TOOL).err
+
+
 def test_a_rule_in_a_system_directory_holds(isoctl):
     view = isoctl.session({"base": "native", "deny": "/usr/bin/env"})
     assert view.refusal("/usr/bin/env") == view.refusal("/bin/env") == "EACCES"
