@@ -116,13 +116,20 @@ static const struct position *find_within_root(const struct position *position)
 	return found;
 }
 
-const struct position *verify_find_bypassed(const struct native *bind)
+static const struct position *find_overlapping_root(const struct position *position)
 {
-	if (bind->unfiltered)
-		return NULL;
 	/* Any directory there can become a skill, long after the bind is mounted. */
-	for (const struct position *at = bind->position->parent; at; at = at->parent)
+	for (const struct position *at = position->parent; at; at = at->parent)
 		if (at->is_within_root)
 			return at;
-	return find_within_root(bind->position);
+	return find_within_root(position);
+}
+
+const struct position *verify_find_bypassed(const struct native *bind)
+{
+	const struct position *root = find_overlapping_root(bind->position);
+
+	if (bind->unfiltered)
+		return NULL;
+	return root ? root : find_overlapping_root(bind->source);
 }

@@ -17,6 +17,19 @@ static bool verifies(const struct rules *rules)
 	return json_object_get(json_object_get(rules->spec.policy, "skills"), "digests");
 }
 
+/* Where it is not known which directories are skills, or what a link on the way leads to, another grant must not serve
+ * them unchecked. */
+static void verify_within(const struct rules *rules, struct position *root)
+{
+	root->is_within_root = true;
+	if (rules->manifest.state != LIVE_FILE_OK)
+		root->is_skill_root = true;
+	/* Only a link that a session could have written is left in a resolved path. */
+	for (struct position *at = root; at; at = at->parent)
+		if (at->host == HOST_LINK)
+			at->is_skill_root = true;
+}
+
 static void resolve_roots(struct rules *rules, struct roots *roots)
 {
 	json_t *within = json_object_get(json_object_get(rules->spec.policy, "skills"), "within"), *pattern;
@@ -30,7 +43,8 @@ static void resolve_roots(struct rules *rules, struct roots *roots)
 		resolve_path(rules, path, FOLLOW_TRUSTED, &resolution);
 		roots->positions[roots->count++] = resolution.position;
 		strings_add(&roots->paths, path);
-		resolution.position->is_within_root = verifies(rules);
+		if (verifies(rules))
+			verify_within(rules, resolution.position);
 		MARK_UPWARDS(resolution.position, leads_to_within);
 		for (size_t k = 0; k < resolution.link_count; k++)
 			MARK_UPWARDS(resolution.links[k].position, leads_to_within);

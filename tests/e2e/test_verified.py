@@ -177,10 +177,35 @@ def test_a_root_that_becomes_a_link_out_of_within_is_not_followed_under_another_
     assert "WITHIN_UNVERIFIED" in warnings(isoctl, policy)
 
 
+@pytest.mark.parametrize("link", ["skills", "skills/review"])
+def test_a_link_that_a_session_put_on_the_way_to_a_skill_is_not_followed(isoctl, home, link):
+    approve(home)
+    policy = {**VERIFIED, "write": "~/.agent", "read": f"~/{LIST}"}
+    home.name_skills()
+    isoctl.sh(f"cd ~/.agent && mv {link} moved && ln -s ~/.agent/moved {link}", policy=policy).ok()
+    path = home.write(home.skills / "review/SKILL.md", "changed")
+    home.name_skills("review")
+    assert isoctl.view(policy).attempt("read", path) == "EACCES"
+
+
+def test_a_manifest_that_is_being_rewritten_lets_no_other_grant_past_the_list(isoctl, home):
+    approve(home)
+    path = home.write(home.skills / "review/SKILL.md", "changed")
+    view = isoctl.view({**VERIFIED, "read": "~/.agent/skills"})
+    manifest = Path(isoctl.status()["manifest"]["path"])
+    for spoil in (lambda: manifest.write_text(""), manifest.unlink):
+        spoil()
+        isoctl.sync()
+        assert view.attempt("read", path) == "EACCES"
+        assert view.text(home.skills / "changelog/SKILL.md") == "changelog: first edition"
+
+
 @pytest.mark.parametrize("path", ["~/plugins", "~/plugins/store/one/scripts"])
-def test_a_bind_over_or_inside_within_is_unenforceable(isoctl, home, path):
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_bind_over_or_inside_within_is_unenforceable(isoctl, home, path, moved):
     home.directory("plugins/store/one/scripts")
-    policy = {**VERIFIED, "skills": {**VERIFIED["skills"], "within": "~/plugins/store"}, "bind": path}
+    bind = {"path": "/opt/plugins", "from": path} if moved else path
+    policy = {**VERIFIED, "skills": {**VERIFIED["skills"], "within": "~/plugins/store"}, "bind": bind}
     result = isoctl.run("true", policy=policy)
     assert "POLICY_UNENFORCEABLE" in result.err and "cannot be verified" in result.err
 
