@@ -142,11 +142,16 @@ static void check_session_db(const json_t *policy, json_t *warnings)
 		return;
 	json_object_foreach (tables, table, column)
 		filtered = filtered || (json_is_string(column) && !text_equal(json_string_value(column), "*"));
-	if (policy_has_db_mode(policy, "private") || !filtered)
-		check_warn(warnings, "STORE_GRANTED_WHOLE", "every session gets the whole store %s, because %s",
-			   json_get_string(db, "path"),
-			   filtered ? "its mode is \"private\" and its path has no ${session}"
-				    : "each of its tables is \"*\", or references one that is");
+	if (policy_has_db_mode(policy, "private"))
+		check_warn(warnings, "STORE_GRANTED_WHOLE",
+			   "every session gets the whole store %s, because its mode is \"private\" and its path has no "
+			   "${session}",
+			   json_get_string(db, "path"));
+	else if (!filtered)
+		check_warn(warnings, "STORE_GRANTED_WHOLE",
+			   "every session gets the same rows of the store %s, because each table that \"tables\" names "
+			   "is \"*\", or references one that is; give one the column that holds the session's id",
+			   json_get_string(db, "path"));
 }
 
 /* A write grant on the root, above it, or inside it. */

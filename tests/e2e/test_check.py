@@ -93,6 +93,11 @@ def test_a_store_is_a_sessions_own_only_if_its_path_names_the_id(isoctl, home):
     assert codes(isoctl, {"read": "~/own"}, "-s", "s") == []
 
 
+def test_unselected_tables_are_not_called_the_whole_store(isoctl, home):
+    policy = isoctl.policy({"session_db": {**STORE, "tables": {"sessions": "*"}}})
+    assert "every session gets the same rows of the store" in isoctl("check", policy).ok()
+
+
 def test_a_bad_policy_is_an_error(isoctl, home):
     assert '"read"' in isoctl("check", isoctl.policy({"raed": []})).error("POLICY_INVALID", 65)
     isoctl("check", isoctl.policy({"bind": "~/.agent", "deny": "**/.env"})).error("POLICY_UNENFORCEABLE", 65)
