@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "diagnose/grant-check.h"
 #include "diagnose/revoke-check.h"
+#include "diagnose/roots.h"
 #include "sandbox/layout.h"
 
 void print_reservations(const json_t *report)
@@ -16,6 +17,17 @@ void print_reservations(const json_t *report)
 				json_get_string(item, "why"));
 	json_array_foreach (json_object_get(report, "notes"), i, item)
 		output_labelled(stdout, STYLE_WARNING, "note:", " %s", json_string_value(item));
+}
+
+static void note_verified(const struct rules *rules, const char *path, json_t *notes)
+{
+	_cleanup_free_ char *resolved = root_resolve(path);
+	struct decision decision;
+
+	decide_path(rules->tree, resolved, &decision);
+	if (decision.verified)
+		json_array_append_new(notes, json_string("it is in a verified skill, so only what the list of digests "
+							 "approves opens there, and only for reading"));
 }
 
 int amend_session(struct call *call, const char *access)
@@ -36,10 +48,12 @@ int amend_session(struct call *call, const char *access)
 	    (revokes ? revoke_check(&session.spec, path, err) : grant_check(&session, path, err)) < 0 ||
 	    session_amend(&session, (struct amendment){path, access}, &report, &rules, err) < 0)
 		return -1;
-	if (revokes)
+	if (revokes) {
 		revoke_list_remaining(&session.spec, rules, path, json_object_get(report, "not_revoked"));
-	else
+	} else {
 		layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
+		note_verified(rules, path, json_object_get(report, "notes"));
+	}
 	if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
 		json_array_append_new(
 			json_object_get(report, "notes"),

@@ -172,8 +172,11 @@ static void check_manifest_content(struct checker *checker, const json_t *skills
 		check_warn(checker->warnings, "MANIFEST_NOT_OK", "the manifest is %s: %s",
 			   live_file_state_name(rules->manifest.state), rules->manifest.cause);
 	else if (skills && !rules->skill_count)
-		check_warn(checker->warnings, "MANIFEST_WITHOUT_SKILLS", "the manifest names no skills at %s",
-			   json_get_string(skills, "from"));
+		check_warn(
+			checker->warnings, "MANIFEST_WITHOUT_SKILLS",
+			"the manifest names no skills at %s; compare \"skills.from\" with it, and if its keys name the "
+			"skills, set \"skills.take\" to \"key\"",
+			json_get_string(skills, "from"));
 	audit_skills(checker->rules);
 	for (size_t i = 0; i < rules->skill_count; i++)
 		if (rules->skills[i].state == SKILL_UNVERIFIED)
@@ -190,13 +193,14 @@ static void check_manifest_content(struct checker *checker, const json_t *skills
 static void check_digests(struct checker *checker, const char *pattern)
 {
 	const struct rules *rules = checker->rules;
+	_cleanup_free_ char *path = pattern_path(pattern, rules->spec.session);
 	_cleanup_strings_ struct strings roots = {0};
 
 	if (!checker->real_session && pattern_has_session(pattern))
 		check_exists(checker, "skills.digests", pattern);
 	else if (rules->digests.state != LIVE_FILE_OK)
 		check_warn(checker->warnings, "DIGESTS_NOT_OK",
-			   "the list of digests is %s, so no skill's file opens: %s",
+			   "the list of digests %s is %s, so no skill's file opens: %s", path,
 			   live_file_state_name(rules->digests.state), rules->digests.cause);
 	roots_within(&rules->spec, &roots);
 	for (size_t i = 0; i < roots.count; i++) {

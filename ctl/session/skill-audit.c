@@ -113,7 +113,7 @@ void audit_skills(struct rules *rules)
 		skill->file = find_mismatch(rules, &host, path, &decision);
 		if (skill->file) {
 			skill->state = SKILL_UNVERIFIED;
-			skill->cause = "a file is not the version the administrator approved";
+			skill->cause = "a file is not one that the administrator approved, or has changed since";
 		}
 	}
 }

@@ -163,7 +163,9 @@ static const char *why_unverified(const struct rules *rules, const struct skill 
 		return NULL;
 	if (rules->digests.state != LIVE_FILE_OK)
 		return "the list of digests is not ok";
-	return skill->position->leads_to_digest ? NULL : "the list of digests has none of its files";
+	if (!skill->position->leads_to_digest)
+		return "the list of digests has none of its files; a relative path in it starts at its own directory";
+	return NULL;
 }
 
 void set_skill_states(struct rules *rules)

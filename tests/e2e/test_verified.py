@@ -303,6 +303,21 @@ def test_a_list_reads_alike_however_it_was_saved(isoctl, home):
     assert isoctl.status()["digests"]["cause"].startswith(f"line {len(lines) + 1}: an earlier line")
 
 
+def test_the_commands_say_why_a_skill_stays_closed(isoctl, home):
+    digests = approve(home)
+    added = home.write(home.skills / "review/added.md")
+    view = isoctl.view(VERIFIED)
+    assert "only what the list of digests approves" in isoctl("grant", ALPHA, added).ok()
+    assert view.refusal(added) == "EACCES"
+    assert "digests" not in isoctl("grant", ALPHA, home.write("plain.txt")).ok().split("plain.txt")[1]
+    digests.write_text(f"{sha256(FIRST)}  review/SKILL.md\n")
+    assert "starts at its own directory" in warnings(isoctl, VERIFIED)["SKILL_NOT_OK"]
+    digests.unlink()
+    assert f"{digests.name} is missing" in warnings(isoctl, VERIFIED)["DIGESTS_NOT_OK"]
+    by_path = {**AGENT_POLICY, "skills": {**AGENT_POLICY["skills"], "from": "/skills/*"}}
+    assert "skills.take" in warnings(isoctl, by_path)["MANIFEST_WITHOUT_SKILLS"]
+
+
 def test_grant_gets_past_the_list_neither_at_a_skill_nor_at_the_list(isoctl, home, work):
     digests, path = approve(home), home.write(home.skills / "review/SKILL.md", "changed")
     view = isoctl.view(VERIFIED_WRITABLE)
