@@ -252,12 +252,26 @@ static void build_virtual_indexes(struct copy *copy)
 	}
 }
 
-static void copy_database(struct copy *copy)
+/* Reading the schema starts the transaction, and tells the encoding. */
+static void begin_reading(struct copy *copy)
 {
 	copy_run(copy, copy->from, "PRAGMA temp_store = MEMORY");
 	copy_run(copy, copy->from, "BEGIN");
-	/* Reading the schema starts the transaction, and tells the encoding. */
 	copy_run(copy, copy->from, "SELECT count(*) FROM sqlite_schema");
+	if (!copy->cause || !text_after(copy->cause, "malformed database schema"))
+		return;
+	/*
+	 * The host program may have a newer SQLite. This pragma skips what cannot be parsed, and the store stays
+	 * read-only. It is not set from the start, because it also excuses a file that is cut short.
+	 */
+	free(TAKE(copy->cause));
+	copy_run(copy, copy->from, "PRAGMA writable_schema = ON");
+	copy_run(copy, copy->from, "SELECT count(*) FROM sqlite_schema");
+}
+
+static void copy_database(struct copy *copy)
+{
+	begin_reading(copy);
 	copy_pragma(copy, "encoding");
 	copy_pragma(copy, "user_version");
 	copy_pragma(copy, "application_id");

@@ -24,7 +24,8 @@ static void read_objects(struct copy *copy)
 	_cleanup_statement_ sqlite3_stmt *rows = copy_prepare(
 		copy, copy->from,
 		"WITH l AS MATERIALIZED (SELECT name, type FROM pragma_table_list WHERE schema = 'main') "
-		"SELECT s.type, s.name, s.tbl_name, s.sql, coalesce(l.type, s.type) FROM sqlite_schema AS s "
+		"SELECT s.type, s.name, s.tbl_name, s.sql, "
+		"coalesce(l.type, iif(s.sql LIKE 'CREATE VIRTUAL %%', 'virtual', s.type)) FROM sqlite_schema AS s "
 		"LEFT JOIN l ON s.type = 'table' AND l.name = s.name WHERE s.sql NOT NULL ORDER BY s.rowid");
 
 	while (copy_step(copy, rows)) {

@@ -130,6 +130,28 @@ def test_what_needs_the_hosts_extensions_is_left_out_and_reported(isoctl, home, 
         assert any(message.endswith(f'"{name}" is {state}: {cause}') for _, message in found)
 
 
+def test_what_only_a_newer_sqlite_can_parse_is_left_out_and_reported(isoctl, home):
+    home.commit(
+        """
+        CREATE VIRTUAL TABLE newer USING fts5(body);
+        INSERT INTO newer VALUES ('secret');
+        CREATE VIRTUAL TABLE words USING fts5(body);
+        INSERT INTO words VALUES ('secret');
+        CREATE TRIGGER keep AFTER INSERT ON sessions BEGIN INSERT INTO words VALUES (1); END;
+        CREATE TABLE later AS SELECT * FROM sessions;
+        PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = sql || ' NEW SYNTAX' WHERE name = 'newer';
+        UPDATE sqlite_schema SET sql = replace(sql, '(1)', '(1) NEW SYNTAX') WHERE name = 'keep';
+        """
+    )
+    later = {"column": "title", "references": "sessions.title"}
+    view = isoctl.view(rows(newer_content="*", words="*", later=later))
+    assert view.query(home.store, "SELECT title FROM later") == [(home.title(ALPHA),)]
+    assert b"secret" not in view.read(home.store).lower()
+    left_out = {item["name"]: item["state"] for item in isoctl.status()["session_db"]["left_out"]}
+    assert left_out == {"newer": "omitted", "newer_content": "empty", "keep": "omitted", "words": "empty"}
+
+
 def test_less_usual_full_text_tables(isoctl, home):
     home.commit(
         """
