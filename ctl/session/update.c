@@ -51,9 +51,11 @@ static char *entry_text(const json_t *entry)
 	return buffer_take(&text);
 }
 
-/* A running sandbox keeps its mounts, also of a directory that has gone since, and no new rule would reach into them.
+/*
+ * A running sandbox keeps its mounts, also of a directory that has gone since, and no new rule would reach into them.
+ * They are noted in `spec`, whose rules may no longer mount them all.
  */
-static int check_native(const struct spec *old, const struct rules *rules, struct error *err)
+static int check_native(const struct spec *old, const struct spec *spec, const struct rules *rules, struct error *err)
 {
 	/* Only a view that sandboxes join can have more than at its start. The old paths may be on a disk that hangs.
 	 */
@@ -73,6 +75,9 @@ static int check_native(const struct spec *old, const struct rules *rules, struc
 				err, ERR_POLICY_NEEDS_RESTART,
 				"%s is mounted past the view of session %s, where the new policy would not hold",
 				mounted.items[i], old->session);
+	strings_sort_unique(&mounted);
+	if (mounted.count)
+		json_object_set_new(spec->json, "native", json_from_strings(&mounted));
 	return 0;
 }
 
@@ -151,7 +156,7 @@ int session_check_change(const struct session *session, const struct spec *spec,
 	_cleanup_rules_ struct rules *rules = NULL;
 
 	if (check_live(&session->spec, spec->policy, err) < 0 || session_check_spec(spec, &rules, err) < 0 ||
-	    check_native(&session->spec, rules, err) < 0 ||
+	    check_native(&session->spec, spec, rules, err) < 0 ||
 	    handoff_check_stored(session->registry->store, spec, err) < 0)
 		return -1;
 	*ret_rules = TAKE(rules);

@@ -65,6 +65,9 @@ static bool may_mount(const struct rules *rules, const struct host *host, const 
 	struct decision decision;
 	struct stat st;
 
+	/* The host's devices and terminals would cover the sandbox's own. */
+	if (path_covers("/dev", path) && !path_covers("/dev/shm", path))
+		return false;
 	probe_decide_path(rules, host, path, &decision);
 	wish = decision_find_native(&decision);
 	if (!wish || !path[1] || !decision_allows_native(rules->tree, &decision, wish))

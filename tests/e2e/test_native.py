@@ -130,3 +130,16 @@ def test_a_mount_counts_for_an_update_after_the_host_has_moved_its_directory(iso
     (home / "tool").rename(home / "moved")
     isoctl("update", ALPHA, "-p", isoctl.policy({**TOOL, "deny": "~/tool/lib"})).error("POLICY_NEEDS_RESTART", 75)
     isoctl("update", ALPHA, "-p", isoctl.policy({**TOOL, "deny": "~/other"})).ok()
+
+
+def test_a_mount_of_a_sandbox_that_joined_counts_after_a_write_grant_above_it(isoctl, home):
+    policy = {"read": [{"path": "~/above/later", "native": True}], "write": "~/work"}
+    isoctl.open(policy)
+    secret = home.write("above/later/secret")
+    assert is_native(isoctl.session(policy), secret)
+    isoctl("grant", ALPHA, home / "above", "--write").ok()
+    isoctl("revoke", ALPHA, secret).error("POLICY_NEEDS_RESTART", 75)
+
+
+def test_the_sandbox_keeps_its_own_devices(isoctl):
+    isoctl.sh("echo >/dev/null", policy={"read": [{"path": "/dev", "native": True}]}).ok()
