@@ -17,6 +17,30 @@ static bool verifies(const struct rules *rules)
 	return json_object_get(json_object_get(rules->spec.policy, "skills"), "digests");
 }
 
+/* With a directory that a sandbox has mounted past the view. For a root, that takes a link that the host made since. */
+static bool overlaps_native(const struct rules *rules, const struct position *position)
+{
+	_cleanup_free_ char *path = position_path(position);
+	const json_t *mounted;
+	size_t i;
+
+	json_array_foreach (json_object_get(rules->spec.json, "native"), i, mounted)
+		if (path_covers(json_string_value(mounted), path) || path_covers(path, json_string_value(mounted)))
+			return true;
+	return false;
+}
+
+/* The view has no say at the end of the way, so it refuses the last link that it serves. */
+static void close_way_to_native(const struct rules *rules, const struct resolution *resolution)
+{
+	size_t count = resolution->link_count;
+
+	while (count && overlaps_native(rules, resolution->links[count - 1].position))
+		count--;
+	if (count)
+		resolution->links[count - 1].position->is_skill_root = true;
+}
+
 /* Where it is not known which directories are skills, or what a link on the way leads to, another grant must not serve
  * them unchecked. */
 static void verify_within(const struct rules *rules, struct position *root)
@@ -45,6 +69,8 @@ static void resolve_roots(struct rules *rules, struct roots *roots)
 		strings_add(&roots->paths, path);
 		if (verifies(rules))
 			verify_within(rules, resolution.position);
+		if (verifies(rules) && overlaps_native(rules, resolution.position))
+			close_way_to_native(rules, &resolution);
 		MARK_UPWARDS(resolution.position, leads_to_within);
 		for (size_t k = 0; k < resolution.link_count; k++)
 			MARK_UPWARDS(resolution.links[k].position, leads_to_within);
@@ -85,6 +111,8 @@ static const char *place_skill(struct rules *rules, const struct roots *roots, s
 		return "its root goes through a link that a session could have written, or leads nowhere";
 	if (!root)
 		return "with links resolved, its root is not beneath a \"within\" directory";
+	if (verifies(rules) && overlaps_native(rules, root))
+		return "its \"within\" directory has come to lead past the view; restart the session";
 	model.within_depth = root->depth;
 	skill->position = resolution.position;
 	skill->position->is_skill_root = verifies(rules);

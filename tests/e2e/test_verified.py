@@ -188,6 +188,18 @@ def test_a_link_that_a_session_put_on_the_way_to_a_skill_is_not_followed(isoctl,
     assert isoctl.view(policy).attempt("read", path) == "EACCES"
 
 
+def test_a_within_root_that_becomes_a_link_into_a_native_directory_is_not_followed(isoctl, home):
+    approve(home)
+    moved = home.directory("tool") / "skills"
+    view = isoctl.session({**VERIFIED, "read": [{"path": "~/tool", "native": True}]})
+    home.skills.rename(moved)
+    home.skills.symlink_to(moved)
+    home.write(moved / "review/SKILL.md", "changed")
+    isoctl.sync()
+    assert view.attempt("read", home.skills / "review/SKILL.md") == "EACCES"
+    assert view.list("/.isoview/skills") == [] and skill_states(isoctl)["review"] == "refused"
+
+
 def test_a_manifest_that_is_being_rewritten_lets_no_other_grant_past_the_list(isoctl, home):
     approve(home)
     path = home.write(home.skills / "review/SKILL.md", "changed")
