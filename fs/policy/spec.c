@@ -23,6 +23,7 @@ int spec_from_json(json_t *json, struct spec *ret_spec)
 	    !spec.runtime_dir)
 		return -EBADMSG;
 	spec.json = json_incref(json);
+	spec.members = json_copy(json);
 	*ret_spec = spec;
 	return 0;
 }
@@ -74,5 +75,6 @@ bool spec_kernel_checks_modes(const struct spec *spec)
 void spec_clear(struct spec *spec)
 {
 	json_decref(spec->json);
+	json_decref(spec->members);
 	*spec = (struct spec){0};
 }

@@ -8,6 +8,7 @@
 
 struct spec {
 	json_t *json;
+	json_t *members; /* keeps what the fields below point into: several specs share `json`, and may change it */
 	json_t *policy;
 	const char *session, *digest;
 	const char *policy_file;             /* NULL for a policy made of flags alone */

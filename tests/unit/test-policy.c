@@ -168,6 +168,19 @@ START_TEST(rules_are_limited)
 }
 END_TEST
 
+START_TEST(spec_keeps_a_member_that_is_replaced)
+{
+	struct rules *rules = fixture_rules("'read': '/usr'");
+	_cleanup_json_ json_t *old = json_incref(json_object_get(rules->spec.json, "runtime_dir"));
+
+	json_object_set_new(rules->spec.json, "runtime_dir", json_string("/elsewhere"));
+	ck_assert_ptr_eq(rules->spec.runtime_dir, json_string_value(old));
+	ck_assert_uint_eq(old->refcount, 2);
+	rules_free(rules);
+	ck_assert_uint_eq(old->refcount, 1);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	add_table(tests, digest_never_changes, pinned);
@@ -175,4 +188,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, digest_holds_the_id_only_where_it_expands);
 	add_table(tests, mistake_names_the_file_and_the_place, mistakes);
 	tcase_add_test(tests, rules_are_limited);
+	tcase_add_test(tests, spec_keeps_a_member_that_is_replaced);
 }
