@@ -183,7 +183,7 @@ static void mark_grant(const struct placed *placed)
 	struct position *end = rule->only_new && placed->end->parent ? placed->end->parent : placed->end;
 
 	MARK_UPWARDS(end->literal ? end : resolution->position, leads_to_grant);
-	for (struct position *at = end; !at->literal; at = at->parent)
+	for (struct position *at = end; at->parent && !at->literal; at = at->parent)
 		at->parent->leads_to_pattern_grant = true;
 	mark_links(resolution);
 	if (rule->kind == RULE_WRITE && !rule->has_wildcard)
