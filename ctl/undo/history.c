@@ -262,8 +262,9 @@ static uint32_t apply_left(struct history *history, const struct entry *entry)
 
 	if (made)
 		history_file(history, number)->made = true;
+	/* If the entry for what was found there is lost, the name must not pass for one that the session has added. */
 	if (*entry->path)
-		leave_name(history, name_for(history, entry->path, &(struct file_state){0}, 0), entry, number);
+		leave_name(history, name_for(history, entry->path, &entry->state, number), entry, number);
 	if (number)
 		leave_file(history_file(history, number), entry);
 	return number;

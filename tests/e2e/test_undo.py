@@ -24,7 +24,9 @@ echo more >>edited; rm deleted link pipe twin; chmod 400 mode; mv one swap; mv t
 echo more >>moved/sub/file; rm -r gone; echo file >gone; mkdir -p new/deep; echo new >new/deep/file; ln -s new link
 echo more >>locked/file; chmod 0 locked
 """
-CHANGING_CALLS = "write,unlinkat,linkat,mkdirat,mknodat,symlinkat,renameat,chmod,utimensat,ftruncate,copy_file_range"
+CHANGING_CALLS = (
+    "write,unlinkat,linkat,mkdirat,mknodat,symlinkat,renameat,renameat2,chmod,utimensat,ftruncate,copy_file_range"
+)
 
 
 def conflicts(isoctl, *paths):
@@ -157,6 +159,15 @@ def test_an_edit_between_two_of_the_session_is_a_conflict(isoctl, work):
     on_host(isoctl, work, "echo host >>file")
     in_session(isoctl, work, "echo second >>file")
     assert conflicts(isoctl) == [str(work / "file")]
+
+
+def test_a_file_whose_first_entry_is_lost_does_not_pass_for_added(isoctl, work):
+    on_host(isoctl, work, "echo old >precious")
+    in_session(isoctl, work, "chmod 400 precious")
+    log = isoctl.state_dir / "records" / ALPHA / "changes"
+    log.write_bytes(log.read_bytes().replace(b"/precious", b"/damaged!", 1))
+    isoctl("undo", ALPHA).ok()
+    assert (work / "precious").read_text() == "old\n"
 
 
 @settings("run", "run-nopass")
