@@ -217,7 +217,7 @@ static void find_file(struct history *history, struct history_file *file, const 
 {
 	if (file->opens || history_file_is_as_left(history, file, state)) {
 		file->written = file->written || (file->copy && file->mapped_in && state->ctime != file->last.ctime);
-	} else if (file->copy || history_file_is_changed(history, file, NULL)) {
+	} else if (file->copy || file->is_new || history_file_is_changed(history, file, NULL)) {
 		file->foreign = true;
 	} else {
 		file->first = *state;
@@ -237,6 +237,9 @@ static void apply_found(struct history *history, const struct entry *entry)
 			name->foreign = true;
 		else
 			set_first(history, name, &entry->state, number);
+		/* It is no name's original, so `undo` would remove it from wherever the session takes it. */
+		if (name->foreign && file)
+			file->foreign = true;
 	}
 	if (name) {
 		leave_name(history, name, entry, number);
@@ -258,10 +261,13 @@ static void apply_found(struct history *history, const struct entry *entry)
 static uint32_t apply_left(struct history *history, const struct entry *entry)
 {
 	bool made = entry->kind == ENTRY_MADE && is_file(entry->state.mode);
+	size_t known = history->file_count;
 	uint32_t number = made ? add_file(history, &entry->state) : file_for(history, entry);
 
 	if (made)
 		history_file(history, number)->made = true;
+	if (number > known)
+		history_file(history, number)->is_new = true;
 	/* If the entry for what was found there is lost, the name must not pass for one that the session has added. */
 	if (*entry->path)
 		leave_name(history, name_for(history, entry->path, &entry->state, number), entry, number);

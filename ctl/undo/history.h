@@ -17,6 +17,7 @@ struct history_file {
 	uint32_t changing_in;          /* the run in which a change began that was not seen to end, or 0 */
 	uint32_t mapped_in;            /* the run in which a mapping could write to it unseen, or 0 */
 	bool made;                     /* by the session */
+	bool is_new;                   /* it was made, or came from a private path */
 	bool written;                  /* it may differ from its copy */
 	bool copy_is_set_id;
 	bool foreign; /* someone else changed it between two of the session's changes */

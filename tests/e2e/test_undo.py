@@ -161,6 +161,16 @@ def test_an_edit_between_two_of_the_session_is_a_conflict(isoctl, work):
     assert conflicts(isoctl) == [str(work / "file")]
 
 
+@pytest.mark.parametrize(
+    "made, later", [("echo new >file", "echo host >next; mv next file"), ("mkfifo file", "chmod 700 file")]
+)
+def test_what_someone_else_has_changed_is_a_conflict_wherever_the_session_moves_it(isoctl, work, made, later):
+    in_session(isoctl, work, made)
+    on_host(isoctl, work, later)
+    in_session(isoctl, work, "mv file moved")
+    assert conflicts(isoctl) == [str(work / "moved")]
+
+
 def test_a_file_whose_first_entry_is_lost_does_not_pass_for_added(isoctl, work):
     on_host(isoctl, work, "echo old >precious")
     in_session(isoctl, work, "chmod 400 precious")
