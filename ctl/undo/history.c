@@ -334,7 +334,9 @@ static void apply_restored(struct history *history, const struct entry *entry)
 		history_file(history, (uint32_t)entry->number)->successor = number;
 	file->successor = file->opens = file->mapped_in = 0;
 	file->first = entry->state;
-	file->written = file->foreign = file->made = false;
+	file->written = file->foreign = file->made = file->is_new = false;
+	/* The next run saves it anew, with what others have written by then. */
+	file->copy = 0;
 }
 
 void history_apply(struct history *history, const struct entry *entry)

@@ -28,12 +28,10 @@ uint64_t recorder_knows_path(const struct recorder *recorder, const char *path)
 
 void recorder_learn(struct recorder *recorder, const struct entry *entry)
 {
-	static const uint64_t facts[] = {[ENTRY_MADE] = KNOWN_MADE,
-					 [ENTRY_LINKED] = KNOWN_LINKED,
-					 [ENTRY_COPIED] = KNOWN_COPIED,
-					 [ENTRY_READ] = KNOWN_READ,
-					 [ENTRY_GRANT] = KNOWN_GRANT};
-	uint64_t fact = entry->kind < COUNT_OF(facts) ? facts[entry->kind] : 0, key;
+	static const uint64_t facts[] = {
+		[ENTRY_MADE] = KNOWN_MADE, [ENTRY_LINKED] = KNOWN_LINKED, [ENTRY_COPIED] = KNOWN_COPIED,
+		[ENTRY_READ] = KNOWN_READ, [ENTRY_GRANT] = KNOWN_GRANT,   [ENTRY_RESTORED] = KNOWN_RESTORED};
+	uint64_t fact = entry->kind < COUNT_OF(facts) ? facts[entry->kind] : 0, key, known;
 
 	if (!fact || S_ISDIR(entry->state.mode))
 		return;
@@ -43,7 +41,8 @@ void recorder_learn(struct recorder *recorder, const struct entry *entry)
 		recorder->saved_bytes += original_cost(&entry->state);
 	if (recorder->known.count >= KNOWN_LIMIT)
 		index_clear(&recorder->known);
-	index_set(&recorder->known, key, index_get(&recorder->known, key) | fact);
+	known = index_get(&recorder->known, key);
+	index_set(&recorder->known, key, (fact == KNOWN_RESTORED ? known & ~(uint64_t)KNOWN_COPIED : known) | fact);
 }
 
 static int load(struct recorder *recorder, int record_fd, const char *name)

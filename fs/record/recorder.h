@@ -15,6 +15,7 @@ enum {
 	KNOWN_COPIED = 4,
 	KNOWN_READ = 8,
 	KNOWN_GRANT = 16,
+	KNOWN_RESTORED = 32, /* by `undo`, which makes its copy void */
 };
 
 struct recorder {

@@ -210,6 +210,17 @@ def test_a_part_can_be_undone_and_the_session_go_on(isoctl, work):
     assert snapshot(work) == first
 
 
+def test_a_file_that_was_undone_is_saved_anew(isoctl, work):
+    on_host(isoctl, work, "echo old >file")
+    in_session(isoctl, work, "echo first >file")
+    isoctl("undo", ALPHA, work / "file").ok()
+    on_host(isoctl, work, "echo host >file")
+    first = snapshot(work)
+    in_session(isoctl, work, "echo second >file")
+    isoctl("undo", ALPHA).ok()
+    assert snapshot(work) == first
+
+
 def test_git_objects_stay_and_the_branch_goes_back(isoctl, work):
     git = "git -c user.name=A -c user.email=a@example.org"
     on_host(isoctl, work, f"git init -q; echo old >file; git add file; {git} commit -qm old; echo untracked >notes")
