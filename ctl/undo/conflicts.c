@@ -86,9 +86,10 @@ static bool is_undone(const struct survey *survey, const struct history_name *na
 
 bool conflicts_is_lost(const struct survey *survey, const struct history_name *name)
 {
-	const struct history_file *original = history_file(&survey->history, history_original(&survey->history, name));
+	uint32_t original = history_original(&survey->history, name);
+	_cleanup_close_ int fd = original ? survey_open_original(survey, original) : -EBADF;
 
-	return original && !original->copy && !original->link && !original->holder;
+	return fd == -ENOENT;
 }
 
 static bool has_parent(const struct survey *survey, const struct history_name *name)

@@ -8,5 +8,5 @@
 size_t conflicts_select(struct survey *survey, const struct strings *paths);
 /* Adds the paths that someone else has changed, of those that `undo` would touch. */
 void conflicts_find(const struct survey *survey, struct strings *out);
-/* Whether the name's original is gone, which takes a change by someone else. */
+/* Whether the name's original is gone, from the host or from the record, which takes someone else. */
 bool conflicts_is_lost(const struct survey *survey, const struct history_name *name);

@@ -43,7 +43,8 @@ int survey_open_file(const struct survey *survey, uint32_t number)
 
 	if (file_state_of(fd, "", &state) == 0 && state.mode && history_find_file(history, &state, number) == number)
 		return take_fd(&fd);
-	return open_saved(survey, file->link);
+	/* A file that is out of reach is not gone. */
+	return fd == -EACCES && !file->link ? fd : open_saved(survey, file->link);
 }
 
 int survey_open_original(const struct survey *survey, uint32_t number)

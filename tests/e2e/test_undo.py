@@ -171,6 +171,25 @@ def test_what_someone_else_has_changed_is_a_conflict_wherever_the_session_moves_
     assert conflicts(isoctl) == [str(work / "moved")]
 
 
+def test_nothing_is_removed_for_an_original_that_the_record_has_lost(isoctl, work):
+    on_host(isoctl, work, "echo old >file")
+    in_session(isoctl, work, "echo new >next; mv next file")
+    (original,) = (isoctl.state_dir / "records" / ALPHA / "originals").iterdir()
+    original.unlink()
+    assert conflicts(isoctl) == [str(work / "file")]
+    assert "is left as it is" in isoctl("undo", ALPHA, "--force").err
+    assert (work / "file").read_text() == "new\n"
+
+
+@settings("run-user")
+def test_an_original_in_a_locked_directory_is_not_lost(isoctl, work):
+    on_host(isoctl, work, "echo old >file")
+    first = snapshot(work)
+    in_session(isoctl, work, "mkdir locked; mv file locked; chmod 0 locked")
+    isoctl("undo", ALPHA).ok()
+    assert snapshot(work) == first
+
+
 def test_a_file_whose_first_entry_is_lost_does_not_pass_for_added(isoctl, work):
     on_host(isoctl, work, "echo old >precious")
     in_session(isoctl, work, "chmod 400 precious")
