@@ -40,8 +40,7 @@ static bool is_same_file(const struct file_state *a, const struct file_state *b)
 
 static bool has_same_attributes(const struct file_state *a, const struct file_state *b)
 {
-	return a->mode == b->mode && a->uid == b->uid && a->gid == b->gid && a->size == b->size &&
-	       a->mtime_seconds == b->mtime_seconds && a->mtime_nanoseconds == b->mtime_nanoseconds;
+	return a->mode == b->mode && a->uid == b->uid && a->gid == b->gid && file_state_same_size_and_time(a, b);
 }
 
 uint32_t history_find_file(const struct history *history, const struct file_state *state, uint32_t likely)
@@ -111,6 +110,12 @@ bool history_name_is_as_left(const struct history *history, const struct history
 	if (!is_file(name->last_mode) || !is_file(now->mode))
 		return now->mode == name->last_mode;
 	return is_same_file(&history_file(history, name->last_file)->last, now);
+}
+
+bool history_name_is_interrupted(const struct history *history, const struct history_name *name)
+{
+	return name->changing_in == current_run(history) ||
+	       (name->file && history_file(history, name->file)->changing_in == current_run(history));
 }
 
 bool history_file_is_changed(const struct history *history, const struct history_file *file,
@@ -304,7 +309,7 @@ static void apply_saved(struct history *history, const struct entry *entry)
 	}
 }
 
-static void apply_ended(struct history *history, const struct entry *entry)
+static void end_run(struct history *history, int64_t time)
 {
 	for (size_t i = 0; i < history->files_by_handle.capacity; i++) {
 		uint64_t number = history->files_by_handle.slots[i].value;
@@ -317,7 +322,7 @@ static void apply_ended(struct history *history, const struct entry *entry)
 	}
 	index_clear(&history->files_by_handle);
 	history->run_ends = array_grow(history->run_ends, history->run_count, sizeof(*history->run_ends));
-	history->run_ends[history->run_count++] = entry->time;
+	history->run_ends[history->run_count++] = time;
 }
 
 static void apply_restored(struct history *history, const struct entry *entry)
@@ -362,8 +367,12 @@ void history_apply(struct history *history, const struct entry *entry)
 		if (!strings_contain(&history->grants, entry->path))
 			strings_add(&history->grants, entry->path);
 		break;
+	case ENTRY_BEGUN:
+		/* What an interrupted `undo` has left open must not cover edits made since. */
+		end_run(history, history->last_time);
+		break;
 	case ENTRY_ENDED:
-		apply_ended(history, entry);
+		end_run(history, entry->time);
 		break;
 	case ENTRY_RESTORED:
 		apply_restored(history, entry);
@@ -371,4 +380,5 @@ void history_apply(struct history *history, const struct entry *entry)
 	default:
 		break;
 	}
+	history->last_time = entry->time;
 }

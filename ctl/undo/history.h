@@ -54,6 +54,7 @@ struct history {
 	int64_t *run_ends;
 	size_t run_count;
 	struct strings grants, paths;
+	int64_t last_time; /* of the last entry */
 };
 
 void history_clear(struct history *history);
@@ -73,6 +74,8 @@ uint32_t history_find_file(const struct history *history, const struct file_stat
 /* The file that the name had at first, or the one that stands for it. */
 uint32_t history_original(const struct history *history, const struct history_name *name);
 
+/* Whether the log ends in the middle of a change to the name or its file. With no view open, that is one of `undo`. */
+bool history_name_is_interrupted(const struct history *history, const struct history_name *name);
 /* Whether the session has changed it. `now` may be NULL. */
 bool history_file_is_changed(const struct history *history, const struct history_file *file,
 			     const struct file_state *now);

@@ -54,7 +54,7 @@ int survey_open_original(const struct survey *survey, uint32_t number)
 	return file->copy ? open_saved(survey, file->copy) : survey_open_file(survey, number);
 }
 
-static bool has_same_bytes(int fd, int other_fd)
+static bool starts_with_bytes(int fd, int other_fd)
 {
 	_cleanup_close_ int one = open(file_fd_path(fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	_cleanup_close_ int other = open(file_fd_path(other_fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -67,21 +67,45 @@ static bool has_same_bytes(int fd, int other_fd)
 	return got == 0;
 }
 
-bool survey_same_content(int fd, int other_fd)
+/* Whether `fd` has the content of `other_fd` or, unless `whole`, the start of it. */
+static bool has_content(int fd, int other_fd, bool whole)
 {
 	_cleanup_free_ char *text = NULL, *other_text = NULL;
 	struct stat one, other;
 
 	if (fd < 0 || other_fd < 0 || fstat(fd, &one) < 0 || fstat(other_fd, &other) < 0 ||
-	    one.st_size != other.st_size || (one.st_mode & S_IFMT) != (other.st_mode & S_IFMT))
+	    (whole && one.st_size != other.st_size) || (one.st_mode & S_IFMT) != (other.st_mode & S_IFMT))
 		return false;
 	if (one.st_dev == other.st_dev && one.st_ino == other.st_ino)
 		return true;
 	if (!S_ISLNK(one.st_mode))
-		return !S_ISREG(one.st_mode) || has_same_bytes(fd, other_fd);
+		return !S_ISREG(one.st_mode) || starts_with_bytes(fd, other_fd);
 	text = file_read_link(fd, "");
 	other_text = file_read_link(other_fd, "");
 	return text && text_equal(text, other_text);
+}
+
+bool survey_same_content(int fd, int other_fd)
+{
+	return has_content(fd, other_fd, true);
+}
+
+/* Any time may have passed since `undo` was interrupted, so only the content tells its work from a later edit. */
+static bool is_left_by_undo(const struct survey *survey, const struct history_name *name)
+{
+	uint32_t number = name->file ? name->file : history_original(&survey->history, name);
+	const struct history_file *file = history_file(&survey->history, number);
+	_cleanup_close_ int fd = survey_open(survey, name->path), original_fd = -1;
+	struct file_state now;
+
+	if (file_state_of(fd, "", &now) < 0 || !now.mode || S_ISDIR(now.mode))
+		return true;
+	if (!file)
+		return false;
+	if (file_state_same_size_and_time(&now, &file->first) || file_state_same_size_and_time(&now, &file->last))
+		return true;
+	original_fd = file->copy || !name->file ? survey_open_original(survey, number) : -ENOENT;
+	return has_content(fd, original_fd, false);
 }
 
 static void look_at_file(const struct history *history, struct history_file *file, const struct file_state *now)
@@ -131,6 +155,8 @@ void survey_refresh(struct survey *survey)
 		name->changed = history_name_is_changed(history, name) || (original && original->changed);
 		if (original)
 			original->wanted = true;
+		if (history_name_is_interrupted(history, name) && !is_left_by_undo(survey, name))
+			name->as_left = false;
 	}
 }
 

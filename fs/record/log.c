@@ -55,6 +55,12 @@ uint64_t file_state_key(const struct file_state *state)
 	return text_hash(text_hash(text_hash(state->device, "") ^ state->inode, "") ^ (uint64_t)state->birth, "");
 }
 
+bool file_state_same_size_and_time(const struct file_state *a, const struct file_state *b)
+{
+	return a->size == b->size && a->mtime_seconds == b->mtime_seconds &&
+	       a->mtime_nanoseconds == b->mtime_nanoseconds;
+}
+
 static uint64_t checksum(const char *entry, size_t length)
 {
 	uint64_t sum = length;

@@ -62,6 +62,7 @@ char *record_path(const char *state_dir, const char *session);
 int file_state_of(int dir_fd, const char *name, struct file_state *ret);
 /* A hash of what tells one file from all others. */
 uint64_t file_state_key(const struct file_state *state);
+bool file_state_same_size_and_time(const struct file_state *a, const struct file_state *b);
 
 /* Makes an empty log, in the place of any other. */
 int log_create(int record_fd, const char *name);

@@ -79,6 +79,19 @@ def test_killed_at_any_step_it_can_be_run_again(isoctl, machine, work, top, stat
         assert trial("-e", f"inject={call}:signal=KILL:when={number}") != 0
 
 
+@pytest.mark.parametrize("runs_again", [False, True])
+def test_an_edit_after_an_interrupted_undo_is_a_conflict(isoctl, top, work, runs_again):
+    on_host(isoctl, work, "echo old >file")
+    in_session(isoctl, work, "echo new >file")
+    killed = ["strace", "-o", top / "trace", "-e", "inject=fsync:signal=KILL", "-P", work / "file"]
+    assert isoctl.host(*killed, isoctl.program, "undo", ALPHA, env={"ASAN_OPTIONS": "detect_leaks=0"}).status != 0
+    # Longer than a tick of the clock that file times come from.
+    on_host(isoctl, work, "sleep 0.02; echo later >>file")
+    if runs_again:
+        in_session(isoctl, work, "true")
+    assert conflicts(isoctl) == [str(work / "file")]
+
+
 def test_a_long_one_shows_its_progress(isoctl, top, work):
     in_session(isoctl, work, "touch a b c")
     slow = ["strace", "-o", top / "trace", "-e", "inject=unlinkat:delay_enter=1100ms:when=1"]
