@@ -143,6 +143,13 @@ static uint32_t add_file(struct history *history, const struct file_state *state
 	return (uint32_t)history->file_count;
 }
 
+/* overlayfs gives a file a new birth time when a change copies it up. A rename or a link is such a change. */
+static bool is_copied_up(const struct history_file *file, const struct entry *entry)
+{
+	return entry->kind == ENTRY_LEFT &&
+	       (file->changing_in || (!file->last.ctime && has_same_attributes(&file->last, &entry->state)));
+}
+
 static uint32_t file_for(struct history *history, const struct entry *entry)
 {
 	uint32_t number;
@@ -152,9 +159,8 @@ static uint32_t file_for(struct history *history, const struct entry *entry)
 	number = history_find_file(history, &entry->state, 0);
 	if (number)
 		return number;
-	/* overlayfs gives a file a new birth time when a change copies it up. */
 	number = (uint32_t)index_get(&history->files_by_inode, inode_key(&entry->state));
-	if (number && entry->kind == ENTRY_LEFT && history_file(history, number)->changing_in)
+	if (number && is_copied_up(history_file(history, number), entry))
 		return number;
 	return add_file(history, &entry->state);
 }

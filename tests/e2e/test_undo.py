@@ -54,6 +54,16 @@ def test_everything_is_put_back(isoctl, work, setting):
     assert not list((isoctl.state_dir / "records").glob("*/originals/*"))
 
 
+def test_what_overlayfs_has_copied_up_is_put_back(isoctl, machine, top, work):
+    on_host(isoctl, top, "mkdir lower upper spare; for name in moved deleted edited; do echo $name >lower/$name; done")
+    machine.sh('cd "$1"; mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare overlay "$2"', top, work)
+    seen = f"/proc/{machine.holder.pid}/root{work}"
+    first = snapshot(seen)
+    in_session(isoctl, work, "mv moved other; rm deleted; echo more >>edited")
+    isoctl("undo", ALPHA).ok()
+    assert snapshot(seen) == first
+
+
 @pytest.mark.parametrize("state_is_elsewhere", [False, True])
 def test_killed_at_any_step_it_can_be_run_again(isoctl, machine, work, top, state_is_elsewhere):
     if state_is_elsewhere:
