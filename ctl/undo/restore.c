@@ -1,5 +1,7 @@
 #include "undo/restore.h"
 
+#include <stdio.h>
+
 #include "access/ownership.h"
 #include "access/permit.h"
 #include "base/clock.h"
@@ -75,9 +77,7 @@ static int step_end(struct step *step, int result, enum entry_kind kind, uint32_
 			   (struct entry){result < 0 ? ENTRY_LEFT : kind, name->path, step->state, restored});
 	name->mode = step->state.mode;
 	name->file = file_at(step);
-	if (name->file)
-		history_file(&step->survey->history, name->file)->holder =
-			(uint32_t)(name - step->survey->history.names) + 1;
+	survey_note_holder(step->survey, name);
 	return result < 0 ? result : r;
 }
 
@@ -127,7 +127,8 @@ static int save(const struct step *step, const struct history_file *file)
 	struct original_name name = original_name(entry.number);
 	int originals_fd = step->survey->originals_fd, r;
 
-	if (!file || !file->wanted || file->link || (file->copy && step->state.links == 1))
+	if (!file || !file->wanted || file->link || (file->copy && step->state.links == 1) ||
+	    (survey_is_in_place(step->survey, step->name->file) && !needs_new_file(file)))
 		return 0;
 	r = original_link(step->fd, originals_fd, name.text);
 	if (r < 0 && file->copy)
@@ -155,6 +156,34 @@ int restore_clear(struct survey *survey, struct history_name *name)
 	if (r == 0)
 		r = negative_errno(unlinkat(step.dir_fd, step.last_component, S_ISDIR(name->mode) ? AT_REMOVEDIR : 0));
 	return step_end(&step, r, name->first_mode ? ENTRY_LEFT : ENTRY_RESTORED, 0);
+}
+
+int restore_move(struct survey *survey, struct history_name *name)
+{
+	_cleanup_step_ struct step from = {.dir_fd = -1, .fd = -1}, to = from;
+	struct history *history = &survey->history;
+	uint32_t original = history_original(history, name);
+	const struct history_file *file = history_file(history, original);
+	struct history_name *holder = file && file->holder ? &history->names[file->holder - 1] : NULL;
+	int r;
+
+	if (!holder || !holder->selected || holder->file != original || survey_is_in_place(survey, original) ||
+	    file->stays || needs_new_file(file))
+		return 0;
+	if (S_ISDIR(name->mode) || survey_holds_original(survey, name))
+		return 0;
+	r = restore_clear(survey, name);
+	if (r == 0)
+		r = step_begin(survey, name, &to);
+	if (r < 0)
+		return r;
+	r = step_begin(survey, holder, &from);
+	if (r == 0) {
+		r = negative_errno(
+			renameat2(from.dir_fd, from.last_component, to.dir_fd, to.last_component, RENAME_NOREPLACE));
+		r = step_end(&from, r, holder->first_mode ? ENTRY_LEFT : ENTRY_RESTORED, 0);
+	}
+	return step_end(&to, r, ENTRY_LEFT, 0);
 }
 
 static int rewrite(const struct step *step, int original_fd)

@@ -11,6 +11,8 @@
 
 /* Lets the owner search and write a directory. */
 int restore_unlock(struct survey *survey, struct history_name *name);
+/* Renames the original back, if it is at a name that it has to leave and nothing that is wanted is in its way. */
+int restore_move(struct survey *survey, struct history_name *name);
 /* Removes what is there, unless it is what belongs there. A file that belongs elsewhere is saved first. */
 int restore_clear(struct survey *survey, struct history_name *name);
 /* Puts the original there. A directory gets mode 0700. */

@@ -90,6 +90,26 @@ bool survey_same_content(int fd, int other_fd)
 	return has_content(fd, other_fd, true);
 }
 
+bool survey_is_in_place(const struct survey *survey, uint32_t number)
+{
+	const struct history *history = &survey->history;
+	uint32_t holder = history_file(history, number)->holder;
+	const struct history_name *name = holder ? &history->names[holder - 1] : NULL;
+
+	return name && !name->unreachable && name->file == number && history_original(history, name) == number;
+}
+
+bool survey_holds_original(const struct survey *survey, const struct history_name *name)
+{
+	return name->file && history_file(&survey->history, name->file)->wanted;
+}
+
+void survey_note_holder(struct survey *survey, const struct history_name *name)
+{
+	if (name->file && !survey_is_in_place(survey, name->file))
+		history_file(&survey->history, name->file)->holder = (uint32_t)(name - survey->history.names) + 1;
+}
+
 /* Any time may have passed since `undo` was interrupted, so only the content tells its work from a later edit. */
 static bool is_left_by_undo(const struct survey *survey, const struct history_name *name)
 {
@@ -128,7 +148,7 @@ static void look_at_name(struct survey *survey, struct history_name *name)
 	name->as_left = !name->foreign && (name->unreachable || history_name_is_as_left(history, name, &now));
 	if (!name->file)
 		return;
-	history_file(history, name->file)->holder = (uint32_t)(name - history->names) + 1;
+	survey_note_holder(survey, name);
 	look_at_file(history, history_file(history, name->file), name->unreachable ? NULL : &now);
 }
 

@@ -24,6 +24,12 @@ struct survey {
 int survey_take(const char *state_dir, const char *id, struct survey *ret, struct error *err);
 /* Looks at every name again. */
 void survey_refresh(struct survey *survey);
+/* Makes the name the holder of its file, unless a name that had the file at first is. */
+void survey_note_holder(struct survey *survey, const struct history_name *name);
+/* Whether the file's holder had it at first, and has it still. */
+bool survey_is_in_place(const struct survey *survey, uint32_t number);
+/* Whether the name has a file now that some name had at first. */
+bool survey_holds_original(const struct survey *survey, const struct history_name *name);
 void survey_clear(struct survey *survey);
 
 /* The S_IFMT bits of what is at the path now, or 0. */

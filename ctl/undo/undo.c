@@ -8,7 +8,7 @@
 #include "undo/conflicts.h"
 #include "undo/restore.h"
 
-#define PASSES 3
+#define PASSES 4
 
 struct undo {
 	struct survey *survey;
@@ -101,24 +101,41 @@ static void finish_directories(struct undo *undo, bool restores)
 	}
 }
 
+/*
+ * A rename needs no room and no right to the file, and keeps all of its attributes. Where it cannot be done, the passes
+ * that follow save the file and put it back, and report what fails.
+ */
+static void move_names(struct undo *undo)
+{
+	for (struct history_name **at = undo->survey->sorted; *at; at++, show_progress(undo)) {
+		struct history_name *name = *at;
+
+		if (!name->selected)
+			continue;
+		if (!S_ISDIR(name->first_mode))
+			restore_move(undo->survey, name);
+		else if (!survey_holds_original(undo->survey, name) && restore_clear(undo->survey, name) == 0)
+			restore_fill(undo->survey, name);
+	}
+}
+
 static void restore_names(struct undo *undo)
 {
 	struct survey *survey = undo->survey;
 	struct history *history = &survey->history;
 
-	for (size_t i = history->name_count; i--; show_progress(undo)) {
-		struct history_name *name = survey->sorted[i];
-
-		if (name->selected && conflicts_is_lost(survey, name)) {
-			strings_add(undo->kept, name->path);
-			name->selected = false;
+	for (struct history_name **at = survey->sorted; *at; at++) {
+		if ((*at)->selected && conflicts_is_lost(survey, *at)) {
+			strings_add(undo->kept, (*at)->path);
+			(*at)->selected = false;
 		}
-		if (name->selected)
-			note(undo, name, restore_clear(survey, name));
 	}
+	move_names(undo);
+	for (size_t i = history->name_count; i--; show_progress(undo))
+		if (survey->sorted[i]->selected)
+			note(undo, survey->sorted[i], restore_clear(survey, survey->sorted[i]));
 	for (size_t i = 0; i < history->name_count; i++)
-		if (history->names[i].file)
-			history_file(history, history->names[i].file)->holder = (uint32_t)i + 1;
+		survey_note_holder(survey, &history->names[i]);
 	for (size_t i = 0; i < history->name_count; i++, show_progress(undo))
 		if (survey->sorted[i]->selected)
 			note(undo, survey->sorted[i], restore_fill(survey, survey->sorted[i]));

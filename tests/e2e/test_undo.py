@@ -54,6 +54,15 @@ def test_everything_is_put_back(isoctl, work, setting):
     assert not list((isoctl.state_dir / "records").glob("*/originals/*"))
 
 
+def test_a_rename_is_undone_without_room_in_the_record(isoctl, machine, work):
+    machine.sh(f"mkdir {isoctl.state_dir} && mount -t tmpfs -o mode=700,size=2M state {isoctl.state_dir}")
+    on_host(isoctl, work, "mkdir dir; yes | head -c 3M >dir/large")
+    first, inode = snapshot(work), (work / "dir/large").stat().st_ino
+    in_session(isoctl, work, "mv dir moved")
+    isoctl("undo", ALPHA).ok()
+    assert (snapshot(work), (work / "dir/large").stat().st_ino) == (first, inode)
+
+
 def test_what_overlayfs_has_copied_up_is_put_back(isoctl, machine, top, work):
     on_host(isoctl, top, "mkdir lower upper spare; for name in moved deleted edited; do echo $name >lower/$name; done")
     machine.sh('cd "$1"; mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare overlay "$2"', top, work)
