@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "diagnose/cause.h"
 #include "diagnose/grant-check.h"
 #include "diagnose/revoke-check.h"
 #include "diagnose/roots.h"
@@ -30,6 +31,37 @@ static void note_verified(const struct rules *rules, const char *path, json_t *n
 							 "approves opens there, and only for reading"));
 }
 
+/* What no grant cures: the host's permissions, a socket or a device. */
+static void note_unusable(const struct rules *rules, struct amendment grant, json_t *notes)
+{
+	struct question question = {grant.path, text_equal(grant.access, "write"), !rules->spec.shared};
+	_cleanup_error_ struct error ignored = {0};
+	_cleanup_attempt_ struct attempt attempt = {0};
+	_cleanup_cause_ struct cause cause = {0};
+	const struct walk *walk = &attempt.walk;
+
+	if (attempt_run(&rules->spec, question, &attempt, &ignored) < 0 || !walk->error)
+		return;
+	if (walk->reason != REASON_HOST_PERMISSIONS && walk->error != -ENXIO && !S_ISCHR(walk->state.type) &&
+	    !S_ISBLK(walk->state.type))
+		return;
+	cause_find(&attempt, &cause);
+	if (cause.hint) {
+		_cleanup_free_ char *note = xasprintf("%s; %s", cause.text, cause.hint);
+
+		json_array_append_new(notes, json_text(note));
+	}
+}
+
+/* The usual hint speaks of a new policy, and there is none yet. */
+static int hint_at_policy(const struct session *session, const char *key, struct error *err)
+{
+	if (err->code != ERR_POLICY_NEEDS_RESTART)
+		return -1;
+	return error_hint(err, "nothing was changed; add the path to \"%s\" in the policy, and start %s again", key,
+			  session->spec.wrap ? "isoctl wrap" : "the session");
+}
+
 int amend_session(struct call *call, const char *access)
 {
 	const char *id = call->arguments[0];
@@ -47,12 +79,13 @@ int amend_session(struct call *call, const char *access)
 	    session_require_open(&session, err) < 0 ||
 	    (revokes ? revoke_check(&session.spec, path, err) : grant_check(&session, path, err)) < 0 ||
 	    session_amend(&session, (struct amendment){path, access}, &report, &rules, err) < 0)
-		return -1;
+		return hint_at_policy(&session, access, err);
 	if (revokes) {
 		revoke_list_remaining(&session.spec, rules, path, json_object_get(report, "not_revoked"));
 	} else {
 		layout_note_update(&session.spec, rules, json_object_get(report, "notes"));
 		note_verified(rules, path, json_object_get(report, "notes"));
+		note_unusable(rules, (struct amendment){path, access}, json_object_get(report, "notes"));
 	}
 	if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
 		json_array_append_new(

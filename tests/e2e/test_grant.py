@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import tarfile
 from subprocess import PIPE
 from tempfile import NamedTemporaryFile
@@ -172,7 +173,9 @@ def test_what_the_mounts_make_impossible_needs_a_restart(isoctl, home):
         ["revoke", home.real],
         ["revoke", home / "new/file"],
     ):
-        isoctl(words[0], ALPHA, *words[1:]).error("POLICY_NEEDS_RESTART", 75)
+        result = isoctl(words[0], ALPHA, *words[1:])
+        result.error("POLICY_NEEDS_RESTART", 75)
+        assert f'add the path to "{"deny" if words[0] == "revoke" else "write"}"' in result.err
     assert amendments(isoctl) == [] and command_for(isoctl, home / "work/file", "--write") is None
     grant(isoctl, home / "kept/file")
     assert view.text(home / "kept/file") == "kept/file"
@@ -200,6 +203,18 @@ def test_a_grant_gives_back_the_sessions_own_file_and_not_the_hosts(isoctl, home
         assert view.refusal(probe) == "EACCES"
         assert grant(isoctl, path)["access"] == access
         assert (view.text(probe), amendments(isoctl)) == (before, [])
+
+
+@settings("run-link-user")
+def test_a_grant_says_what_will_still_not_open(isoctl, home):
+    isoctl.session(POLICY)
+    os.mknod(home / "new/socket", stat.S_IFSOCK | 0o666)
+    (home / "new/file").chmod(0o444)
+    (home / "new/other").chmod(0)
+    assert '"bind"' in grant(isoctl, home / "new/socket")["notes"][0]
+    assert "mode 0000" in grant(isoctl, home / "new/other")["notes"][0]
+    assert grant(isoctl, home / "new/file")["notes"] == grant(isoctl, home / "new/inner", "--write")["notes"] == []
+    assert "mode 0444" in grant(isoctl, home / "new/file", "--write")["notes"][0]
 
 
 def test_a_session_of_wrap_is_neither_amended_nor_entered(isoctl, home):
