@@ -105,6 +105,22 @@ pid_t start_group(void)
 	return leader;
 }
 
+/* Tells the failures of execvp() that no grant would cure from the others. */
+static _Noreturn void fail_to_execute(const char *program)
+{
+	int cause = errno, kind = INIT_NO_EXEC;
+	struct stat st;
+
+	if (strchr(program, '/') && stat(program, &st) == 0) {
+		if (cause == ENOENT)
+			kind = INIT_NO_INTERPRETER;
+		else if (cause == EACCES && !(S_ISREG(st.st_mode) && (st.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))))
+			kind = INIT_NO_PROGRAM;
+	}
+	errno = cause;
+	fail(kind);
+}
+
 static _Noreturn void run_command(char **command, bool launcher, int start_fd, pid_t group)
 {
 	sigset_t none;
@@ -127,8 +143,7 @@ static _Noreturn void run_command(char **command, bool launcher, int start_fd, p
 			fail(INIT_NO_INTERPRETER);
 	} else {
 		execvp(command[0], command);
-		if (errno == ENOENT && strchr(command[0], '/') && access(command[0], F_OK) == 0)
-			fail(INIT_NO_INTERPRETER);
+		fail_to_execute(command[0]);
 	}
 	fail(INIT_NO_EXEC);
 }

@@ -44,6 +44,7 @@ struct init_message {
 		INIT_JOB_SIGNAL, /* the terminal sent this one to the sandbox, or it stopped the command */
 		INIT_ORPHAN,     /* from isoctl: let the use of the terminal fail from now on, and continue */
 		INIT_FOREGROUND, /* from isoctl exec: whether the command may use its pseudoterminal */
+		INIT_NO_PROGRAM, /* in place of INIT_NO_EXEC: the command is in reach, and is no executable file */
 	} kind;
 	int value;
 };

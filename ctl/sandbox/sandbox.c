@@ -75,9 +75,16 @@ int sandbox_report_failure(const struct sandbox *sandbox, struct init_message me
 				command->directory ? command->directory : "/tmp");
 		return refused ? -1 : error_hint(err, "--chdir needs a directory that exists inside a grant");
 	}
-	if (message.kind == INIT_NO_INTERPRETER)
-		return error_set(err, ERR_COMMAND_REFUSED, "cannot execute %s: its interpreter does not exist",
-				 command->argv[0]);
+	if (message.kind == INIT_NO_INTERPRETER) {
+		error_set(err, ERR_COMMAND_REFUSED, "cannot execute %s: its interpreter does not exist",
+			  command->argv[0]);
+		return error_hint(err, "check a script's #! line; if the host has the interpreter, grant it");
+	}
+	if (message.kind == INIT_NO_PROGRAM) {
+		error_set_errno(err, ERR_COMMAND_REFUSED, message.value, "cannot execute %s", command->argv[0]);
+		return error_hint(err,
+				  "it is not an executable file; for a script, use chmod +x or name its interpreter");
+	}
 	if (message.kind != INIT_NO_EXEC)
 		return error_set_errno(err, ERR_SANDBOX_FAILED, message.value, "cannot start a process in the sandbox");
 	if (message.value != ENOENT && message.value != ENOTDIR)

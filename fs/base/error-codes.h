@@ -71,6 +71,6 @@
 	X(HANDOFF_MESSAGE, 77, "have the session write a plain UTF-8 commit message whose first line is its subject") \
 	X(PIN_MISMATCH, 77, "ask the administrator") \
 	X(PIN_NOT_REGULAR, 77, "find out what put it there, and reinstall the launcher; isoctl pin list shows the whole path of a pin") \
-	X(COMMAND_REFUSED, 126, "grant the program and its interpreter; isoctl log shows what was refused") \
+	X(COMMAND_REFUSED, 126, "isoctl log shows if the program or its interpreter was refused, and isoctl explain why") \
 	X(COMMAND_NOT_FOUND, 127, "check its spelling, and that its directory is granted and on PATH")
 /* clang-format on */

@@ -93,6 +93,8 @@ def test_streams_statuses_and_directories_are_as_for_run(isoctl, home):
     isoctl("exec", ALPHA, "no-such-program").error("COMMAND_NOT_FOUND", 127)
     for program in (home.write("other/hidden", "#!/bin/sh\n", 0o755), hidden.name, "/etc/passwd"):
         isoctl("exec", ALPHA, program, env=env).error("COMMAND_REFUSED", 126)
+    for program, told in (("/etc/passwd", True), ("/usr", True), (home / "other/hidden", False)):
+        assert ("not an executable file" in isoctl("exec", ALPHA, program).err) == told
     wait_until(lambda: processes(view) == before)
 
 
