@@ -122,6 +122,8 @@ json_t *field_path(struct policy_parser *parser, const struct field *field, json
 {
 	_cleanup_free_ char *pattern = NULL;
 
+	if (json_object_get(value, "native"))
+		return field_invalid(parser, "a path must be a string; only \"read\" and \"private\" take \"native\"");
 	if (!json_is_string(value))
 		return field_invalid(parser, "a path must be a string");
 	if (++parser->rule_count > POLICY_RULE_LIMIT) {

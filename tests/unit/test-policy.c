@@ -97,6 +97,8 @@ static const struct {
 	{"{'version': 1, 'raed': []}", "unknown key \"raed\"; did you mean \"read\"?"},
 	{"{'version': 1, 'env': {'kep': []}}", "env: unknown key \"kep\"; did you mean \"keep\"?"},
 	{"{'version': 1, 'read': [7]}", "read: a path must be a string"},
+	{"{'version': 1, 'write': {'path': '/x', 'native': true}}",
+	 "write: a path must be a string; only \"read\" and \"private\" take \"native\""},
 	{"{'version': 1, 'deny': null}", "deny: a path must be a string"},
 	{"{'version': 1, 'deny': '/a\\u0000b'}", "line 1"},
 	{"{'version': 1, 'write': '/a/**/b'}", "write: \"/a/**/b\""},
