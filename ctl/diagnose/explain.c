@@ -34,6 +34,14 @@ static char *profile_source(const struct spec *spec, const struct rule *rule)
 	return buffer_take(&text);
 }
 
+/* A session of wrap does not know which of its rules a profile gave. */
+static const char *policy_source(const struct spec *spec)
+{
+	if (spec->wrap)
+		return "the policy of isoctl wrap";
+	return spec->policy_file ? spec->policy_file : "the options of run";
+}
+
 static char *source_of(const struct rules *rules, const struct rule *rule)
 {
 	_cleanup_free_ char *manifest = rule_is_from_manifest(rule) ? position_path(rules->manifest_position) : NULL;
@@ -51,7 +59,7 @@ static char *source_of(const struct rules *rules, const struct rule *rule)
 	if (layers_profile_gives_rule(&rules->spec, rule))
 		return profile_source(&rules->spec, rule);
 	return xasprintf("%s\"%s\" in %s", rule_hides_other_sessions(rule) ? "implied by " : "", rule_key(rule),
-			 rules->spec.policy_file ? rules->spec.policy_file : "the options of run");
+			 policy_source(&rules->spec));
 }
 
 /* In a native directory that is its grant, whatever the view would have decided. */

@@ -208,6 +208,13 @@ def test_what_cannot_be_translated_is_refused_by_name(isoctl, name):
     assert result.error("WRAP_UNSUPPORTED", 1).startswith(name) and not result.out
 
 
+def test_absent_lets_git_pass_over_settings_that_are_not_bound(isoctl, home):
+    settings = home.write("gitconfig", "")
+    line = [*SYSTEM, "--dir", "/tmp", "--chdir", "/tmp", "--setenv", "GIT_CONFIG_SYSTEM", settings, "git", "init"]
+    assert "Permission denied" in Wrap(isoctl)(*line).err
+    Wrap(isoctl, {"absent": "~/gitconfig"}, flags=())(*line).ok()
+
+
 def test_suggest_and_explain_tell_the_policy_from_the_command_line(isoctl, home):
     notes, masked = home.write("src/notes", "wanted"), home.write("src/app/masked")
     line = [*WHOLE_HOST, "--tmpfs", home.path, *at_itself("--bind", masked.parent), "--ro-bind", "/dev/null", masked]
@@ -217,9 +224,8 @@ def test_suggest_and_explain_tell_the_policy_from_the_command_line(isoctl, home)
 
     answer = json.loads(isoctl("explain", ALPHA, masked, "--json").out)
     assert (answer["source"], answer["notes"], answer["edits"]) == ("bubblewrap's command line", [], [])
-    assert json.loads(isoctl("explain", ALPHA, masked.with_name("a.pem"), "--json").out)["source"].startswith(
-        '"deny" in'
-    )
+    answer = json.loads(isoctl("explain", ALPHA, masked.with_name("a.pem"), "--json").out)
+    assert answer["source"] == '"deny" in the policy of isoctl wrap'
 
     suggested = json.loads(isoctl("suggest", ALPHA).out)
     assert suggested == {"version": 1, "existence": "shown", "deny": ["/**/*.pem"], "read": [str(notes)]}
