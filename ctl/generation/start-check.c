@@ -96,7 +96,7 @@ static int check_command(const struct start_request *request, const struct spec 
 	if (!refused)
 		return error_set(err, ERR_COMMAND_NOT_FOUND, "%s: command not found", name);
 	error_set_errno(err, ERR_COMMAND_REFUSED, EACCES, "cannot execute %s", name);
-	return error_hint(err, "check its mode and, for a sandbox, its grant: isoctl explain -p tells of that");
+	return error_hint(err, "check that it is executable; isoctl explain -p POLICY PATH says if it is granted");
 }
 
 /* A sandbox has directories that the host lacks, so its own start judges best. But that comes after the kill. */

@@ -229,9 +229,14 @@ static int check_effect(const struct spec *amended, const json_t *grant, struct 
 	struct decision decision;
 
 	decide_path(rules->tree, resolved_of(grant), &decision);
-	if (!serves_host(&decision, has_access(grant, "write")))
-		return overrule(grant, "has a stricter rule of its own", decision.rule, err);
-	return 0;
+	if (serves_host(&decision, has_access(grant, "write")))
+		return 0;
+	overrule(grant, "has a stricter rule of its own", decision.rule, err);
+	/* `update` cannot change "private". */
+	if (decision_is_private(&decision))
+		return error_hint(err, "nothing was changed; grant a path inside it, or start the session again under "
+				       "a policy without that rule");
+	return -1;
 }
 
 /* A grant replaces the amendment of its own path. A revocation replaces those beneath it too. */

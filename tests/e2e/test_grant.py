@@ -217,6 +217,15 @@ def test_a_grant_says_what_will_still_not_open(isoctl, home):
     assert "mode 0444" in grant(isoctl, home / "new/file", "--write")["notes"][0]
 
 
+def test_the_hint_for_a_private_directory_works(isoctl, home):
+    view = isoctl.view({"private": "~/new"})
+    result = isoctl("grant", ALPHA, home / "new")
+    result.error("GRANT_OVERRULED", 77)
+    assert "grant a path inside it" in result.err
+    grant(isoctl, home / "new/file")
+    assert view.text(home / "new/file") == "new/file"
+
+
 def test_a_session_of_wrap_is_neither_amended_nor_entered(isoctl, home):
     client = Wrap(isoctl).client("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
     for command in ("grant", "revoke"):
