@@ -96,9 +96,11 @@ def test_apparmor_that_allows_unshare_and_denies_the_maps_is_named(machine, isoc
         assert checks[name]["state"] == "fail" and "apparmor_parser" in checks[name]["hint"]
 
 
-def test_the_apparmor_profile_parses_and_names_isoctl(installed, top):
+def test_the_apparmor_profile_parses_and_names_the_programs(installed, top):
     profile = (installed.parents[1] / "share/isoview/apparmor/isoview").read_text()
-    assert str(installed).endswith(re.search(r'^profile isoview "(/.*)"', profile, re.MULTILINE)[1])
+    directory, names = re.search(r'^profile isoview "(/.*)/{(.*)}"', profile, re.MULTILINE).groups()
+    assert str(installed.parent).endswith(directory) and names == "isoctl,isoview-bwrap"
+    assert (installed.parent / "isoview-bwrap").is_file()
     assert "\n  userns,\n" in profile
     parser = shutil.which("apparmor_parser", path="/usr/sbin:/sbin") or BUILD / "tools/apparmor_parser"
     version = subprocess.run([parser, "--version"], capture_output=True, text=True, check=True).stdout
