@@ -6,8 +6,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* A write within this time of the last may leave ctime as it was. */
-#define COARSE_TICK (12 * MILLISECOND)
+/* A write within this time of the last may leave ctime as it was. Some filesystems keep only whole or even seconds. */
+static int64_t tick_after(int64_t ctime)
+{
+	return 12 * MILLISECOND + (ctime % SECOND ? 0 : 2 * SECOND);
+}
 
 void history_clear(struct history *history)
 {
@@ -206,7 +209,8 @@ void history_add_link(struct history *history, const char *path, uint32_t file)
 
 static void leave_file(struct history_file *file, const struct entry *entry)
 {
-	if (file->copy && (entry->state.ctime != file->last.ctime || entry->time - entry->state.ctime < COARSE_TICK))
+	if (file->copy && (entry->state.ctime != file->last.ctime ||
+			   entry->time - entry->state.ctime < tick_after(entry->state.ctime)))
 		file->written = true;
 	file->last = entry->state;
 	file->changing_in = 0;

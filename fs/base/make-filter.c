@@ -21,7 +21,7 @@ static const char worker_calls[] =
 	"open openat openat2 close read write writev pread64 preadv2 pwrite64 pwritev2 lseek _llseek stat lstat fstat "
 	"newfstatat "
 	"stat64 lstat64 fstat64 fstatat64 statx fstatfs fstatfs64 access faccessat faccessat2 readlink readlinkat "
-	"getdents64 "
+	"getdents64 name_to_handle_at "
 	"getcwd flock fsync fdatasync ftruncate ftruncate64 truncate truncate64 fallocate "
 	"copy_file_range sync_file_range sync_file_range2 "
 	"mkdirat mknod mknodat symlinkat linkat unlink unlinkat renameat renameat2 chmod fchmod fchmodat fchown "

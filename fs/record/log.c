@@ -9,6 +9,8 @@
 #include "base/text.h"
 
 #define RELEASE_STEP ((size_t)1 << 20)
+/* Such a handle holds a node id, which lasts only as long as the kernel caches the file. */
+#define FUSE_HANDLE_TYPE 0x81
 
 /* An entry in the file, in the machine's byte order. Its path follows, with the terminator. */
 struct stored {
@@ -19,24 +21,61 @@ struct stored {
 	struct file_state state;
 };
 
+/* Of all but the first 8 bytes. */
+static uint64_t checksum(const char *entry, size_t length)
+{
+	uint64_t sum = length;
+
+	for (size_t at = sizeof(sum); at < length; at += sizeof(sum)) {
+		uint64_t word = 0;
+
+		memcpy(&word, entry + at, length - at < sizeof(word) ? length - at : sizeof(word));
+		sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
+		sum ^= sum >> 29;
+	}
+	return sum;
+}
+
 char *record_path(const char *state_dir, const char *session)
 {
 	return xasprintf("%s/" RECORD_DIRECTORY "/%s", state_dir, session);
 }
 
+/* Without this, a file that reuses the inode number of one that the session made would never be saved. */
+static int find_birth(int dir_fd, const char *name, const struct host_stat *stat, int64_t *ret)
+{
+	union {
+		struct file_handle handle;
+		char room[sizeof(struct file_handle) + MAX_HANDLE_SZ];
+	} found = {.handle.handle_bytes = MAX_HANDLE_SZ};
+
+	*ret = 0;
+	if (stat->has_btime) {
+		*ret = (int64_t)((uint64_t)stat->btime.tv_sec * SECOND + (uint64_t)stat->btime.tv_nsec);
+		return 0;
+	}
+	if (name_to_handle_at(dir_fd, name, &found.handle, &(int){0}, AT_EMPTY_PATH) < 0)
+		return errno == EIO || errno == ENOENT || errno == ESTALE ? -errno : 0;
+	if (found.handle.handle_type != FUSE_HANDLE_TYPE)
+		*ret = (int64_t)checksum(found.room, sizeof(found.handle) + found.handle.handle_bytes);
+	return 0;
+}
+
 int file_state_of(int dir_fd, const char *name, struct file_state *ret)
 {
 	struct host_stat stat;
+	int64_t birth = 0;
 	int r = dir_fd < 0 ? dir_fd : host_stat(dir_fd, name, &stat);
 
 	*ret = (struct file_state){0};
+	if (r == 0 && !S_ISDIR(stat.st.st_mode))
+		r = find_birth(dir_fd, name, &stat, &birth);
 	if (r < 0)
 		return r == -ENOENT || r == -ENOTDIR || r == -ELOOP ? 0 : r;
 	*ret = (struct file_state){
 		.device = stat.st.st_dev,
 		.inode = stat.st.st_ino,
-		.birth = stat.has_btime ? (int64_t)((uint64_t)stat.btime.tv_sec * SECOND + (uint64_t)stat.btime.tv_nsec)
-					: 0,
+		.birth = birth,
 		.ctime = clock_nanoseconds(stat.st.st_ctim),
 		.size = stat.st.st_size,
 		.mtime_seconds = stat.st.st_mtim.tv_sec,
@@ -59,20 +98,6 @@ bool file_state_same_size_and_time(const struct file_state *a, const struct file
 {
 	return a->size == b->size && a->mtime_seconds == b->mtime_seconds &&
 	       a->mtime_nanoseconds == b->mtime_nanoseconds;
-}
-
-static uint64_t checksum(const char *entry, size_t length)
-{
-	uint64_t sum = length;
-
-	for (size_t at = sizeof(sum); at < length; at += sizeof(sum)) {
-		uint64_t word = 0;
-
-		memcpy(&word, entry + at, length - at < sizeof(word) ? length - at : sizeof(word));
-		sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
-		sum ^= sum >> 29;
-	}
-	return sum;
 }
 
 void log_add(struct buffer *entries, const struct entry *entry)

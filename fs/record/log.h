@@ -35,7 +35,8 @@ enum entry_kind {
 /* A `mode` of 0 means that there is nothing at the path. */
 struct file_state {
 	uint64_t device, inode;
-	int64_t birth, ctime, size, mtime_seconds;
+	int64_t birth; /* of a file: its birth time, or else a hash of its handle, or else 0 */
+	int64_t ctime, size, mtime_seconds;
 	uint32_t mtime_nanoseconds, mode, uid, gid, links;
 	uint32_t kibibytes; /* on the disk */
 };

@@ -109,6 +109,8 @@ WRAP(LOOKS, int, faccessat, (int fd, const char *name, int mode, int flags), (fd
 WRAP(LOOKS, off_t, lseek64, (int fd, off_t offset, int whence), (fd, offset, whence))
 WRAP(LOOKS, ssize_t, pread64, (int fd, void *data, size_t size, off_t offset), (fd, data, size, offset))
 WRAP(LOOKS, ssize_t, readlinkat, (int fd, const char *name, char *text, size_t size), (fd, name, text, size))
+WRAP(LOOKS, int, name_to_handle_at, (int fd, const char *name, struct file_handle *ret, int *ret_mount, int flags),
+     (fd, name, ret, ret_mount, flags))
 WRAP(LOOKS, ssize_t, getxattr, (const char *path, const char *name, void *data, size_t size), (path, name, data, size))
 WRAP(LOOKS, ssize_t, listxattr, (const char *path, char *names, size_t size), (path, names, size))
 /* What _FORTIFY_SOURCE turns some of the others into. */

@@ -50,6 +50,7 @@ foreach call : [
   'lseek64',
   'mkdirat',
   'mknodat',
+  'name_to_handle_at',
   'open64',
   'openat64',
   'pread64',

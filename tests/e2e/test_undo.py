@@ -73,6 +73,22 @@ def test_what_overlayfs_has_copied_up_is_put_back(isoctl, machine, top, work):
     assert snapshot(seen) == first
 
 
+def test_a_reused_inode_is_saved_where_there_are_no_birth_times_and_only_whole_seconds(isoctl, machine, work):
+    machine.sh(
+        """
+        truncate -s 4M "$spare/image"
+        /usr/sbin/mkfs.ext4 -q -O ^has_journal -I 128 "$spare/image"
+        mount -o loop "$spare/image" "$1"
+        """,
+        work,
+    )
+    in_session(isoctl, work, f"cd {work}; echo new >temporary")
+    on_host(isoctl, work, f"cd {work}; rm temporary; echo old >file")
+    in_session(isoctl, work, f"cd {work}; echo new >file")
+    isoctl("undo", ALPHA, work / "file").ok()
+    assert isoctl.host("cat", work / "file").ok() == "old\n"
+
+
 @pytest.mark.parametrize("state_is_elsewhere", [False, True])
 def test_killed_at_any_step_it_can_be_run_again(isoctl, machine, work, top, state_is_elsewhere):
     if state_is_elsewhere:
