@@ -146,15 +146,25 @@ static uint32_t add_file(struct history *history, const struct file_state *state
 	return (uint32_t)history->file_count;
 }
 
-/* overlayfs gives a file a new birth time when a change copies it up. A rename or a link is such a change. */
-static bool is_copied_up(const struct history_file *file, const struct entry *entry)
+/*
+ * overlayfs gives a file a new birth time when a change copies it up, and a new inode number too if it has several
+ * names. A rename or a link is such a change.
+ */
+static uint32_t find_copied_up(const struct history *history, const struct file_state *state)
 {
-	return entry->kind == ENTRY_LEFT &&
-	       (file->changing_in || (!file->last.ctime && has_same_attributes(&file->last, &entry->state)));
+	uint32_t number = (uint32_t)index_get(&history->files_by_inode, inode_key(state));
+	const struct history_file *file;
+
+	if (number && history_file(history, number)->changing_in)
+		return number;
+	number = number ? number : history->last_unnamed;
+	file = history_file(history, number);
+	return file && !file->last.ctime && has_same_attributes(&file->last, state) ? number : 0;
 }
 
 static uint32_t file_for(struct history *history, const struct entry *entry)
 {
+	const struct history_name *name;
 	uint32_t number;
 
 	if (!is_file(entry->state.mode))
@@ -162,10 +172,15 @@ static uint32_t file_for(struct history *history, const struct entry *entry)
 	number = history_find_file(history, &entry->state, 0);
 	if (number)
 		return number;
-	number = (uint32_t)index_get(&history->files_by_inode, inode_key(&entry->state));
-	if (number && is_copied_up(history_file(history, number), entry))
-		return number;
-	return add_file(history, &entry->state);
+	/* btrfs and overlayfs may have another device number each time that they are mounted. */
+	name = history_find_name(history, entry->path);
+	number = name ? history_find_file(history, &entry->state, name->last_file) : 0;
+	if (!number && entry->kind == ENTRY_LEFT)
+		number = find_copied_up(history, &entry->state);
+	if (!number)
+		return add_file(history, &entry->state);
+	index_set(&history->files_by_inode, inode_key(&entry->state), number);
+	return number;
 }
 
 static void set_first(struct history *history, struct history_name *name, const struct file_state *state, uint32_t file)
@@ -222,6 +237,7 @@ static void leave_name(struct history *history, struct history_name *name, const
 	if (name->last_file && name->last_file != file) {
 		history_file(history, name->last_file)->last.ctime = 0;
 		history_file(history, name->last_file)->changing_in = 0;
+		history->last_unnamed = name->last_file;
 	}
 	name->last_mode = entry->state.mode;
 	name->last_file = file;
@@ -246,6 +262,7 @@ static void apply_found(struct history *history, const struct entry *entry)
 	struct history_file *file = history_file(history, number);
 	struct history_name *name = *entry->path ? name_for(history, entry->path, &entry->state, number) : NULL;
 
+	history->last_unnamed = 0;
 	if (name && !history_name_is_as_left(history, name, &entry->state)) {
 		/* Where the session has left no trace, what someone else has put there is the original. */
 		if (history_name_is_changed(history, name))

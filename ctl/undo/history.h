@@ -54,7 +54,8 @@ struct history {
 	int64_t *run_ends;
 	size_t run_count;
 	struct strings grants, paths;
-	int64_t last_time; /* of the last entry */
+	uint32_t last_unnamed; /* the file that the change at hand has last taken a name from */
+	int64_t last_time;     /* of the last entry */
 };
 
 void history_clear(struct history *history);

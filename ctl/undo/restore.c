@@ -207,10 +207,10 @@ static int repair(struct step *step, uint32_t number)
 	struct file_state wanted = file->first;
 	int r = 0;
 
-	if (file_at(step) != number)
-		return -ESTALE;
 	if (!file->changed)
 		return 0;
+	if (file_at(step) != number)
+		return -ESTALE;
 	if (file->copy && S_ISREG(wanted.mode)) {
 		original_fd = survey_open_original(step->survey, number);
 		r = original_fd < 0                              ? original_fd

@@ -63,12 +63,18 @@ def test_a_rename_is_undone_without_room_in_the_record(isoctl, machine, work):
     assert (snapshot(work), (work / "dir/large").stat().st_ino) == (first, inode)
 
 
-def test_what_overlayfs_has_copied_up_is_put_back(isoctl, machine, top, work):
-    on_host(isoctl, top, "mkdir lower upper spare; for name in moved deleted edited; do echo $name >lower/$name; done")
-    machine.sh('cd "$1"; mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare overlay "$2"', top, work)
+def test_what_overlayfs_has_copied_up_is_put_back_after_a_new_mount(isoctl, machine, top, work):
+    on_host(isoctl, top, "mkdir lower upper spare")
+    on_host(isoctl, top / "lower", "for name in moved deleted edited shared gone; do echo $name >$name; done")
+    on_host(isoctl, top, "ln lower/shared lower/gone .")
+    mount = 'cd "$1"; mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare overlay "$2"'
+    machine.sh(mount, top, work)
     seen = f"/proc/{machine.holder.pid}/root{work}"
     first = snapshot(seen)
-    in_session(isoctl, work, "mv moved other; rm deleted; echo more >>edited")
+    in_session(isoctl, work, "mv moved other; mv shared second; rm deleted gone; echo more >>edited")
+    # The tmpfs takes the device number.
+    machine.sh(f'umount "$2"; mount -t tmpfs between "$spare"; {mount}', top, work)
+    in_session(isoctl, work, "mv other third; echo again >>edited")
     isoctl("undo", ALPHA).ok()
     assert snapshot(seen) == first
 
