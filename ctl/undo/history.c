@@ -272,6 +272,8 @@ static void apply_found(struct history *history, const struct entry *entry)
 		/* It is no name's original, so `undo` would remove it from wherever the session takes it. */
 		if (name->foreign && file)
 			file->foreign = true;
+		if (name->foreign && name->last_file && number > name->last_file)
+			history_file(history, name->last_file)->replaced_by = number;
 	}
 	if (name) {
 		leave_name(history, name, entry, number);

@@ -13,6 +13,7 @@ struct history_file {
 	struct file_state first, last; /* last.ctime is 0 if it is unknown */
 	uint64_t link, copy;           /* its originals, or 0 */
 	uint32_t successor;            /* the copy that `undo` has made to stand for it */
+	uint32_t replaced_by;          /* a later file that someone else has put in its place */
 	uint32_t opens;                /* handles that can write */
 	uint32_t changing_in;          /* the run in which a change began that was not seen to end, or 0 */
 	uint32_t mapped_in;            /* the run in which a mapping could write to it unseen, or 0 */

@@ -107,6 +107,14 @@ static int set_attributes(int fd, const struct file_state *wanted)
 	return r;
 }
 
+int restore_note(struct survey *survey, struct history_name *name)
+{
+	_cleanup_step_ struct step step;
+	int r = step_begin(survey, name, &step);
+
+	return r < 0 ? r : step_end(&step, 0, ENTRY_LEFT, 0);
+}
+
 int restore_unlock(struct survey *survey, struct history_name *name)
 {
 	_cleanup_step_ struct step step;

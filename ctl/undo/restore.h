@@ -9,6 +9,8 @@
 
 #include "undo/survey.h"
 
+/* Only logs what is there. */
+int restore_note(struct survey *survey, struct history_name *name);
 /* Lets the owner search and write a directory. */
 int restore_unlock(struct survey *survey, struct history_name *name);
 /* Renames the original back, if it is at a name that it has to leave and nothing that is wanted is in its way. */

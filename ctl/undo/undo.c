@@ -119,17 +119,51 @@ static void move_names(struct undo *undo)
 	}
 }
 
-static void restore_names(struct undo *undo)
+/*
+ * An editor saves by replacing a file. If the session had only renamed that one, the original is gone, and what has
+ * replaced it goes back instead of being removed.
+ */
+static void adopt_replacement(struct survey *survey, const struct history_name *name)
+{
+	struct history *history = &survey->history;
+	struct history_file *lost = history_file(history, history_original(history, name));
+
+	for (uint32_t number = lost->replaced_by; number; number = history_file(history, number)->replaced_by) {
+		struct history_file *file = history_file(history, number);
+		_cleanup_close_ int fd = survey_open_original(survey, number);
+
+		if (!file->wanted && fd >= 0) {
+			lost->successor = number;
+			file->wanted = true;
+			return;
+		}
+	}
+}
+
+static void keep_what_is_left_of_lost_originals(struct undo *undo)
 {
 	struct survey *survey = undo->survey;
-	struct history *history = &survey->history;
 
+	for (struct history_name **at = survey->sorted; *at; at++)
+		if ((*at)->selected && (*at)->mode && !S_ISDIR((*at)->mode) && !(*at)->file)
+			note(undo, *at, restore_note(survey, *at));
 	for (struct history_name **at = survey->sorted; *at; at++) {
+		if (!conflicts_is_lost(survey, *at))
+			continue;
+		adopt_replacement(survey, *at);
 		if ((*at)->selected && conflicts_is_lost(survey, *at)) {
 			strings_add(undo->kept, (*at)->path);
 			(*at)->selected = false;
 		}
 	}
+}
+
+static void restore_names(struct undo *undo)
+{
+	struct survey *survey = undo->survey;
+	struct history *history = &survey->history;
+
+	keep_what_is_left_of_lost_originals(undo);
 	move_names(undo);
 	for (size_t i = history->name_count; i--; show_progress(undo))
 		if (survey->sorted[i]->selected)

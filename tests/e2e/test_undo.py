@@ -225,6 +225,18 @@ def test_what_someone_else_has_changed_is_a_conflict_wherever_the_session_moves_
     assert conflicts(isoctl) == [str(work / "moved")]
 
 
+@pytest.mark.parametrize("then", ["", "echo again >>moved/file", "rm -r moved"])
+def test_force_takes_back_what_has_replaced_a_renamed_file(isoctl, work, then):
+    on_host(isoctl, work, "mkdir dir; echo old >dir/file")
+    in_session(isoctl, work, "mv dir moved")
+    on_host(isoctl, work, "echo host >next; mv next moved/file")
+    if then:
+        in_session(isoctl, work, then)
+    assert str(work / "dir/file") in conflicts(isoctl)
+    isoctl("undo", ALPHA, "--force").ok()
+    assert (os.listdir(work), (work / "dir/file").read_text()) == (["dir"], "host\n")
+
+
 def test_nothing_is_removed_for_an_original_that_the_record_has_lost(isoctl, work):
     on_host(isoctl, work, "echo old >file")
     in_session(isoctl, work, "echo new >next; mv next file")
