@@ -5,6 +5,9 @@
 #include "base/path.h"
 #include "base/text.h"
 
+/* Git LFS keeps the content of large files in a store of its own. */
+#define LFS "/lfs"
+
 /* The type that the path had before the session. */
 static uint32_t first_type(const struct survey *survey, const char *directory, size_t length, const char *rest)
 {
@@ -20,6 +23,8 @@ static bool is_in_object_store(const struct survey *survey, const char *path)
 	for (const char *at = path; (at = strstr(at, "/objects/")); at++) {
 		size_t length = (size_t)(at - path);
 
+		if (length > strlen(LFS) && strncmp(at - strlen(LFS), LFS, strlen(LFS)) == 0)
+			length -= strlen(LFS);
 		if (first_type(survey, path, length, "HEAD") &&
 		    first_type(survey, path, length, "objects") == S_IFDIR &&
 		    first_type(survey, path, length, "refs") == S_IFDIR)
@@ -51,6 +56,20 @@ static void select_parents(const struct survey *survey, const struct history_nam
 	}
 }
 
+/* What stays needs its directories too. */
+static void keep_parents(const struct survey *survey, const struct history_name *name)
+{
+	while (name) {
+		_cleanup_free_ char *path = path_parent(name->path);
+		struct history_name *parent = history_find_name(&survey->history, path);
+
+		if (!parent || !parent->selected || parent->first_mode)
+			return;
+		parent->selected = false;
+		name = parent;
+	}
+}
+
 size_t conflicts_select(struct survey *survey, const struct strings *paths)
 {
 	size_t git_objects = 0;
@@ -61,6 +80,7 @@ size_t conflicts_select(struct survey *survey, const struct strings *paths)
 		name->selected = name->changed && is_named(paths, name);
 		if (name->selected && !name->first_mode && name->mode && is_in_object_store(survey, name->path)) {
 			name->selected = false;
+			keep_parents(survey, name);
 			git_objects += !S_ISDIR(name->mode);
 		}
 		if (name->selected && name->first_mode)

@@ -317,6 +317,14 @@ def test_git_objects_stay_and_the_branch_goes_back(isoctl, work):
     assert isoctl.host("git", "status", "--short", cwd=work).ok() == "?? notes\n"
 
 
+def test_the_objects_of_git_lfs_stay(isoctl, work):
+    on_host(isoctl, work, "git init -q")
+    in_session(isoctl, work, "mkdir -p .git/lfs/objects/ab .git/lfs/tmp; echo large >.git/lfs/objects/ab/abcd")
+    isoctl("undo", ALPHA).ok()
+    assert os.listdir(work / ".git/lfs") == ["objects"]
+    assert (work / ".git/lfs/objects/ab/abcd").exists()
+
+
 @settings("open", "run")
 def test_it_refuses_while_the_session_lives_and_works_after_a_killed_keeper(isoctl, work):
     on_host(isoctl, work, "echo old >edited; echo old >deleted")
