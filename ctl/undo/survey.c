@@ -1,5 +1,7 @@
 #include "undo/survey.h"
 
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -134,6 +136,46 @@ static void look_at_file(const struct history *history, struct history_file *fil
 	file->as_left = !file->foreign && (!now || history_file_is_as_left(history, file, now));
 }
 
+static bool is_unlisted(int dir_fd, const char *name)
+{
+	DIR *directory = file_open_stream(host_open(dir_fd, "", O_RDONLY | O_DIRECTORY));
+	const struct dirent *child;
+
+	if (!directory)
+		return false;
+	do
+		child = readdir(directory);
+	while (child && !text_equal(child->d_name, name));
+	closedir(directory);
+	return !child;
+}
+
+/* This spares most filesystems the listing. Those that are not local may answer from a cache. */
+static bool may_ignore_case(int dir_fd, const char *name)
+{
+	_cleanup_free_ char *swapped = xstrdup(name);
+	struct file_state state;
+
+	for (unsigned char *at = (unsigned char *)swapped; *at; at++)
+		*at = (unsigned char)(isupper(*at) ? tolower(*at) : toupper(*at));
+	return fs_misses_inotify_events(dir_fd) || (file_state_of(dir_fd, swapped, &state) == 0 && state.mode);
+}
+
+/* Where letter case is ignored, a path also leads to what has another spelling. That must not pass for a link. */
+static bool is_other_spelling(const struct survey *survey, const struct history_name *name)
+{
+	while (name && name->path[1]) {
+		_cleanup_free_ char *parent = path_parent(name->path);
+		_cleanup_close_ int dir_fd = survey_open_parent(survey, name->path);
+
+		if (dir_fd >= 0 && may_ignore_case(dir_fd, path_name(name->path)) &&
+		    is_unlisted(dir_fd, path_name(name->path)))
+			return true;
+		name = history_find_name(&survey->history, parent);
+	}
+	return false;
+}
+
 static void look_at_name(struct survey *survey, struct history_name *name)
 {
 	struct history *history = &survey->history;
@@ -141,6 +183,9 @@ static void look_at_name(struct survey *survey, struct history_name *name)
 	struct file_state now;
 
 	name->unreachable = file_state_of(fd, "", &now) < 0;
+	if (now.mode && (name->changing_in || !history_name_is_as_left(history, name, &now)) &&
+	    is_other_spelling(survey, name))
+		now = (struct file_state){0};
 	name->mode = name->unreachable ? name->last_mode : now.mode;
 	name->file = name->unreachable ? name->last_file : 0;
 	if (now.mode && !S_ISDIR(now.mode))

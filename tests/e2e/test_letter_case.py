@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import ALPHA, BETA, settings, wait_until
+from harness.records import in_session
 
 
 @pytest.fixture
@@ -78,3 +79,16 @@ def test_case_is_found_to_matter_on_a_filesystem_of_unknown_kind(isoctl, home, m
     view = isoctl.session({"write": "~/app", "deny": "**/.env"})
     view.write(home / "app/empty/.ENV")
     assert view.list(home / "app/empty") == [".ENV"]
+
+
+def test_undo_takes_back_a_change_of_spelling(odd, isoctl, cleanup):
+    names = ["readme", "dir/file"]
+    plant(odd, *names)
+    # Here an inode number lasts only while the kernel holds the file.
+    for name in names:
+        cleanup.callback(os.close, os.open(odd / name, os.O_PATH))
+    in_session(isoctl, odd, "mv readme t; mv t README; mv dir t; mv t Dir", policy={"write": odd, "record": "changes"})
+    # The kernel goes on finding the old spellings for a second, and `undo` stops at them.
+    wait_until(lambda: isoctl("undo", ALPHA).status == 0)
+    assert sorted(os.listdir(odd)) == ["dir", "readme"]
+    assert [(odd / name).read_text() for name in names] == ["{}"] * 2
