@@ -150,9 +150,14 @@ executable(
   install: true,
 )
 executable('isoview-bwrap', 'ctl/wrap/bwrap-main.c', dependencies: layer['wrap'], install: true)
-isoview_bundle = executable('isoview-bundle', 'ctl/commands/bundle-main.c', dependencies: layer['commands'], kwargs: helper)
-isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', dependencies: layer['commands'], kwargs: helper)
-isoview_changes = executable('isoview-changes', 'ctl/commands/changes-main.c', dependencies: layer['commands'], kwargs: helper)
+# These load zlib anyway. Unless it comes first, they get a copy from the archive that a static SQLite names.
+command_helper = helper + {
+  'dependencies': layer['commands'],
+  'link_args': '-Wl,--push-state,--no-as-needed,-lz,--pop-state',
+}
+isoview_bundle = executable('isoview-bundle', 'ctl/commands/bundle-main.c', kwargs: command_helper)
+isoview_collect = executable('isoview-collect', 'ctl/commands/collect-main.c', kwargs: command_helper)
+isoview_changes = executable('isoview-changes', 'ctl/commands/changes-main.c', kwargs: command_helper)
 executable('isoview-supervisor', 'ctl/generation/supervisor-main.c', dependencies: layer['generation'], kwargs: helper)
 executable(
   'isoview-init',
