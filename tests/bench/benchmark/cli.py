@@ -3,6 +3,7 @@
 import argparse
 import fnmatch
 import json
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +55,8 @@ def output_file(name: str) -> Path:
     path = Path(name)
     if path.is_dir() or not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"{name} is not a file name in a directory that exists")
-    return path
+    # By a descriptor, because the accounts' homes are later mounted over /home.
+    return Path(f"/proc/self/fd/{os.open(path.parent, os.O_PATH)}", path.name)
 
 
 def parse_arguments() -> argparse.Namespace:
