@@ -23,7 +23,7 @@ class Developer:
         self.isoctl, self.machine, self.home = isoctl, machine, home
         home.write(".gitconfig", "[user]\nname = Tester\nemail = tester@example.org\n[init]\ndefaultBranch = main\n")
         home.write(".config/git/ignore", "*.ignored\n")
-        for name in (".bashrc", ".profile"):
+        for name in (".bashrc", ".profile", ".zshrc"):
             home.write(name, "export TOKEN=made-up\n")
 
     def add_toolchain(self, name):
