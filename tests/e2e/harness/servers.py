@@ -28,10 +28,12 @@ def proc_fields(pid, name="status"):
 
 
 def is_running(pid):
+    """The first thread can be a zombie while others still hold the process's files."""
     try:
-        return proc_fields(pid)["State"][0] not in "ZX"
+        fields = proc_fields(pid)
     except (FileNotFoundError, ProcessLookupError):
         return False
+    return fields["State"][0] not in "ZX" or int(fields["Threads"]) > 1
 
 
 class Server:
