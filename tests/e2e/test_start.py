@@ -9,7 +9,8 @@ from subprocess import PIPE
 import pytest
 from harness import ALPHA, settings, wait_until
 from harness.generations import ONE, OTHER, UNISOLATED
-from harness.starts import IDLER, Starts, alive, kill
+from harness.servers import is_running
+from harness.starts import IDLER, Starts, kill
 
 STARTED, REATTACHED = ("started", "gone"), ("reattached", "matches")
 both_kinds = pytest.mark.parametrize("policy", [ONE, UNISOLATED], ids=["isolated", "unisolated"])
@@ -319,7 +320,7 @@ def test_a_kill_that_cannot_be_confirmed_keeps_the_record_and_starts_nothing(iso
     plain.sql("UPDATE generations SET state = 'committed', process = ?1, supervisor = ?1", identity)
     plain.attempt(ONE).error("STOP_FAILED", 75)
     isoctl("stop", ALPHA).error("STOP_FAILED", 75)
-    assert (plain.states(), plain.running(), alive(roots)) == (["committed"], [], True)
+    assert (plain.states(), plain.running(), is_running(roots)) == (["committed"], [], True)
 
 
 def test_wrong_usage(isoctl):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import ALPHA, wait_until
-from harness.starts import Starts, alive
+from harness.starts import Starts
 
 
 def test_the_options_make_the_policy_and_its_digest(isoctl, home, work):
@@ -37,6 +37,6 @@ def test_a_directory_that_cannot_be_entered_kills_nothing(isoctl, home, work, po
         starts.attempt(policy, "--chdir", home.key.parent).error("PATH_REFUSED", 77)
     else:
         starts.attempt(policy, "--read", work).error("USAGE", 64)
-    assert alive(starts.pid)
+    assert starts.running() == [starts.pid]
     assert starts.start(policy, "--chdir", work)[0] == "replaced"
     assert Path(f"/proc/{starts.pid}/cwd").readlink() == work

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import pytest
 from harness import ALPHA, SOURCE, wait_until
 from harness.generations import ONE, OTHER, UNISOLATED
-from harness.starts import IDLER, Starts, alive, kill
+from harness.servers import is_running
+from harness.starts import IDLER, Starts, kill
 
 NAME = f"isoview-{ALPHA}"
 REATTACHED = ("reattached", "matches")
@@ -81,7 +82,7 @@ def test_a_new_process_under_the_old_name_inherits_nothing(starts, way):
     if way == "session":
         starts.tmux("kill-session", "-t", f"={NAME}").ok()
     stranger(starts, *(["new-session", "-d", "-s", NAME] if way == "session" else ["respawn-pane", "-k", "-t", NAME]))
-    wait_until(lambda: not alive(old) and starts.running())
+    wait_until(lambda: not is_running(old) and starts.running())
     assert starts.start(ONE)[0] == "replaced"
 
 

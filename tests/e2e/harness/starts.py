@@ -8,22 +8,16 @@ from pathlib import Path
 
 from .generations import Generations
 from .home import ALPHA
+from .servers import is_running
 from .wait import wait_until
 
 # The process's name for itself is its first argument.
 IDLER = 'exec -a "$0" sleep 600'
 
 
-def alive(pid):
-    """Whether it runs; a zombie has no command line."""
-    with suppress(OSError):
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
-    return False
-
-
 def kill(pid):
     os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not alive(pid), f"the end of {pid}")
+    wait_until(lambda: not is_running(pid), f"the end of {pid}")
 
 
 class Starts(Generations):
